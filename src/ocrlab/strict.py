@@ -1,0 +1,36 @@
+"""The base of every section of params.yaml."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from ocrlab.errors import unknown
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, naming the nearest right one, and converts no value to another type."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            if problems := [unknown("key", str(key), known) for key in given if key not in known]:
+                raise ValueError(" ".join(problems))
+        return given
+
+
+def describe(error: ValidationError) -> list[str]:
+    """Each problem as `dotted.key: cause`."""
+    lines = []
+    for problem in error.errors():
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            cause = "this key is required"
+        elif problem["type"] != "value_error":
+            cause += f", not {problem['input']!r:.60}"
+        place = ".".join(map(str, problem["loc"]))
+        lines.append(f"{place}: {cause}" if place else cause)
+    return lines

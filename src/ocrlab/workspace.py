@@ -1,0 +1,65 @@
+"""Where a workspace keeps its files. Relative paths agree with dvc.yaml."""
+
+import os
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+PROBE_LOCK = Path("probe.lock")
+PROBE = Path("data/probe")
+DATASETS = Path("data/datasets")
+SAMPLES = Path("data/samples")
+SMOKE_OK = Path("data/smoke.ok")
+RAW = Path("data/raw")
+PREDICTIONS = Path("data/predictions")
+SCORES = Path("data/scores")
+OFFICIAL = Path("data/official")
+GUARDS = Path("data/guards")
+REPORT = Path("data/report")
+METRICS = Path("metrics")
+
+
+def root() -> Path:
+    """The user's workspace. Queued and `--temp` experiments run in a copy that lacks its ignored files."""
+    return Path(os.environ.get("DVC_ROOT") or Path.cwd())
+
+
+def store_path() -> Path:
+    # A relative OCRLAB_STORE must not land in an experiment's copy, which DVC deletes.
+    return root() / Path(os.environ.get("OCRLAB_STORE") or ".store/answers.sqlite").expanduser()
+
+
+def cache_dir(name: str) -> Path:
+    """A folder for what can be made again: downloads, file hashes, page scores."""
+    folder = root() / ".store" / "cache" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def locate(path: str) -> Path:
+    """A path from params.yaml: in the running copy if it is there, else in the user's workspace."""
+    given = Path(path).expanduser()
+    return given if given.exists() or root() == Path.cwd() else root() / given
+
+
+def plan_file(benchmark: str, model: str) -> Path:
+    return PROBE / "plans" / benchmark / f"{model}.json"
+
+
+def dataset_file(benchmark: str) -> Path:
+    return DATASETS / f"{benchmark}.parquet"
+
+
+def samples_file(benchmark: str) -> Path:
+    return SAMPLES / f"{benchmark}.parquet"
+
+
+def raw_file(benchmark: str, model: str) -> Path:
+    return RAW / benchmark / f"{model}.jsonl"
+
+
+def predictions_file(benchmark: str, model: str) -> Path:
+    return PREDICTIONS / benchmark / f"{model}.parquet"
+
+
+def scores_file(benchmark: str, model: str) -> Path:
+    return SCORES / benchmark / f"{model}.parquet"
