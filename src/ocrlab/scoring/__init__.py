@@ -1,0 +1,1 @@
+"""Pure functions from labels and answers to scores. Nothing here knows DVC, HTTP or the store."""

@@ -1,0 +1,56 @@
+"""Flags say what went wrong with an answer. They never change a score."""
+
+import re
+import zlib
+
+from ocrlab.scoring.postprocess import ECHO
+
+_CONTROL_TOKENS = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s]")
+_PATTERNS = {
+    "prompt_echo": ECHO,
+    "refusal": re.compile(
+        r"[無无]法(?:辨[識识認认]|[識识][別别]|[讀读]取|看清|提供|[處处]理)|抱歉|[對对]不起"
+        r"|\bI(?:'m| am) (?:sorry|unable)|\bI (?:cannot|can't)"
+    ),
+    "markup": re.compile(
+        r"```|</?(?!think|thought)[A-Za-z][^<>]{0,200}>|\*\*|^#{1,6} |\A\s*\[?\{\s*\"|\A\s*\[\""
+    ),
+    "thinking": re.compile(r"</?(?:think|thought)>"),
+}
+_ECHOED_CHARACTERS = 16
+_LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
+_LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04
+
+
+def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list[str]:
+    """What is odd about a raw answer. What the label shows too is on the image, and is not flagged."""
+    if not answer.strip():
+        return ["empty"]
+    if answer == label:
+        return []
+    if not _CONTROL_TOKENS.sub("", answer):
+        return ["control_tokens"]
+    flags = [flag for flag, found in _PATTERNS.items() if found.search(answer) and not found.search(label)]
+    opening = (prompt or "")[:_ECHOED_CHARACTERS]
+    if opening in answer and opening not in label and "prompt_echo" not in flags:
+        flags.append("prompt_echo")
+    if loops(answer) and not loops(label):
+        flags.append("loop")
+    return flags
+
+
+def loops(text: str) -> bool:
+    """Whether the text ends in one stretch said again and again, or is long and nearly all repetition."""
+    text = text.rstrip()
+    if len(text) < _LOOP_CHARACTERS:
+        return False
+    for probe in (4, 32):
+        if (earlier := text.rfind(text[-probe:], 0, -1)) < 0:
+            break
+        period = len(text) - probe - earlier
+        # One short of whole repeats: the last one lacks its separator.
+        span = max(period * _LOOP_REPEATS - 1, _LOOP_CHARACTERS)
+        if span <= len(text) and text[-span:-period] == text[period - span :]:
+            return True
+    data = text.encode(errors="replace")
+    return len(text) > _LONG_ANSWER and len(zlib.compress(data)) < _LOOP_COMPRESSION * len(data)

@@ -1,0 +1,58 @@
+"""Metrics as sums of per-sample counts, so that any of them can be sliced or resampled without the text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import fsum
+from typing import Any
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Term:
+    """Σ numerator / Σ denominator, over the rows whose numerator is not null."""
+
+    numerator: str
+    denominator: str | None = None  # None: each row counts once, which gives a mean
+    weight: float = 1
+    least_denominator: int = 0  # 1 for error rates: with no reference text, jiwer gives the edit count
+
+    def counts(self, rows: Rows) -> tuple[list[float], list[float]]:
+        """Each row's numerator and denominator; both 0 where the row has no value."""
+        values = [row[self.numerator] for row in rows]
+        sizes = [row[self.denominator] for row in rows] if self.denominator else [1] * len(rows)
+        return (
+            [value or 0 for value in values],
+            [0 if value is None else size for value, size in zip(values, sizes, strict=True)],
+        )
+
+
+@dataclass(frozen=True)
+class Metric:
+    """offset + Σ weight × term. All but Overall have one term."""
+
+    name: str
+    terms: tuple[Term, ...]
+    offset: float = 0
+    higher_is_better: bool = True
+    proportion: bool = False  # each sample that counts scores 0 or 1
+    scale: float = 100  # what to multiply by to show it out of 100
+
+    def value(self, rows: Rows) -> float | None:
+        """None if no sample has what the metric needs."""
+        total = self.offset
+        for term in self.terms:
+            numerators, denominators = term.counts(rows)
+            if not (size := max(fsum(denominators), term.least_denominator)):
+                return None
+            total += term.weight * fsum(numerators) / size
+        return total
+
+
+def mean(name: str, *, higher_is_better: bool = True, proportion: bool = False) -> Metric:
+    """The mean of the column that has the metric's name."""
+    return Metric(name, (Term(name),), higher_is_better=higher_is_better, proportion=proportion)
+
+
+def error_rate(name: str, edits: str, length: str) -> Metric:
+    return Metric(name, (Term(edits, length, least_denominator=1),), higher_is_better=False)

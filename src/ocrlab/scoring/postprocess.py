@@ -1,0 +1,136 @@
+"""Post-processing profiles: named steps that turn a raw answer into a prediction.
+
+`none`, `minimal`, `aligned` and `page` follow the Open Culture Foundation's 2026 study.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+
+ECHO_PHRASES = (
+    "你是一個專業的OCR",
+    "你是一个专业的OCR",
+    "OCR文本辨識引擎",
+    "OCR文字辨識引擎",
+    "OCR文本辨识引擎",
+    "OCR文字辨识引擎",
+    "請仔細觀察圖片",
+    "请仔细观察图片",
+    "不要加任何解釋",
+    "不要加任何解释",
+)
+ECHO = re.compile("|".join(ECHO_PHRASES))
+_JSON_TEXT_KEYS = ("text", "content", "value", "caption")
+_LEADING_LABEL = re.compile(r"\A(?:文字|文本|辨識結果|OCR結果|answer|text|ocr)\s*[:：]", re.IGNORECASE)
+_MAX_ALIGNED_LENGTH = 200
+
+
+def line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def trim(text: str) -> str:
+    return text.strip()
+
+
+def fenced_block(text: str) -> str:
+    lines = text.splitlines()
+    fenced = text.startswith("```") and text.endswith("```") and len(lines) > 2
+    return "\n".join(lines[1:-1]).strip() if fenced else text
+
+
+def straight_quotes(text: str) -> str:
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def thinking(text: str) -> str:
+    return text.rpartition("</think>")[2].strip()
+
+
+def prompt_echo(text: str) -> str:
+    return ECHO.split(text, maxsplit=1)[0].strip()
+
+
+def json_array(text: str) -> str:
+    if not text.startswith("["):
+        return text
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    parts = []
+    for item in items:
+        parts += [item.get(key) for key in _JSON_TEXT_KEYS] if isinstance(item, dict) else [item]
+    return "".join(part for part in parts if isinstance(part, str)) or text
+
+
+def code_fences(text: str) -> str:
+    return re.sub(r"\A```[A-Za-z]*\n?", "", text).removesuffix("```").strip()
+
+
+def html_tags(text: str) -> str:
+    # No tag closes after the last `>`; searching there would take quadratic time on a loop of `<`.
+    head, closer, tail = text.rpartition(">")
+    return (re.sub(r"<[^>]+>", "", head + closer) + tail).strip()
+
+
+def leading_label(text: str) -> str:
+    return _LEADING_LABEL.sub("", text).strip()
+
+
+def quotes(text: str) -> str:
+    quoted = len(text) > 1 and text[0] in "\"'「『“‘" and text[-1] in "\"'」』”’"
+    return text[1:-1].strip() if quoted else text
+
+
+def line_breaks(text: str) -> str:
+    return re.sub(r"[\r\n\t]", "", text)
+
+
+def repeats(text: str) -> str:
+    """This turns 100000 into 10, which is why `aligned` is never a default."""
+    return re.sub(r"(.)\1{3,}", r"\1", text)
+
+
+def length_cap(text: str) -> str:
+    return text[:_MAX_ALIGNED_LENGTH]
+
+
+def empty_thinking(text: str) -> str:
+    return re.sub(r"\A<(think|thought)>\s*</\1>\s*", "", text)
+
+
+PROFILES: dict[str, tuple[Callable[[str], str], ...]] = {
+    "none": (line_ends, nfc, trim),
+    "minimal": (trim, fenced_block, straight_quotes),
+    "aligned": (
+        trim,
+        thinking,
+        prompt_echo,
+        json_array,
+        code_fences,
+        html_tags,
+        leading_label,
+        quotes,
+        line_breaks,
+        repeats,
+        length_cap,
+    ),
+    "page": (trim, empty_thinking),
+    "raw": (),
+}
+
+
+def postprocess(answer: str, profile: str) -> tuple[str, list[str]]:
+    """The prediction, and the names of the steps that changed it."""
+    fired = []
+    for step in PROFILES[profile]:
+        if (changed := step(answer)) != answer:
+            fired.append(step.__name__)
+            answer = changed
+    return answer, fired

@@ -1,0 +1,22 @@
+"""The `text` task: a word or a line per image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ocrlab.sample import Sample
+from ocrlab.scoring.text import ANLS, CER, CER_MEAN, CM, EM, F1, SIMILARITY, WER, score_text, word_errors
+from ocrlab.tasks.base import ScoreSettings, Task
+
+
+def _score(
+    samples: Sequence[Sample], predictions: Sequence[str], settings: ScoreSettings
+) -> list[dict[str, Any]]:
+    labels = [sample.text for sample in samples]
+    words = word_errors(labels, predictions, settings.scorer)
+    return [
+        {**score_text(label, prediction, settings.scorer), **word_counts}
+        for label, prediction, word_counts in zip(labels, predictions, words, strict=True)
+    ]
+
+
+TASK = Task(_score, headline=(EM, CM, ANLS, F1, CER), other=(SIMILARITY, CER_MEAN, WER))
