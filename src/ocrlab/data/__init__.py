@@ -1,0 +1,1 @@
+"""Sources, label files, images and the generator."""

@@ -1,0 +1,72 @@
+"""Safe unpacking: only plain files, only inside the target folder, and only up to a limit."""
+
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from filelock import FileLock
+
+from ocrlab import workspace
+from ocrlab.data.stamp import stamp_files
+from ocrlab.errors import UserError
+
+MAX_UNPACKED_BYTES = 100 * 2**30
+MAX_MEMBERS = 5_000_000
+_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+def is_archive(path: Path) -> bool:
+    return path.is_file() and path.name.lower().endswith(_SUFFIXES)
+
+
+def unpack(archive: Path) -> Path:
+    """The folder that holds the archive's content, unpacked once per workspace."""
+    target = workspace.cache_dir("unpacked") / stamp_files([archive])[:16]
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            with TemporaryDirectory(dir=target.parent) as scratch:
+                (folder := Path(scratch) / "content").mkdir()
+                try:
+                    _extract(archive, folder)
+                except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+                    raise UserError(
+                        f"{archive} is not a whole tar or zip archive. Replace or delete it."
+                    ) from error
+                folder.rename(target)
+    return target
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    total = 0
+    for count, (name, size, content) in enumerate(_members(archive), 1):
+        path = PurePosixPath(name.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts or not (folder / path).is_relative_to(folder):
+            raise UserError(f"{archive}: refused, because '{name}' would land outside its folder")
+        total += size
+        if total > MAX_UNPACKED_BYTES or count > MAX_MEMBERS:
+            raise UserError(
+                f"{archive} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GiB or {MAX_MEMBERS:,} files. "
+                "If you trust it, unpack it yourself and set source.path to the folder."
+            )
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / path).open("wb") as file:
+            shutil.copyfileobj(content, file)
+
+
+def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    if tarfile.is_tarfile(archive):
+        with tarfile.open(archive, encoding="utf-8") as tar:
+            for member in tar:
+                if member.isfile() and (content := tar.extractfile(member)):
+                    yield member.name, member.size, content
+    else:
+        with zipfile.ZipFile(archive, metadata_encoding="utf-8") as zipped:
+            for info in zipped.infolist():
+                if not info.is_dir():
+                    with zipped.open(info) as content:
+                        yield info.filename, info.file_size, content

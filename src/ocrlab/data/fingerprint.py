@@ -1,0 +1,15 @@
+"""A data set's fingerprint, as the OCF study defines it."""
+
+from collections.abc import Sequence
+
+from ocrlab.hashing import hash_bytes, hash_json
+from ocrlab.sample import Sample
+
+
+def fingerprint(samples: Sequence[Sample], image_hashes: Sequence[str]) -> str:
+    """SHA-256 of the lines `index, file name, image SHA-256, label`, and of any annotation."""
+    lines = []
+    for index, (sample, image_hash) in enumerate(zip(samples, image_hashes, strict=True)):
+        line = f"{index}\t{sample.image.rpartition('/')[2]}\t{image_hash}\t{sample.text}"
+        lines.append(f"{line}\t{hash_json(sample.annotation)}" if sample.annotation else line)
+    return hash_bytes("\n".join(lines).encode())
