@@ -1,0 +1,43 @@
+"""Decoding options, by Ollama's names. Servers accept a misspelt option and ignore it, so we check."""
+
+from typing import Any, Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from ocrlab.strict import Strict
+
+
+class Options(Strict):
+    temperature: NonNegativeFloat | None = None
+    num_predict: PositiveInt | None = None
+    num_ctx: PositiveInt | None = None
+    seed: int | None = None
+    top_k: NonNegativeInt | None = None
+    top_p: NonNegativeFloat | None = None
+    min_p: NonNegativeFloat | None = None
+    typical_p: NonNegativeFloat | None = None
+    repeat_penalty: NonNegativeFloat | None = None
+    repeat_last_n: int | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    stop: list[str] | None = None
+    num_keep: int | None = None
+    num_batch: PositiveInt | None = None
+    num_gpu: int | None = None
+    num_thread: PositiveInt | None = None
+
+    def over(self, others: "Options") -> dict[str, Any]:
+        """What is sent: these values, else the others'; null in both is left out."""
+        names = set(Options.model_fields)
+        return others.model_dump(include=names, exclude_none=True) | self.model_dump(
+            include=names, exclude_none=True
+        )
+
+
+class OllamaSettings(Options):
+    endpoint: Literal["generate", "chat"] = "generate"
+    think: bool | None = False
+
+
+class OpenAISettings(Options):
+    pass

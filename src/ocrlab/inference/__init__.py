@@ -1,0 +1,1 @@
+"""Asking models: what determines an answer, the store, and the runner."""

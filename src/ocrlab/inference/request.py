@@ -1,0 +1,47 @@
+"""What determines an answer, beside the image."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from ocrlab.backends.base import Identity, Question
+from ocrlab.errors import UserError
+from ocrlab.hashing import hash_bytes, hash_json
+from ocrlab.params import Params
+
+# Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
+PROTOCOL = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    backend: str
+    identity: Identity
+    settings: dict[str, Any]
+
+    @cached_property
+    def signature(self) -> str:
+        identity = self.identity
+        return hash_json([PROTOCOL, self.backend, identity.digest, identity.server_version, self.settings])
+
+    def key(self, image_hash: str) -> str:
+        """The answer's key in the store."""
+        return hash_bytes(f"{self.signature}{image_hash}".encode())
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> Self:
+        return cls(value["backend"], Identity(**value["identity"]), value["settings"])
+
+
+def plan_request(params: Params, benchmark: str, model: str, identity: Identity) -> Request:
+    entry, asked = params.benchmarks[benchmark], params.models[model]
+    question = Question(
+        entry.layout, entry.prompt, entry.options, entry.json_schema, params.ollama, params.openai
+    )
+    try:
+        return Request(asked.backend, identity, asked.settings(question))
+    except UserError as error:
+        raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error

@@ -1,0 +1,81 @@
+"""The keys of params.yaml."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from ocrlab.backends import AnyModel
+from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
+from ocrlab.data.source import Source
+from ocrlab.errors import unknown
+from ocrlab.scoring.postprocess import PROFILES
+from ocrlab.scoring.scorers import SCORERS
+from ocrlab.strict import Strict
+from ocrlab.tasks import TASK_NAMES
+
+# These names become DVC stage names, where `.` and `@` break, and `-` joins a benchmark to a model.
+_NAMES = {
+    "benchmark": (re.compile(r"\w+"), "letters, digits and _"),
+    "model": (re.compile(r"\w[\w-]*"), "letters, digits, _ and -"),
+}
+
+
+def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in known:
+            raise ValueError(unknown(kind, name, known))
+        return name
+
+    return AfterValidator(check)
+
+
+class Run(Strict):
+    benchmarks: list[str] = Field(min_length=1)
+    models: list[str] = Field(min_length=1)
+    limit: PositiveInt | None
+    approve_above: NonNegativeInt | None = 200
+    concurrency: PositiveInt = Field(default=1, le=1024)
+    timeout: PositiveFloat | None = None
+
+
+class Benchmark(Strict):
+    task: Annotated[str, _one_of("task", TASK_NAMES)]
+    source: Source
+    fingerprint: str | None = None
+    layout: Literal["line", "page"]
+    prompt: str | None = None
+    options: Options = Options()
+    json_schema: dict[str, Any] | None = None
+    min_side: NonNegativeInt = Field(default=32, le=4096)
+    require_gpu: bool = False
+    postprocess: Annotated[str, _one_of("post-processing profile", PROFILES)]
+    scorer: Annotated[str, _one_of("scorer", SCORERS)]
+    cdm: bool = True
+    evaluator: str | None = None
+
+
+class Params(Strict):
+    run: Run
+    ollama: OllamaSettings = OllamaSettings()
+    openai: OpenAISettings = OpenAISettings()
+    models: dict[str, AnyModel]
+    benchmarks: dict[str, Benchmark]
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        _check_listed("benchmark", self.run.benchmarks, self.benchmarks)
+        _check_listed("model", self.run.models, self.models)
+        return self
+
+
+def _check_listed(kind: str, listed: list[str], known: Collection[str]) -> None:
+    pattern, allowed = _NAMES[kind]
+    for name in listed:
+        if name not in known:
+            raise ValueError(f"run.{kind}s: {unknown(kind, name, known)}")
+        if listed.count(name) > 1:
+            raise ValueError(f"run.{kind}s: '{name}' is listed twice")
+        if not pattern.fullmatch(name):
+            raise ValueError(f"{kind}s: rename '{name}'; a {kind}'s name may hold only {allowed}")
