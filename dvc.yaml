@@ -1,0 +1,59 @@
+# Code, model digests, local data and optional settings enter through small files that `probe` writes.
+# So this file works in any workspace, and a stage reruns only when something it uses has changed.
+stages:
+  probe:
+    cmd: python -m ocrlab stage probe
+    always_changed: true
+    outs:
+      - data/probe: {cache: false}
+      - probe.lock: {cache: false, persist: true}
+  fetch:
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage fetch ${item}
+      deps: ["data/probe/${item}/fetch.json"]
+      params: ["benchmarks.${item}.task", "benchmarks.${item}.source"]
+      outs: ["data/datasets/${item}.parquet"]
+  fingerprint:
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage fingerprint ${item}
+      deps: ["data/probe/${item}/fingerprint.json", "data/datasets/${item}.parquet"]
+      params: [run.limit]
+      outs: ["data/samples/${item}.parquet"]
+  smoke:  # preflight and approval; its output is constant and only orders the stages
+    cmd: python -m ocrlab stage smoke
+    deps: [data/probe/plans, data/samples]
+    outs:
+      - data/smoke.ok: {cache: false}
+  infer:
+    matrix: {benchmark: "${run.benchmarks}", model: "${run.models}"}
+    cmd: python -m ocrlab stage infer ${item.benchmark} ${item.model}
+    deps:
+      - data/probe/plans/${item.benchmark}/${item.model}.json
+      - data/samples/${item.benchmark}.parquet
+      - data/smoke.ok
+    outs: ["data/raw/${item.benchmark}/${item.model}.jsonl"]
+  postprocess:
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage postprocess ${item}
+      deps: ["data/probe/${item}/postprocess.json", "data/raw/${item}", "data/samples/${item}.parquet"]
+      params: [run.models, "benchmarks.${item}.postprocess"]
+      outs: ["data/predictions/${item}"]
+  score:
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage score ${item}
+      deps: ["data/probe/${item}/score.json", "data/predictions/${item}", "data/samples/${item}.parquet"]
+      params: ["benchmarks.${item}.scorer"]
+      outs: ["data/scores/${item}"]
+  report:
+    cmd: python -m ocrlab stage report
+    deps: [data/probe/report.json, data/scores]
+    params: [run.benchmarks, run.models]
+    metrics:
+      - metrics/metrics.json: {cache: false}
+    plots:
+      - metrics/plots/custom/leaderboard.json:
+          {cache: false, template: bar_horizontal, x: value, y: run, title: First metric of each benchmark}

@@ -1,0 +1,104 @@
+# Every key is described in docs/params.md. Keep the block style: `dvc exp run -S` writes it back.
+run:
+  benchmarks:
+  - demo_words
+  models:
+  - ppocr
+  limit:  # N: a seeded, stratified subset; a larger N contains the smaller
+  approve_above: 200  # more new requests than this to a served model need approval
+  concurrency: 1  # requests in flight
+  timeout:  # seconds a request may take; empty: the task's own
+ollama:  # for every Ollama model. A value beats the benchmark's; empty in both: not sent
+  endpoint: generate
+  think: false
+  repeat_penalty: 1.0
+  top_k: 64
+  top_p: 0.95
+  num_ctx: 65536
+  temperature:
+  num_predict:
+  seed:
+openai:  # likewise, for every OpenAI-compatible server
+  top_p: 1.0
+models:  # identity only: every model gets the same prompt and options
+  ppocr:
+    backend: rapidocr
+  glm-ocr:
+    backend: ollama
+    tag: glm-ocr:bf16
+  glm-ocr-q8:
+    backend: ollama
+    tag: ggml-org/GLM-OCR-GGUF/GLM-OCR-Q8_0.gguf:latest
+    source: a local import of ggml-org/GLM-OCR-GGUF from Hugging Face
+  glm-4_6v-flash:
+    backend: ollama
+    tag: haervwe/GLM-4.6V-Flash-9B:latest
+    source: a third-party build, by haervwe
+  gemma4-e2b:
+    backend: ollama
+    tag: gemma4:e2b-it-qat
+  gemma4-e4b:
+    backend: ollama
+    tag: gemma4:e4b-it-qat
+  gemma4-12b:
+    backend: ollama
+    tag: gemma4:12b-it-qat
+  gemma4-26b:
+    backend: ollama
+    tag: gemma4:26b-a4b-it-qat
+  gemma4-31b:
+    backend: ollama
+    tag: gemma4:31b-it-qat
+  kimi-vl:
+    backend: ollama
+    tag: hf.co/mradermacher/Kimi-VL-A3B-Instruct-GGUF:Q4_K_M
+    source: a third-party build, by mradermacher
+  qwen3-vl-4b:
+    backend: ollama
+    tag: qwen3-vl:4b
+  qwen3-vl-32b:
+    backend: ollama
+    tag: qwen3-vl:32b
+  internvl3_5-4b:
+    backend: ollama
+    tag: internvl3.5:4b-q4_k_m
+    source: a local import of a community GGUF
+  internvl3_5-38b:
+    backend: ollama
+    tag: internvl3.5:38b-q4_k_m
+    source: a local import of a community GGUF
+benchmarks:
+  demo_words:
+    task: text
+    source:
+      path: data/demo/words/labels.tsv
+    layout: line
+    prompt: |-
+      請辨識圖片中的文字。只輸出辨識出的文字，不要有任何其他贅字、標點、說明或格式。
+    options:
+      temperature: 0
+      num_predict: 80
+    min_side: 32
+    postprocess: none
+    scorer: strict
+    evaluator:
+  tc_str:
+    task: text
+    source:
+      url: https://storage.googleapis.com/esun-ai/TC-STR.tar.gz
+      path:  # the archive or its unpacked folder, if you have it already
+      labels: TC-STR/test_labels.txt
+      name_pattern: (?P<category>[a-z]+)_
+    fingerprint: 
+      01b54a9a81669d36ff951963be8c263a54beb40084071d5b47a72adbac3e1362
+    layout: line
+    prompt: |-
+      你是一個專業的OCR文字辨識引擎。請仔細觀察圖片，只輸出圖片中看到的文字內容（繁體中文為主，若同時有英文或數字也一併輸出），只回傳純文字本身，不要輸出HTML標籤、Markdown或JSON等任何格式化標記，不要加任何解釋、前綴或後綴、標點符號以外的內容，不要翻譯，不要加引號。如果部分文字模糊、傾斜或被遮擋，也要盡量根據字形推斷最可能的字。
+    options:
+      temperature: 0
+      num_predict: 80
+    min_side: 32
+    require_gpu: true
+    postprocess: none
+    scorer: strict
+    evaluator:

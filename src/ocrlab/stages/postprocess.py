@@ -1,0 +1,26 @@
+"""Turns each model's raw answers into predictions, with flags and the steps that fired."""
+
+from ocrlab import workspace
+from ocrlab.data.selection import read_selection
+from ocrlab.files import write_table
+from ocrlab.grading import predict_all
+from ocrlab.inference.export import read_export
+from ocrlab.inference.manifest import with_conditions
+from ocrlab.params import load_params
+from ocrlab.tasks import get_task
+
+
+def run(benchmark: str) -> None:
+    params = load_params()
+    entry = params.benchmarks[benchmark]
+    samples = read_selection(workspace.samples_file(benchmark)).samples
+    for model in params.run.models:
+        manifest, answers = read_export(workspace.raw_file(benchmark, model))
+        texts, prompt = [answer["text"] for answer in answers], manifest["conditions"].get("prompt")
+        rows = predict_all(get_task(entry.task), samples, texts, entry.postprocess, prompt)
+        for row, answer in zip(rows, answers, strict=True):
+            seen = {"truncated": answer["truncated"], "failed": answer["error"] is not None}
+            row["flags"] = sorted({*row["flags"], *answer["flags"], *(flag for flag in seen if seen[flag])})
+            row |= {key: answer[key] for key in ("truncated", "error", "latency")}
+        manifest = with_conditions(manifest, postprocess=entry.postprocess)
+        write_table(workspace.predictions_file(benchmark, model), rows, manifest)

@@ -1,0 +1,85 @@
+"""Writes what DVC cannot see by itself as small files that the other stages depend on."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ocrlab import workspace
+from ocrlab.code_hash import code_hash
+from ocrlab.data.fetch import stamp
+from ocrlab.errors import UserError
+from ocrlab.files import read_json, write_json
+from ocrlab.hashing import hash_json
+from ocrlab.inference.identities import identify_models
+from ocrlab.inference.request import plan_request
+from ocrlab.params import Params, load_params
+from ocrlab.tasks import ScoreSettings, get_task
+
+# The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
+_OPTIONAL_KEYS = {
+    "fetch": set(),
+    "fingerprint": {"fingerprint", "min_side"},
+    "postprocess": {"task"},
+    "score": {"task", "cdm"},
+}
+
+
+def run() -> None:
+    params = load_params()
+    lock = read_lock()
+    identities = identify_models(params, lock["models"])
+    code = {stage: code_hash(f"stages.{stage}") for stage in (*_OPTIONAL_KEYS, "infer", "report")}
+    for name in params.run.benchmarks:
+        benchmark = params.benchmarks[name]
+        task_code = code_hash(f"tasks.{benchmark.task}")
+        environment = get_task(benchmark.task).environment(ScoreSettings(benchmark.scorer, benchmark.cdm))
+        more = {"fetch": _source_stamp(params, name, lock["sources"]), "score": [task_code, environment]}
+        for stage, keys in _OPTIONAL_KEYS.items():
+            inputs = {"code": code[stage], **benchmark.model_dump(include=keys), "more": more.get(stage)}
+            write_json(workspace.PROBE / name / f"{stage}.json", inputs)
+        for model, identity in identities.items():
+            request = plan_request(params, name, model, identity).to_json()
+            plan = {"code": code["infer"], "request": request, "source": params.models[model].source}
+            write_json(workspace.plan_file(name, model), plan)
+    write_json(workspace.PROBE / "report.json", {"code": code["report"]})
+    write_json(workspace.PROBE_LOCK, lock)
+    _remove_delisted(params)
+
+
+def read_lock() -> dict[str, Any]:
+    """The last known digests of models and local data. It is in git, so a clone needs neither."""
+    try:
+        return dict(read_json(workspace.PROBE_LOCK))
+    except FileNotFoundError:
+        return {"models": {}, "sources": {}}
+    except ValueError as error:
+        raise UserError(
+            f"{workspace.PROBE_LOCK} is not valid JSON. Restore it from git, or delete it."
+        ) from error
+
+
+def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> str:
+    source = params.benchmarks[benchmark].source
+    entry = hash_json(source.model_dump(exclude_defaults=True))[:16]
+    if content := stamp(source):
+        recorded[benchmark] = {"entry": entry, "content": content}
+    elif recorded.get(benchmark, {}).get("entry") == entry and workspace.dataset_file(benchmark).exists():
+        print(f"{benchmark}: the source is out of reach; going on with the fetched copy.", file=sys.stderr)
+    else:
+        raise UserError(f"params.yaml: benchmarks.{benchmark}.source: there is nothing at {source.path}")
+    return str(recorded[benchmark]["content"])
+
+
+def _remove_delisted(params: Params) -> None:
+    """Leftovers would change the hash of the folders that later stages depend on. DVC's cache keeps them."""
+    for folder in (workspace.SAMPLES, workspace.RAW, workspace.SCORES, workspace.OFFICIAL, workspace.GUARDS):
+        _keep_only(folder, params.run.benchmarks)
+    for benchmark in params.run.benchmarks:
+        _keep_only(workspace.RAW / benchmark, params.run.models)
+
+
+def _keep_only(folder: Path, names: list[str]) -> None:
+    for entry in folder.glob("*"):
+        if entry.stem not in names:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()

@@ -1,0 +1,27 @@
+"""Scores each model's predictions: a row per sample, and a summary with the manifest."""
+
+from ocrlab import workspace
+from ocrlab.data.selection import read_selection
+from ocrlab.files import read_table, write_json, write_table
+from ocrlab.grading import score_all, summarise
+from ocrlab.inference.manifest import with_conditions
+from ocrlab.params import load_params
+from ocrlab.tasks import ScoreSettings, get_task
+
+
+def run(benchmark: str) -> None:
+    params = load_params()
+    entry = params.benchmarks[benchmark]
+    task = get_task(entry.task)
+    settings = ScoreSettings(entry.scorer, entry.cdm, workspace.cache_dir("scores"))
+    samples = read_selection(workspace.samples_file(benchmark)).samples
+    for model in params.run.models:
+        predicted, manifest = read_table(workspace.predictions_file(benchmark, model))
+        rows = score_all(task, samples, predicted, settings)
+        about = {
+            "summary": summarise(task, rows),
+            "manifest": with_conditions(manifest, task=entry.task, scorer=entry.scorer),
+        }
+        path = workspace.scores_file(benchmark, model)
+        write_table(path, rows, about)
+        write_json(path.with_suffix(".json"), about)

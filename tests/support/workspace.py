@@ -1,0 +1,82 @@
+"""A small workspace for pipeline tests."""
+
+import json
+import re
+import shutil
+from importlib import import_module
+from itertools import product
+from pathlib import Path
+
+from PIL import Image
+from ruamel.yaml import YAML
+from support.commands import run
+
+from ocrlab.params import read_yaml
+from ocrlab.scaffold import make_workspace
+
+WORDS = ["牛肉麵", "藥局", "中山北路", "停車場", "168巷", "臺灣大道"]
+
+
+class Workspace:
+    def __init__(self, root, server):
+        self.root, self.server = root, server
+        make_workspace(root)
+        words = read_yaml(root / "params.yaml")["benchmarks"]["demo_words"]
+        self.set(
+            {
+                "benchmarks.words": words | {"source": {"path": str(self.add_images("words", WORDS))}},
+                "models.vlm": {"backend": "ollama", "tag": "vlm"},
+                "models.other": {"backend": "ollama", "tag": "other"},
+                "run.benchmarks": ["words"],
+                "run.models": ["vlm"],
+            }
+        )
+
+    def add_images(self, name, labels):
+        """A distinct image per label, known to the server, in a folder that git ignores."""
+        (folder := self.root / "data" / name).mkdir(parents=True, exist_ok=True)
+        for number, label in enumerate(labels):
+            colour = tuple(len(self.server.labels).to_bytes(3, "big"))
+            Image.new("RGB", (64, 32), colour).save(file := folder / f"{number}.png")
+            self.server.labels[file.read_bytes()] = label
+        lines = "".join(f"{number}.png\t{label}\n" for number, label in enumerate(labels))
+        (folder / "labels.tsv").write_text(lines, encoding="utf-8")
+        return Path("data", name, "labels.tsv")
+
+    def set(self, changes):
+        """Edit params.yaml, by dotted keys."""
+        params = YAML().load(self.root / "params.yaml")
+        for dotted, value in changes.items():
+            *parents, key = dotted.split(".")
+            section = params
+            for parent in parents:
+                section = section[parent]
+            section[key] = value
+        YAML().dump(params, self.root / "params.yaml")
+
+    def run_stages(self, until=None):
+        """Every stage of dvc.yaml, in this process: quick, for tests that are not about DVC itself."""
+        listed = read_yaml(self.root / "params.yaml")["run"]
+        shutil.rmtree(self.root / "data/probe", ignore_errors=True)
+        for name, stage in read_yaml(self.root / "dvc.yaml")["stages"].items():
+            axes = [listed["benchmarks"]] * ("foreach" in stage or "matrix" in stage)
+            for arguments in product(*axes, *[listed["models"]] * ("matrix" in stage)):
+                import_module(f"ocrlab.stages.{name}").run(*arguments)
+            if name == until:
+                return
+
+    def dvc(self, *arguments, check=True):
+        return run("dvc", *arguments, cwd=self.root, check=check)
+
+    def stages_run_by(self, *arguments):
+        return re.findall(r"Running stage '(.+)'", self.dvc(*arguments).stdout)
+
+    def git(self, *arguments):
+        return run("git", *arguments, cwd=self.root).stdout
+
+    def commit(self, message="Record a run"):
+        self.git("add", "-A")
+        self.git("commit", "-m", message)
+
+    def metrics(self):
+        return json.loads((self.root / "metrics/metrics.json").read_text())

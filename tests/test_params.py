@@ -1,0 +1,47 @@
+import json
+
+import pytest
+from ruamel.yaml import YAML
+from support.needs import REPO, SHARED, needs_shared
+
+from ocrlab.errors import UserError
+from ocrlab.params import load_params, read_yaml
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {"ollama.repetition_penalty": 1.1},
+            "ollama: unknown key 'repetition_penalty'; did you mean 'repeat_penalty'",
+        ),
+        ({"benchmarks.words.options.temprature": 0}, "did you mean 'temperature'"),
+        ({"benchmarks.words.scorer": "strikt"}, "did you mean 'strict'"),
+        ({"models.vlm.backend": "olama"}, "did you mean 'ollama'"),
+        ({"models.vlm.tga": "x"}, "models.vlm: unknown key 'tga'; did you mean 'tag'"),
+        ({"run.models": ["glm_ocr"]}, "did you mean 'glm-ocr'"),
+        ({"run.benchmarks": ["tcstr"]}, "did you mean 'tc_str'"),
+        ({"run.models": ["vlm", "vlm"]}, "listed twice"),
+        ({"ollama.top_k": 2.9}, "ollama.top_k: Input should be a valid integer, not 2.9"),
+    ],
+)
+def test_a_mistake_is_named_with_the_nearest_right_word(workspace, change, message):
+    workspace.set(change)
+    with pytest.raises(UserError, match=message):
+        load_params()
+
+
+def test_params_are_read_as_yaml_1_2(tmp_path):
+    (tmp_path / "a.yaml").write_text("a: 1e-5\nb: no\n")
+    assert read_yaml(tmp_path / "a.yaml") == {"a": 1e-5, "b": "no"}
+
+
+def test_the_committed_params_are_in_the_form_that_dvc_writes_back(tmp_path):
+    YAML().dump(YAML().load(REPO / "params.yaml"), tmp_path / "again.yaml")
+    assert (tmp_path / "again.yaml").read_bytes() == (REPO / "params.yaml").read_bytes()
+
+
+@needs_shared
+def test_tc_str_has_the_studys_prompt():
+    prompts = json.loads((SHARED / "spec/prompts.json").read_bytes())
+    assert read_yaml(REPO / "params.yaml")["benchmarks"]["tc_str"]["prompt"] == prompts["long"]
