@@ -1,0 +1,151 @@
+"""Two runs side by side: their conditions, paired statistics, the slices that moved, and examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrlab.analysis.conditions import Change, changed_conditions, confounding, without_effect
+from ocrlab.analysis.paired import Difference, difference, holm, sample_moves
+from ocrlab.analysis.slices import slice_places
+from ocrlab.analysis.tally import Places, Tally, groups_of
+from ocrlab.files import Row
+from ocrlab.results import Result
+
+_SHOWN_SLICES = 5
+_SHOWN_EXAMPLES = 3  # each way
+_SMALLEST_SLICE = 5  # and at least 1% of the samples, or the list would hold only noise
+
+
+class Run(NamedTuple):
+    name: str  # what the reader calls it: a model, a revision or a variant
+    result: Result
+
+
+@dataclass(frozen=True)
+class MovedSlice:
+    attribute: str
+    value: str
+    samples: int
+    a: float
+    b: float
+
+
+@dataclass(frozen=True)
+class Example:
+    image: str
+    label: str
+    a: str  # the predictions
+    b: str
+    gained: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """B against A, on the samples that both have. Slices and examples go by the first difference's metric."""
+
+    benchmark: str
+    a: str  # the runs' names
+    b: str
+    signatures: tuple[str, str]
+    changes: list[Change]
+    warnings: list[str]  # sentences
+    samples: int = 0
+    identical: int = 0  # samples with the same raw answer
+    differences: list[Difference] = field(default_factory=list)
+    slices: list[MovedSlice] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+
+
+class _Side:
+    """One run's share of the work, which all its pairs reuse."""
+
+    def __init__(self, result: Result, rows: list[Row], grouped_as: "_Side | None" = None) -> None:
+        self.result, self.rows = result, rows
+        self.keys = [(row["image"], row["label"]) for row in rows]
+        self.groups: Places = grouped_as.groups if grouped_as else groups_of(rows)
+
+    @cached_property
+    def tallies(self) -> dict[str, Tally]:
+        metrics = [metric for metric in self.result.task.headline if metric.name in self.result.headline]
+        return {metric.name: Tally(metric, self.rows, self.groups) for metric in metrics}
+
+    @cached_property
+    def slices(self) -> dict[str, dict[str, list[int]]]:
+        return slice_places(self.rows)
+
+
+def compare(pairs: Sequence[tuple[Run, Run]]) -> list[Comparison]:
+    """One comparison for each pair, with Holm's correction across all their tests."""
+    results = {id(run.result): run.result for pair in pairs for run in pair}
+    sides = {key: _Side(result, result.rows) for key, result in results.items()}
+    found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)]) for a, b in pairs]
+    corrected = iter(holm([tested for one in found for tested in one.differences]))
+    return [replace(one, differences=[next(corrected) for _ in one.differences]) for one in found]
+
+
+def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side) -> Comparison:
+    a, b = _paired(whole_a, whole_b)
+    changes = changed_conditions(a.result, b.result)
+    warnings = confounding(changes)
+    if any(change.name == "data" for change in changes):
+        warnings.append(
+            f"The data differs: {name_a} has {len(whole_a.rows):,} samples and {name_b} has"
+            f" {len(whole_b.rows):,}. Only the {len(a.rows):,} with the same name and label are compared."
+        )
+    signatures = a.result.manifest["signature"], b.result.manifest["signature"]
+    heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings)
+    if not a.rows:
+        return heading
+    shared = [name for name in a.tallies if name in b.tallies]
+    differences = [found for name in shared if (found := difference(a.tallies[name], b.tallies[name]))]
+    identical = sum(left["raw"] == right["raw"] for left, right in zip(a.rows, b.rows, strict=True))
+    same_scores = not any(found.gained or found.lost for found in differences)
+    warnings = warnings + without_effect(changes, identical == len(a.rows), same_scores)
+    if not changes and identical < len(a.rows):
+        warnings.append("No condition differs, yet some answers do: this is the model's own variation.")
+    if lone := sorted(a.tallies.keys() ^ b.tallies.keys()):
+        warnings.append(f"Computed for only one of the two, so not compared: {', '.join(lone)}.")
+    first = differences[0].metric.name if differences else None
+    return replace(
+        heading,
+        warnings=warnings,
+        samples=len(a.rows),
+        identical=identical,
+        differences=differences,
+        slices=_moved_slices(a, b, first) if first else [],
+        examples=_examples(a, b, first) if first else [],
+    )
+
+
+def _paired(a: _Side, b: _Side) -> tuple[_Side, _Side]:
+    if a.keys == b.keys and np.array_equal(a.groups, b.groups):
+        return a, b
+    others = dict(zip(b.keys, b.rows, strict=True))
+    a = _Side(a.result, [row for key, row in zip(a.keys, a.rows, strict=True) if key in others])
+    return a, _Side(b.result, [others[key] for key in a.keys], grouped_as=a)
+
+
+def _moved_slices(a: _Side, b: _Side, metric: str) -> list[MovedSlice]:
+    left, right = a.tallies[metric], b.tallies[metric]
+    slices = [
+        MovedSlice(attribute, value, len(places), left.value_at(places), right.value_at(places))
+        for attribute, values in a.slices.items()
+        for value, places in values.items()
+        if len(places) >= max(_SMALLEST_SLICE, len(a.rows) / 100)
+    ]
+    moved = [one for one in slices if not isnan(one.b - one.a) and one.a != one.b]
+    return sorted(moved, key=lambda one: -abs(one.b - one.a))[:_SHOWN_SLICES]
+
+
+def _examples(a: _Side, b: _Side, metric: str) -> list[Example]:
+    moves = sample_moves(a.tallies[metric], b.tallies[metric])
+    return [
+        Example(*a.keys[place], a.rows[place]["prediction"], b.rows[place]["prediction"], gained=sign > 0)
+        for sign in (1, -1)
+        for place in np.argsort(-sign * moves, kind="stable")[:_SHOWN_EXAMPLES]
+        if sign * moves[place] > 0
+    ]

@@ -1,0 +1,78 @@
+"""95% intervals for one run's metrics. docs/statistics.md gives the methods and their coverage."""
+
+from math import isnan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit  # scipy.stats takes a second to import
+
+from ocrlab.analysis.tally import RESAMPLES, Tally, groups_of
+from ocrlab.scoring.metric import Metric, Rows
+
+ALPHA = 0.05
+Z = float(ndtri(1 - ALPHA / 2))
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+def interval(metric: Metric, rows: Rows) -> Interval | None:
+    """In the metric's own units. None if it was not computed."""
+    return interval_of(Tally(metric, rows, groups_of(rows))) if rows else None
+
+
+def interval_of(tally: Tally) -> Interval | None:
+    if isnan(tally.value):
+        return None
+    if tally.binomial:
+        return wilson(tally.value, tally.size)
+    if np.abs(tally.influence).max() < 1e-12 or tally.size == 0:
+        return _all_alike(tally)
+    found = _bootstrap(tally)
+    if tally.metric.proportion:  # grouping never makes a share more certain
+        alone = wilson(tally.value, tally.totals[1, 0])
+        return Interval(min(found.low, alone.low), max(found.high, alone.high))
+    return found
+
+
+def wilson(share: float, size: float) -> Interval:
+    centre = share * size + Z**2 / 2
+    reach = Z * sqrt(size * share * (1 - share) + Z**2 / 4)
+    low, high = (float(end / (size + Z**2)) for end in (centre - reach, centre + reach))
+    return Interval(low if share > 0 else 0.0, high if share < 1 else 1.0)
+
+
+def unseen_share(size: float) -> float:
+    """How common a kind of sample may be although none of `size` was of it: Wilson's bound for zero."""
+    return Z**2 / (size + Z**2)
+
+
+def full_marks(metric: Metric) -> float:
+    """The top of the metric's scale: 1 for rates, 100 for Overall."""
+    return 100 / metric.scale
+
+
+def critical_value(size: int) -> float:
+    """Student's t, times the factor by which a bootstrap of so few understates the spread."""
+    freedom = max(size - 1, 1)
+    return float(stdtrit(freedom, 1 - ALPHA / 2)) * sqrt((freedom + 1) / freedom)
+
+
+def _all_alike(tally: Tally) -> Interval:
+    """Resampling equal scores would claim certainty. Samples of an unseen kind could score anything."""
+    unseen, value = unseen_share(tally.size), tally.value
+    return Interval(value * (1 - unseen), value + unseen * max(full_marks(tally.metric) - value, 0))
+
+
+def _bootstrap(tally: Tally) -> Interval:
+    """Bias-corrected and accelerated (BCa) percentiles."""
+    values = tally.resampled[~np.isnan(tally.resampled)]
+    tied = np.isclose(values, tally.value, rtol=1e-6, atol=0)
+    below = np.mean(np.where(tied, 0.5, values < tally.value))
+    bias = ndtri(np.clip(below, 1 / RESAMPLES, 1 - 1 / RESAMPLES))
+    acceleration = np.sum(tally.influence**3) / (6 * np.sum(tally.influence**2) ** 1.5)
+    ends = bias + np.array([-1, 1]) * critical_value(tally.size)
+    low, high = np.quantile(values, ndtr(bias + ends / np.maximum(1 - acceleration * ends, 1e-9)))
+    return Interval(min(float(low), tally.value), max(float(high), tally.value))

@@ -1,0 +1,44 @@
+"""Samples divided by each attribute, and by the length of their label."""
+
+from bisect import bisect_left
+from collections import defaultdict
+
+from ocrlab.analysis.tally import attributes_of
+from ocrlab.scoring.metric import Rows
+
+LABEL_LENGTH = "label length"
+MOST_VALUES = 50  # an attribute with more names samples; it doesn't divide them
+_LENGTH_TOPS = (0, 1, 2, 4, 8, 16, 64, 256, 1024, 4096)
+
+
+def slice_rows(rows: Rows) -> dict[str, dict[str, Rows]]:
+    """Attribute, then value, to rows. An attribute on which all rows agree is left out."""
+    return {
+        attribute: {value: [rows[place] for place in places] for value, places in values.items()}
+        for attribute, values in slice_places(rows).items()
+    }
+
+
+def slice_places(rows: Rows) -> dict[str, dict[str, list[int]]]:
+    """As `slice_rows`, with each row's index."""
+    found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    lengths = defaultdict(list)
+    for place, (row, attributes) in enumerate(zip(rows, attributes_of(rows), strict=True)):
+        lengths[bisect_left(_LENGTH_TOPS, len(row["label"]))].append(place)
+        for attribute, value in attributes.items():
+            if attribute != "group" and value != "":
+                found[attribute][str(value)].append(place)
+    slices = {attribute: dict(sorted(values.items())) for attribute, values in found.items()}
+    slices[LABEL_LENGTH] = {_length_name(band): lengths[band] for band in sorted(lengths)}
+    return {
+        attribute: values
+        for attribute, values in slices.items()
+        if len(values) <= MOST_VALUES and any(len(places) < len(rows) for places in values.values())
+    }
+
+
+def _length_name(band: int) -> str:
+    least = _LENGTH_TOPS[band - 1] + 1 if band else 0
+    if band == len(_LENGTH_TOPS):
+        return f"{least}+"
+    return str(least) if least == _LENGTH_TOPS[band] else f"{least}–{_LENGTH_TOPS[band]}"

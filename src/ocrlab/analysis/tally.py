@@ -1,0 +1,104 @@
+"""A metric's per-sample counts as arrays, and their seeded bootstrap."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrlab.scoring.metric import Metric, Rows
+
+Floats = NDArray[np.float64]
+Places = NDArray[np.intp]
+
+RESAMPLES = 2000
+SEED = 20260731
+# More groups than this are pooled at random. The pools are as independent as the groups, and cost no more.
+_MOST_DRAWN = 4096
+
+
+def attributes_of(rows: Rows) -> list[dict[str, str]]:
+    cells = [row.get("attributes") or "{}" for row in rows]
+    parsed = {cell: json.loads(cell) for cell in set(cells)}
+    return [parsed[cell] for cell in cells]
+
+
+def groups_of(rows: Rows) -> Places:
+    """A number for each row's `group`. A row with none is a group by itself."""
+    numbers: dict[object, int] = {}
+    names = (attributes.get("group") or place for place, attributes in enumerate(attributes_of(rows)))
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
+
+
+class Tally:
+    """One metric on one run. Tallies with the same groups are resampled alike, which pairs them."""
+
+    def __init__(self, metric: Metric, rows: Rows, groups: Places) -> None:
+        self.metric, self._groups = metric, groups
+        counts = np.array([term.counts(rows) for term in metric.terms], dtype=float)
+        self.by_sample: Floats = counts.transpose(2, 1, 0)  # sample, numerator or denominator, term
+        self._weights = np.array([term.weight for term in metric.terms])
+        self._least = np.array([term.least_denominator for term in metric.terms])
+        self.totals: Floats = self.by_sample.sum(axis=0)
+        self.value = float(self._of(self.totals))  # NaN if it was not computed
+
+    def value_at(self, places: Sequence[int]) -> float:
+        return float(self._of(self.by_sample[places].sum(axis=0)))
+
+    def _of(self, totals: Floats) -> Floats:
+        sizes = np.maximum(totals[..., 1, :], self._least)
+        ratios = totals[..., 0, :] / np.where(sizes > 0, sizes, np.nan)
+        return np.asarray(self.metric.offset + ratios @ self._weights)
+
+    @cached_property
+    def by_group(self) -> Floats:
+        return _add_up(self.by_sample, self._groups)
+
+    @cached_property
+    def size(self) -> int:
+        """How many independent observations the metric rests on: for Overall, those of its rarest part."""
+        return int(self.by_group.any(axis=1).sum(axis=0).min())
+
+    @property
+    def binomial(self) -> bool:
+        """Whether it is a share of independent samples, each right or wrong."""
+        return self.metric.proportion and self.size == self.totals[1, 0]
+
+    @cached_property
+    def merit(self) -> Floats:
+        """What each sample adds to the value, signed so that more is better."""
+        added = self.by_sample[:, 0] @ (self._weights / np.maximum(self.totals[1], 1))
+        return added if self.metric.higher_is_better else -added
+
+    @cached_property
+    def influence(self) -> Floats:
+        """How far each group pulls the value, to first order."""
+        sizes = np.maximum(self.totals[1], 1)
+        residuals = self.by_group[:, 0] - self.by_group[:, 1] * self.totals[0] / sizes
+        return np.asarray(residuals @ (self._weights / sizes))
+
+    @cached_property
+    def resampled(self) -> Floats:
+        """The value in each resample of the groups; NaN in one that drew none with a value."""
+        drawn = self.by_group
+        if len(drawn) > _MOST_DRAWN:
+            drawn = _add_up(drawn, np.random.default_rng(SEED).permutation(len(drawn)) % _MOST_DRAWN)
+        totals = _times_drawn(len(drawn)) @ drawn.reshape(len(drawn), -1).astype(np.float32)
+        return self._of(totals.astype(float).reshape(RESAMPLES, *drawn.shape[1:]))
+
+
+def _add_up(counts: Floats, numbers: Places) -> Floats:
+    columns = [np.bincount(numbers, column) for column in counts.reshape(len(counts), -1).T]
+    return np.array(columns, dtype=float).T.reshape(-1, *counts.shape[1:])
+
+
+@lru_cache(maxsize=4)
+def _times_drawn(size: int) -> NDArray[np.float32]:
+    """How often each resample draws each group. One matrix product then resamples any metric."""
+    random = np.random.default_rng(SEED)
+    times = np.empty((RESAMPLES, size), dtype=np.float32)
+    for block in np.array_split(times, 20):
+        drawn = random.integers(size, size=block.shape) + size * np.arange(len(block))[:, None]
+        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
+    return times

@@ -1,0 +1,23 @@
+"""Results made in memory, with no workspace."""
+
+from ocrlab.grading import predict_all, score_all, summarise
+from ocrlab.inference.manifest import with_conditions
+from ocrlab.results import Result
+from ocrlab.sample import Sample
+from ocrlab.tasks import ScoreSettings, get_task
+
+
+def text_result(model, labels, answers, attributes=None, **conditions):
+    task = get_task("text")
+    attributes = attributes or [{}] * len(labels)
+    samples = [Sample(f"{n}.png", label, attributes[n]) for n, label in enumerate(labels)]
+    rows = score_all(task, samples, predict_all(task, samples, answers, "none"), ScoreSettings())
+    conditions = {"data": "d", "backend": "ollama", "digest": model, "task": "text"} | conditions
+    manifest = {"benchmark": "words", "model": model, "conditions": {}, "exceptions": []}
+    return Result(with_conditions(manifest, **conditions), summarise(task, rows), rows)
+
+
+def right_on(model, pattern, attributes=None, **conditions):
+    """A result that is right where `pattern` is true."""
+    answers = ["牛肉麵" if right else "牛内麵" for right in pattern]
+    return text_result(model, ["牛肉麵"] * len(answers), answers, attributes, **conditions)
