@@ -54,6 +54,7 @@ class Benchmark(Strict):
     scorer: Annotated[str, _one_of("scorer", SCORERS)]
     cdm: bool = True
     evaluator: str | None = None
+    thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
 
 
 class Params(Strict):
