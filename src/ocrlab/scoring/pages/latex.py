@@ -1,0 +1,106 @@
+"""Small operations on LaTeX that several steps share."""
+
+import re
+from collections.abc import Iterable
+
+from ocrlab.scoring.pages.scan import replace_spans
+
+DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS = ("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\)"), ("$", "$")
+MATH_DELIMITERS = (DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS)
+COMMAND = re.compile(r"\\[A-Za-z]+")
+ENVIRONMENT = re.compile(r"\\(begin|end)\{([^{}]+)\}")
+
+_TEXTCIRCLED = re.compile(r"\\textcircled\s*\{([^{}]*)\}")
+_CIRCLED = {
+    **{chr(0x2460 + number): str(number + 1) for number in range(20)},
+    **{chr(0x24D0 + letter): chr(ord("a") + letter) for letter in range(26)},
+    **{chr(0x24B6 + letter): chr(ord("A") + letter) for letter in range(26)},
+}
+_CIRCLED_CHARACTER = re.compile(f"[{''.join(_CIRCLED)}]")
+_TAG = re.compile(r"\\tag(?![A-Za-z])\s*\*?\s*")
+_BRACE_OR_ESCAPE = re.compile(r"\\.|[{}]", re.DOTALL)
+_BRACE_OR_DELIMITER = re.compile(r"\\[{}\[\]()]|[{}]")
+
+
+def uncircle(text: str) -> str:
+    text = _TEXTCIRCLED.sub(lambda found: found[1].strip(), text)
+    return _CIRCLED_CHARACTER.sub(lambda found: _CIRCLED[found[0]], text)
+
+
+def delimited_bodies(text: str) -> Iterable[str]:
+    """What is left of a trimmed text without its outer delimiters, for each pair that fits."""
+    for opener, closer in MATH_DELIMITERS:
+        if text.startswith(opener) and text.endswith(closer, len(opener)):
+            yield text[len(opener) : -len(closer)].strip()
+
+
+def undelimit(text: str) -> str:
+    text = text.strip()
+    while (body := next(iter(delimited_bodies(text)), None)) is not None:
+        text = body
+    return text
+
+
+def group_ends(text: str) -> dict[int, int]:
+    """For each opening brace that closes: its place, and the place after its closer."""
+    ends, opened = {}, []
+    for found in _BRACE_OR_ESCAPE.finditer(text):
+        if found[0] == "{":
+            opened.append(found.start())
+        elif found[0] == "}" and opened:
+            ends[opened.pop()] = found.end()
+    return ends
+
+
+def untag(text: str) -> str:
+    if r"\tag" in text:
+        ends, parts, position = group_ends(text), [], 0
+        while found := _TAG.search(text, position):
+            parts.append(text[position : found.start()])
+            position = ends.get(found.end(), found.end())
+        text = "".join(parts) + text[position:]
+    return text.replace(r"\notag", "").replace(r"\nonumber", "")
+
+
+def pad(text: str) -> str:
+    """Each delimiter of a formula becomes a space."""
+    for pair in MATH_DELIMITERS:
+        if pair[0] in text:
+            text = replace_spans(text, (pair,), lambda span: f" {span.body} ")
+    return text
+
+
+def stack(formulas: Iterable[str]) -> str:
+    rows = r" \\ ".join(f"{{{undelimit(formula)}}}" for formula in formulas)
+    return rf"\begin{{array}}{{l}} {rows} \end{{array}}"
+
+
+def is_malformed(text: str, longest: int = 8000) -> bool:
+    return (
+        len(text) > longest
+        or not _braces_balance(text)
+        or not _environments_nest(text)
+        or len(re.findall(r"\\left\b", text)) != len(re.findall(r"\\right\b", text))
+        or text.count(r"\(") != text.count(r"\)")
+        or text.count(r"\[") != text.count(r"\]")
+        or (text.count("$") - text.count(r"\$")) % 2 == 1
+    )
+
+
+def _braces_balance(text: str) -> bool:
+    depth = 0
+    for token in _BRACE_OR_DELIMITER.findall(text):
+        depth += (token == "{") - (token == "}")
+        if depth < 0:
+            return False
+    return depth == 0
+
+
+def _environments_nest(text: str) -> bool:
+    opened = []
+    for word, name in ENVIRONMENT.findall(text):
+        if word == "begin":
+            opened.append(name)
+        elif not opened or opened.pop() != name:
+            return False
+    return not opened
