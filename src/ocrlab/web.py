@@ -1,8 +1,12 @@
 """HTTP clients."""
 
+from functools import cache
 from ipaddress import ip_address
 
 import httpx
+
+_CONNECT_SECONDS = 10
+_trusted_certificates = cache(httpx.create_ssl_context)
 
 
 def is_loopback(host: str) -> bool:
@@ -15,7 +19,7 @@ def is_loopback(host: str) -> bool:
 def new_client(url: str, timeout: float) -> httpx.Client:
     """A client for `url`'s host. Loopback skips proxies, which would receive the user's images."""
     return httpx.Client(
-        timeout=timeout,
+        timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
         trust_env=not is_loopback(httpx.URL(url).host),
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+        verify=_trusted_certificates(),
     )

@@ -5,11 +5,20 @@ from typing import Annotated
 from pydantic import BeforeValidator, SerializeAsAny
 
 from ocrlab.backends.base import Model
+from ocrlab.backends.command import CommandModel
+from ocrlab.backends.files import FilesModel
 from ocrlab.backends.ollama import OllamaModel
+from ocrlab.backends.openai import OpenAIModel
 from ocrlab.backends.rapidocr import RapidOCRModel
 from ocrlab.errors import unknown
 
-BACKENDS: dict[str, type[Model]] = {"ollama": OllamaModel, "rapidocr": RapidOCRModel}
+BACKENDS: dict[str, type[Model]] = {
+    "ollama": OllamaModel,
+    "openai": OpenAIModel,
+    "rapidocr": RapidOCRModel,
+    "command": CommandModel,
+    "files": FilesModel,
+}
 
 
 def _by_backend(entry: object) -> Model:

@@ -1,24 +1,48 @@
 """The protocol that every backend follows."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.errors import UserError
+from ocrlab.sample import Sample
 from ocrlab.strict import Strict
+
+Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
+
+WARM_UP_TOKENS = 128  # a model that loops must not turn the warm-up into half an hour
 
 
 class Outage(UserError):
     """The server is at fault, not the sample. The run stops, and nothing is scored as wrong."""
 
 
+class Busy(Outage):
+    """An outage that may pass, so the request is tried again first."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Failure(Exception):
+    """A request failed, and its image may be the cause."""
+
+    def __init__(self, message: str, worth_retrying: bool = False) -> None:
+        super().__init__(message)
+        self.worth_retrying = worth_retrying
+
+
 @dataclass(frozen=True)
 class Identity:
-    digest: str  # of the weights
+    digest: str  # of the weights; where they cannot be proved, of all that is known about them
     server_version: str | None = None
+    verified: bool = True
+    quantisation: str | None = None
+    server: str | None = None  # which program is behind an OpenAI-compatible address
 
 
 @dataclass(frozen=True)
@@ -44,13 +68,34 @@ class Reply:
     raw: Any = None  # the server's own words
 
 
-Reader = Callable[[bytes], Reply]
+@dataclass(frozen=True)
+class Placement:
+    """Where a loaded model runs. None: it cannot be known."""
+
+    gpu_share: float | None = None
+    context_length: int | None = None
+    other_models: list[str] = field(default_factory=list)
+    on_this_machine: bool = False
+
+
+Reader = Callable[[bytes], Reply]  # called from many threads; raises Failure or Outage
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A model that is ready to be asked."""
+
+    read: Reader
+    read_briefly: Reader  # for the warm-up: the same request, cut to WARM_UP_TOKENS
+    placement: Callable[[], Placement] = Placement
 
 
 class Model(Strict):
-    """An entry of the catalogue in params.yaml, and the way to ask it."""
+    """An entry of the catalogue in params.yaml."""
 
     served: ClassVar[bool] = False  # a generating model behind a server
+    # The keys that do not say which weights answer.
+    remarks: ClassVar[set[str]] = {"source"}
 
     backend: str
     source: str | None = None  # where the weights came from
@@ -60,9 +105,42 @@ class Model(Strict):
         """Which weights would answer now. Raises `Outage` if they are out of reach."""
 
     @abstractmethod
-    def settings(self, question: Question) -> dict[str, Any]:
-        """All that determines an answer, beside the identity and the image."""
+    def settings(self, question: Question, identity: Identity) -> Settings:
+        """Raises `UserError` for a part of the question that would be dropped silently."""
+
+    def broken_pins(self, identity: Identity) -> list[str]:
+        """How the identity differs from what params.yaml demands."""
+        return []
+
+
+class LiveModel(Model):
+    """A model that is sent images."""
+
+    tried_in_preflight: ClassVar[bool] = True
+    recheck_seconds: ClassVar[float] = 10  # how often a run confirms the identity
+
+    def problems(self, settings: Settings, identity: Identity) -> list[str]:
+        """Why it must not be asked, as far as that shows without loading it."""
+        return []
 
     @abstractmethod
-    def open(self, settings: dict[str, Any], timeout: float) -> AbstractContextManager[Reader]:
-        """Load the model, give a function that reads one image, and unload it afterwards."""
+    def load(self, settings: Settings, identity: Identity, timeout: float) -> AbstractContextManager[Loaded]:
+        """Load the model, and unload it afterwards."""
+
+
+class RecordedModel(Model):
+    """Answers that were made elsewhere, and are found by the samples' names."""
+
+    @abstractmethod
+    def look_up(self, samples: Sequence[Sample]) -> list[Reply]: ...
+
+
+def required_prompt(question: Question) -> str:
+    if not question.prompt or not question.prompt.strip():
+        raise UserError("needs a `prompt`: without one, the model does not read the image")
+    return question.prompt
+
+
+def image_format(image: bytes) -> str:
+    """The image policy sends only these two."""
+    return "png" if image.startswith(b"\x89PNG") else "jpeg"

@@ -1,90 +1,85 @@
 """Ollama's native API: `/api/generate` and `/api/chat`."""
 
-import os
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ocrlab.backends.base import Identity, Model, Outage, Question, Reader, Reply
-from ocrlab.errors import UserError
+from ocrlab.backends.base import (
+    WARM_UP_TOKENS,
+    Identity,
+    Loaded,
+    Question,
+    Reply,
+    Settings,
+    required_prompt,
+)
+from ocrlab.backends.ollama_host import server_url
+from ocrlab.backends.served import ServedModel, served_reply
 
 if TYPE_CHECKING:
-    import httpx
-
-_PROBE_TIMEOUT = 10
+    from ocrlab.backends.ollama_server import OllamaServer
 
 
-def server_url() -> str:
-    host = os.environ.get("OLLAMA_HOST") or "127.0.0.1:11434"
-    return host.rstrip("/") if "://" in host else f"http://{host}"
-
-
-class OllamaModel(Model):
-    served: ClassVar[bool] = True
-
-    tag: str
+class OllamaModel(ServedModel):
+    recheck_seconds: ClassVar[float] = 1
 
     def identify(self) -> Identity:
-        with _connect(_PROBE_TIMEOUT) as client:
-            version = _call(client, "version")["version"]
-            digests = {model["name"]: model["digest"] for model in _call(client, "tags")["models"]}
-        if not (digest := digests.get(self.tag) or digests.get(f"{self.tag}:latest")):
-            raise Outage(f"Ollama has no {self.tag}. Run `ollama pull {self.tag}`.")
-        return Identity(digest, version)
+        with self._connect() as server:
+            return server.identify()
 
-    def settings(self, question: Question) -> dict[str, Any]:
-        if not (question.prompt or "").strip():
-            raise UserError("needs a `prompt`: without one, Ollama does not read the image")
+    def settings(self, question: Question, identity: Identity) -> Settings:
         return {
             "endpoint": question.ollama.endpoint,
-            "prompt": question.prompt,
+            "prompt": required_prompt(question),
             "options": question.ollama.over(question.options),
             "think": question.ollama.think,
             "format": question.json_schema,
         }
 
+    def problems(self, settings: Settings, identity: Identity) -> list[str]:
+        with self._connect() as server:
+            return server.problems(settings["options"], identity.server_version or "", self.allow_remote)
+
     @contextmanager
-    def open(self, settings: dict[str, Any], timeout: float) -> Iterator[Reader]:
-        with _connect(timeout) as client:
-            try:
-                yield lambda image: _reply(_call(client, settings["endpoint"], self._body(settings, image)))
-            finally:
-                with suppress(Outage):
-                    _call(client, "generate", {"model": self.tag, "keep_alive": 0})
+    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
+        # Left to itself, Ollama cuts a long prompt and drops early tokens, and still answers 200.
+        common = {"model": self.tag, "stream": False, "truncate": False, "shift": False, "keep_alive": "10m"}
+        common |= {key: settings[key] for key in ("think", "format") if settings[key] is not None}
+        options = settings["options"]
+        brief = options | {"num_predict": min(options.get("num_predict", WARM_UP_TOKENS), WARM_UP_TOKENS)}
+        with self._connect() as server, server.loaded(common | {"options": options}):
 
-    def _body(self, settings: dict[str, Any], image: bytes) -> dict[str, Any]:
-        body = {"model": self.tag, "stream": False, "truncate": False, "shift": False}
-        body |= {key: settings[key] for key in ("options", "think", "format") if settings[key] is not None}
-        images = [b64encode(image).decode()]
-        if settings["endpoint"] == "chat":
-            return body | {"messages": [{"role": "user", "content": settings["prompt"], "images": images}]}
-        return body | {"prompt": settings["prompt"], "images": images}
+            def read(options: dict[str, Any], image: bytes) -> Reply:
+                body = common | {"options": options} | _content(settings, image)
+                return server.api.generate(f"/api/{settings['endpoint']}", parse_reply, body, timeout)
 
+            yield Loaded(partial(read, options), partial(read, brief), server.placement)
 
-def _connect(timeout: float) -> "httpx.Client":
-    from ocrlab.web import new_client
+    @contextmanager
+    def _connect(self) -> Iterator["OllamaServer"]:
+        from ocrlab.backends.api import Api
+        from ocrlab.backends.ollama_server import OllamaServer
 
-    return new_client(server_url(), timeout)
-
-
-def _call(client: "httpx.Client", endpoint: str, body: dict[str, Any] | None = None) -> Any:
-    import httpx
-
-    try:
-        response = client.request("POST" if body else "GET", f"{server_url()}/api/{endpoint}", json=body)
-        return response.raise_for_status().json()
-    except (httpx.HTTPError, ValueError) as error:
-        raise Outage(f"Ollama at {server_url()} did not answer: {error}") from error
+        with Api(server_url()) as api:
+            yield OllamaServer(api, self.tag)
 
 
-def _reply(body: dict[str, Any]) -> Reply:
-    message = body.get("message", body)
-    return Reply(
-        text=message.get("content", body.get("response")) or "",
-        truncated=body.get("done_reason") == "length" if body["done"] else None,
-        flags=["thinking"] * bool(message.get("thinking")) + ["repeat_guard"] * (not body["done"]),
-        prompt_tokens=body.get("prompt_eval_count"),
-        output_tokens=body.get("eval_count"),
-        raw=body,
+def _content(settings: Settings, image: bytes) -> dict[str, Any]:
+    images = [b64encode(image).decode()]
+    if settings["endpoint"] == "chat":
+        return {"messages": [{"role": "user", "content": settings["prompt"], "images": images}]}
+    return {"prompt": settings["prompt"], "images": images}
+
+
+def parse_reply(body: dict[str, Any]) -> Reply:
+    body.pop("context", None)  # the prompt and the answer once more, as thousands of token ids
+    message = body.get("message") or body
+    return served_reply(
+        message.get("content", body.get("response")),
+        message.get("thinking"),
+        body.get("done_reason", "unknown") if body["done"] else None,
+        (body.get("prompt_eval_count"), body.get("eval_count")),
+        body,
     )

@@ -6,22 +6,24 @@ from importlib.metadata import distribution
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import ClassVar
 
-from ocrlab.backends.base import Identity, Model, Question, Reader, Reply
+from ocrlab.backends.base import Failure, Identity, LiveModel, Loaded, Question, Reply, Settings
 from ocrlab.data.stamp import stamp_files
 
 
-class RapidOCRModel(Model):
+class RapidOCRModel(LiveModel):
+    tried_in_preflight: ClassVar[bool] = False  # it starts slowly, and needs no setting up
+
     def identify(self) -> Identity:
         models = Path(str(distribution("rapidocr").locate_file("rapidocr/models")))
         return Identity(stamp_files(sorted(models.glob("*.onnx"))))
 
-    def settings(self, question: Question) -> dict[str, Any]:
+    def settings(self, question: Question, identity: Identity) -> Settings:
         return {"layout": question.layout}
 
     @contextmanager
-    def open(self, settings: dict[str, Any], timeout: float) -> Iterator[Reader]:
+    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         from PIL import Image
         from rapidocr import RapidOCR
 
@@ -31,13 +33,16 @@ class RapidOCRModel(Model):
         find_lines = settings["layout"] == "page"
 
         def read(image: bytes) -> Reply:
+            pixels = Image.open(BytesIO(image)).convert("RGB")
             with engine_in_use:
-                found = engine(
-                    Image.open(BytesIO(image)).convert("RGB"),
-                    use_det=find_lines,
-                    use_cls=find_lines,
-                    use_rec=True,
-                )
+                try:
+                    found = engine(pixels, use_det=find_lines, use_cls=find_lines, use_rec=True)
+                except Exception as error:  # its errors share no base class; a very thin image raises one
+                    raise Failure(f"RapidOCR raised {error!r}") from error
             return Reply("\n".join(getattr(found, "txts", None) or ()), truncated=False)
 
-        yield read
+        try:
+            yield Loaded(read, read)
+        finally:
+            with engine_in_use:  # the process must not end while a thread is inside onnxruntime
+                pass

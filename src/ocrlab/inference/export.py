@@ -1,21 +1,105 @@
 """A run's raw answers as a DVC output. The first line is the manifest; then a line per sample."""
 
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
+from ocrlab import workspace
+from ocrlab.errors import UserError
 from ocrlab.files import Row, read_jsonl, write_jsonl
-from ocrlab.inference.job import Job
-from ocrlab.inference.store import Answer
+from ocrlab.hashing import hash_bytes
+from ocrlab.inference.identities import note_exported
+from ocrlab.inference.store import Answer, Store
+
+RETRIED = "ocrlab retry"  # why an attempt was withdrawn
 
 
-def write_export(path: Path, manifest: Row, job: Job, answers: list[Answer]) -> None:
-    rows = (
-        {"image": sample.image, "key": key, **answer}
-        for sample, key, answer in zip(job.samples, job.keys, answers, strict=True)
-    )
-    write_jsonl(path, chain([manifest], rows))
+def write_export(path: Path, manifest: Row, rows: Iterable[Answer], store: Store) -> None:
+    """A row is an answer with its sample's `image` and its `key`."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        write_jsonl(partial, chain([manifest], rows))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    _note(store, path, manifest)
 
 
 def read_export(path: Path) -> tuple[Row, list[Answer]]:
-    manifest, *answers = read_jsonl(path)
+    try:
+        manifest, *answers = read_jsonl(path)
+    except ValueError as error:
+        raise UserError(
+            f"{path} is damaged. Delete it, or restore it with `dvc checkout --force`."
+        ) from error
     return manifest, answers
+
+
+def reply_flags(answer: Answer) -> list[str]:
+    """The flags that the text alone does not show."""
+    seen = {"truncated": answer["truncated"], "failed": answer["error"] is not None}
+    return [*answer["flags"], *(flag for flag in seen if seen[flag])]
+
+
+def exports() -> list[Path]:
+    return sorted(workspace.RAW.glob("*/*.jsonl"))
+
+
+def import_exports(store: Store) -> None:
+    """Takes in what `dvc pull` brought. DVC deletes a stage's output before it reruns the stage."""
+    for path in exports():
+        if not store.record("imported", _name(path)):
+            manifest, rows = read_export(path)
+            with store.transaction():
+                _import(store, manifest, rows)
+                _note(store, path, manifest)
+
+
+def retry_round(store: Store, request_signature: str) -> int:
+    return int(store.record("retries", request_signature) or 0)
+
+
+def reopen_failures(store: Store) -> dict[Path, int]:
+    """Has the failed samples of the workspace's runs asked for again. Gives each export's count."""
+    import_exports(store)
+    counts = {}
+    with store.transaction():
+        for path in exports():
+            manifest, rows = read_export(path)
+            if keys := {row["key"] for row in rows if row["error"] is not None}:
+                store.withdraw(store.failed(keys), RETRIED)
+                request = manifest["store"]["request"]
+                store.set_record("retries", request, retry_round(store, request) + 1)
+                counts[path] = len(keys)
+    return counts
+
+
+def _import(store: Store, manifest: Row, rows: list[Answer]) -> None:
+    about = manifest["store"]
+    attempts = [(row["key"], attempt) for row in rows for attempt in row.pop("attempts")]
+    answers = {row.pop("key"): row for row in rows}
+    for answer in answers.values():
+        del answer["image"]
+    answered = {key: answer for key, answer in answers.items() if answer["error"] is None}
+    store.withdraw(store.failed(answered), RETRIED)  # a colleague has retried these
+    # Failures from before our own `ocrlab retry` must not come back.
+    is_current = about["retry_round"] >= retry_round(store, about["request"])
+    store.add((answers if is_current else answered).items())
+    store.add_attempts(attempts)
+    if is_current:
+        store.set_record("retries", about["request"], about["retry_round"])
+    for name, setup in manifest["setups"].items():
+        store.set_record("setup", name, setup)
+    if manifest["approvals"]:
+        store.set_record("approvals", about["job"], manifest["approvals"])
+
+
+def _note(store: Store, path: Path, manifest: Row) -> None:
+    note_exported(store, manifest["store"]["entry"], manifest["identity"])
+    store.set_record("imported", _name(path), True)
+
+
+def _name(path: Path) -> str:
+    """The manifest stands for the file: it holds the job's signature and the answers' latencies."""
+    with path.open("rb") as file:
+        return hash_bytes(file.readline() + str(path.stat().st_size).encode())

@@ -1,44 +1,115 @@
 """A run's manifest. `conditions` is flat, and holds all that may move a score; the rest is for the record."""
 
+from dataclasses import asdict
 from statistics import fmean, median, quantiles
 
-from ocrlab import __version__
 from ocrlab.files import Row
-from ocrlab.hashing import hash_json
+from ocrlab.hashing import hash_bytes, hash_json
+from ocrlab.inference.export import retry_round
+from ocrlab.inference.identities import entry_hash
 from ocrlab.inference.job import Job
-from ocrlab.inference.store import Answer
+from ocrlab.inference.setups import context_warning, describe_software
+from ocrlab.inference.store import Answer, Store
 
 
-def run_manifest(job: Job, data: Row, answers: list[Answer]) -> Row:
-    settings = dict(job.request.settings)
-    options = {f"options.{name}": value for name, value in settings.pop("options", {}).items()}
-    latencies = [answer["latency"] for answer in answers]
+def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Row:
+    request = job.request
+    names = sorted({answer["setup"] for answer in answers if "setup" in answer})
+    setups = {name: store.record("setup", name) for name in names}
+    conditions = {"data": data["fingerprint"], "min_side": data["min_side"], **request.conditions}
+    if job.model.served:  # batching changes a server's arithmetic
+        levels = sorted({setup["concurrency"] for setup in setups.values()})
+        conditions["concurrency"] = levels[0] if len(levels) == 1 else ", ".join(map(str, levels))
+    prompt = request.settings.get("prompt")
     return {
         "benchmark": job.benchmark,
         "model": job.model_name,
-        "conditions": {
-            "data": data["fingerprint"],
-            "min_side": data["min_side"],
-            "backend": job.request.backend,
-            "digest": job.request.identity.digest,
-            "server_version": job.request.identity.server_version,
-            **settings,
-            **options,
-        },
+        "conditions": conditions,
         "data": data,
+        "catalogue": job.model.model_dump(include={"backend", "tag", "revision"}, exclude_none=True),
+        "identity": asdict(request.identity),
+        "weights": "verified" if request.identity.verified else "unverified",
         "source": job.model.source,
-        "ocrlab": __version__,
-        "exceptions": [],
-        "engineering": {
-            "latency_mean": fmean(latencies),
-            "latency_median": median(latencies),
-            "latency_p95": quantiles(latencies * 2, n=20, method="inclusive")[-1],
-            "failures": sum(answer["error"] is not None for answer in answers),
-            "retries": 0,
-            "empty": sum(not answer["text"].strip() for answer in answers),
-            "truncated": sum(answer["truncated"] is True for answer in answers),
+        "prompt_hash": hash_bytes(prompt.encode()) if prompt else None,
+        **describe_software(),
+        "setups": setups,
+        "approvals": _approvals(job, store),
+        "exceptions": _model_exceptions(job, list(setups.values())) + _answer_exceptions(data, answers),
+        "engineering": _engineering(answers),
+        "store": {
+            "request": request.signature,
+            "job": job.signature,
+            "entry": entry_hash(job.model),
+            "retry_round": retry_round(store, request.signature),
         },
     }
+
+
+def _approvals(job: Job, store: Store) -> list[Row]:
+    reviews = {
+        "the smoke run": store.record("review", job.signature),
+        "a streak of failures": store.record("streak", job.request.signature),
+    }
+    own = [{"of": what, **it["approval"]} for what, it in reviews.items() if it and "approval" in it]
+    return own + [it for it in store.record("approvals", job.signature) or [] if it not in own]
+
+
+def _model_exceptions(job: Job, setups: list[Row]) -> list[str]:
+    identity, found = job.request.identity, []
+    if not identity.verified:
+        found.append("The weights are unverified: nothing proves which model made these answers.")
+    if identity.server == "ollama":
+        found.append("Ollama's /v1 may cut the prompt or shift the context without saying so.")
+    for setup in setups if job.model.served else ():
+        if warning := context_warning(setup, job.request.settings["options"]):
+            found.append(warning)
+        if (share := setup["gpu_share"]) is None:
+            found.append("The server does not say whether the model was on a GPU.")
+        elif share < 1:
+            found.append(f"{int(share * 100)}% of the model was on the GPU.")
+        if setup["other_models"]:
+            found.append(f"Other models were loaded too: {', '.join(setup['other_models'])}.")
+    return list(dict.fromkeys(found))
+
+
+def _answer_exceptions(data: Row, answers: list[Answer]) -> list[str]:
+    counts = {
+        "Images converted or padded before they were sent": data["converted_images"],
+        "Requests that failed, and are scored as wrong": sum(it["error"] is not None for it in answers),
+        "Answers ended by the server's repeat guard, with no token counts": _flagged(answers, "repeat_guard"),
+        "Samples with no prediction, scored as empty": _flagged(answers, "missing"),
+    }
+    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _flagged(answers: list[Answer], flag: str) -> int:
+    return sum(flag in answer["flags"] for answer in answers)
+
+
+def _engineering(answers: list[Answer]) -> Row:
+    answered = [answer for answer in answers if answer["error"] is None]
+    latencies = [answer["latency"] for answer in answered if answer["latency"] is not None]
+    return {
+        "latency_mean": fmean(latencies) if latencies else None,
+        "latency_median": median(latencies) if latencies else None,
+        "latency_p95": _p95(latencies),
+        "prompt_tokens": _total(answers, "prompt_tokens"),
+        "output_tokens": _total(answers, "output_tokens"),
+        "retries": sum(len(answer["attempts"]) for answer in answers),
+        "failures": len(answers) - len(answered),
+        "empty": sum(not answer["text"].strip() for answer in answered),
+        "truncated": sum(answer["truncated"] is True for answer in answers),
+        "truncation_unknown": sum(answer["truncated"] is None for answer in answered),
+    }
+
+
+def _p95(values: list[float]) -> float | None:
+    return quantiles(values, n=20, method="inclusive")[-1] if len(values) > 1 else max(values, default=None)
+
+
+def _total(answers: list[Answer], name: str) -> int | None:
+    counts = [answer[name] for answer in answers if answer[name] is not None]
+    return sum(counts) if counts else None
 
 
 def with_conditions(manifest: Row, **more: object) -> Row:

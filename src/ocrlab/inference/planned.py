@@ -13,9 +13,13 @@ def planned_job(params: Params, benchmark: str, model: str, selection: Selection
     return benchmark_job(params, benchmark, model, request, selection)
 
 
-def planned_jobs(params: Params) -> list[Job]:
+def planned_jobs(params: Params, so_far: bool = False) -> list[Job]:
+    """With `so_far`, the jobs that the pipeline has not reached yet are left out."""
     jobs = []
     for benchmark in params.run.benchmarks:
+        if so_far and not workspace.samples_file(benchmark).exists():
+            continue
         selection = read_selection(workspace.samples_file(benchmark))
-        jobs += [planned_job(params, benchmark, model, selection) for model in params.run.models]
+        models = [it for it in params.run.models if not so_far or workspace.plan_file(benchmark, it).exists()]
+        jobs += [planned_job(params, benchmark, model, selection) for model in models]
     return jobs

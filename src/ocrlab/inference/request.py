@@ -24,6 +24,14 @@ class Request:
         identity = self.identity
         return hash_json([PROTOCOL, self.backend, identity.digest, identity.server_version, self.settings])
 
+    @property
+    def conditions(self) -> dict[str, Any]:
+        """The same, flat, for people to compare."""
+        settings = dict(self.settings)
+        options = {f"options.{name}": value for name, value in settings.pop("options", {}).items()}
+        identity = {"digest": self.identity.digest, "server_version": self.identity.server_version}
+        return {"backend": self.backend, **identity, **settings, **options}
+
     def key(self, image_hash: str) -> str:
         """The answer's key in the store."""
         return hash_bytes(f"{self.signature}{image_hash}".encode())
@@ -42,6 +50,6 @@ def plan_request(params: Params, benchmark: str, model: str, identity: Identity)
         entry.layout, entry.prompt, entry.options, entry.json_schema, params.ollama, params.openai
     )
     try:
-        return Request(asked.backend, identity, asked.settings(question))
+        return Request(asked.backend, identity, asked.settings(question, identity))
     except UserError as error:
         raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error

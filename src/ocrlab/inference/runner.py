@@ -1,24 +1,97 @@
-"""Asks for the answers that the store lacks."""
+"""Asks for the answers that the store lacks. Only this thread writes the store."""
 
-from dataclasses import asdict
-from time import perf_counter
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from tqdm import tqdm
-
-from ocrlab.backends.base import Outage
+from ocrlab.backends.base import Outage, RecordedModel
+from ocrlab.hashing import hash_json
 from ocrlab.inference.job import Job
+from ocrlab.inference.pool import OpenPool, Pool, thread_pool
+from ocrlab.inference.progress import Progress, track
+from ocrlab.inference.setups import context_warning
 from ocrlab.inference.store import Answer, Store
+from ocrlab.inference.watches import IdentityWatch, StreakWatch
+from ocrlab.inference.worker import Outcome
 
 
-def complete(job: Job, store: Store) -> list[Answer]:
+def complete(job: Job, store: Store, open_pool: OpenPool = thread_pool) -> list[Answer]:
     """Every sample's answer, in order. The model is not touched if all are stored."""
-    if pending := job.pending(store):
-        if job.model.identify() != job.request.identity:
-            raise Outage(f"{job.model_name} has changed since the run was planned. Run `dvc repro` again.")
-        with job.model.open(job.request.settings, job.timeout) as read:
-            title = f"{job.benchmark} {job.model_name}"
-            for name, image in tqdm(job.images(pending), title, len(pending), unit="image", disable=None):
-                start = perf_counter()
-                reply = read(image)
-                store.add([(pending[name], asdict(reply) | {"latency": perf_counter() - start})])
+    if job.pending(store):
+        with _alone(job, store):
+            if isinstance(job.model, RecordedModel):
+                replies = (vars(reply) | {"latency": None} for reply in job.model.look_up(job.samples))
+                store.add(zip(job.keys, replies, strict=True))
+            elif pending := job.pending(store):
+                with (
+                    track(job, store, len(pending)) as progress,
+                    open_pool(job.order, job.concurrency) as pool,
+                ):
+                    _ask(job, pending, pool, store, progress)
     return list(store.answers(job.keys))
+
+
+@contextmanager
+def _alone(job: Job, store: Store) -> Iterator[None]:
+    """Two runs of one request take turns, so the second asks for nothing twice."""
+    from filelock import Timeout
+
+    lock = store.lock(job.request.signature)
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        print(f"{job.title}: waiting for another run that is asking the same.", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: Progress) -> None:
+    setup = hash_json(pool.setup)[:12]
+    store.set_record("setup", setup, pool.setup)
+    if warning := context_warning(pool.setup, job.request.settings.get("options", {})):
+        progress.say(warning)
+    identity = IdentityWatch(job.order, pool, store)
+    streak = StreakWatch(job, list(pending.values()), store)
+    requests = ((pending[name], image) for name, image in job.images(pending))
+    outages: list[str] = []
+    progress.start()
+    try:
+        for outcome in _outcomes(pool, requests, outages):
+            if outcome.attempts:
+                store.add_attempts((outcome.key, attempt) for attempt in outcome.attempts)
+            if outcome.answer is None:
+                outages.append(str(outcome.outage))
+                continue
+            failed = outcome.answer["error"] is not None
+            if failed and outages:
+                store.add_attempts([(outcome.key, outcome.answer)])
+                continue
+            store.add([(outcome.key, outcome.answer | {"setup": setup})])
+            progress.advance(failed)
+            identity.note(outcome.key)
+            if failed and (stopped := streak.note(outcome.key, outcome.answer["error"])):
+                outages.append(stopped)
+    finally:
+        identity.confirm()
+    if outages:
+        raise Outage(outages[0])
+
+
+def _outcomes(pool: Pool, requests: Iterable[tuple[str, bytes]], outages: list[str]) -> Iterator[Outcome]:
+    """A slot is filled only once its last outcome has been dealt with, so a kill loses at most `slots`."""
+    in_flight = 0
+    for request in requests:
+        if in_flight == pool.slots:
+            yield pool.next_outcome()
+            in_flight -= 1
+        if outages:
+            break
+        pool.submit(*request)
+        in_flight += 1
+    for _ in range(in_flight):
+        if outages:
+            pool.stop()
+        yield pool.next_outcome()

@@ -3,7 +3,7 @@
 from ocrlab import workspace
 from ocrlab.data.selection import read_selection
 from ocrlab.inference.export import write_export
-from ocrlab.inference.gate import clear
+from ocrlab.inference.gate import require_approval
 from ocrlab.inference.manifest import run_manifest
 from ocrlab.inference.planned import planned_job
 from ocrlab.inference.runner import complete
@@ -17,8 +17,11 @@ def run(benchmark: str, model: str) -> None:
     job = planned_job(params, benchmark, model, selection)
     with open_store() as store:
         # DVC skips `smoke` when a stopped run goes on, so the gate is passed here too.
-        clear([job], store, params.run.approve_above)
+        require_approval([job], store, params.run.approve_above)
         answers = complete(job, store)
-    write_export(
-        workspace.raw_file(benchmark, model), run_manifest(job, selection.about, answers), job, answers
-    )
+        rows = (
+            {"image": sample.image, "key": key, **answer}
+            for sample, key, answer in zip(job.samples, job.keys, answers, strict=True)
+        )
+        manifest = run_manifest(job, selection.about, answers, store)
+        write_export(workspace.raw_file(benchmark, model), manifest, rows, store)

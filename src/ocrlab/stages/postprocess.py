@@ -4,7 +4,7 @@ from ocrlab import workspace
 from ocrlab.data.selection import read_selection
 from ocrlab.files import write_table
 from ocrlab.grading import predict_all
-from ocrlab.inference.export import read_export
+from ocrlab.inference.export import read_export, reply_flags
 from ocrlab.inference.manifest import with_conditions
 from ocrlab.params import load_params
 from ocrlab.tasks import get_task
@@ -19,8 +19,7 @@ def run(benchmark: str) -> None:
         texts, prompt = [answer["text"] for answer in answers], manifest["conditions"].get("prompt")
         rows = predict_all(get_task(entry.task), samples, texts, entry.postprocess, prompt)
         for row, answer in zip(rows, answers, strict=True):
-            seen = {"truncated": answer["truncated"], "failed": answer["error"] is not None}
-            row["flags"] = sorted({*row["flags"], *answer["flags"], *(flag for flag in seen if seen[flag])})
+            row["flags"] = sorted({*row["flags"], *reply_flags(answer)})
             row |= {key: answer[key] for key in ("truncated", "error", "latency")}
         manifest = with_conditions(manifest, postprocess=entry.postprocess)
         write_table(workspace.predictions_file(benchmark, model), rows, manifest)

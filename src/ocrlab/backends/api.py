@@ -1,0 +1,138 @@
+"""JSON over HTTP, and whose fault each kind of error is."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import cache
+from threading import local
+from typing import Any, Self, TypeVar
+
+import httpx
+
+from ocrlab.backends.base import Busy, Failure, Outage, Reply
+from ocrlab.web import is_loopback, new_client
+
+T = TypeVar("T")
+
+QUERY_SECONDS = 10
+_SHOWN_CHARACTERS = 2000
+_NO_CREDIT = re.compile(r"quota|arrearage|billing", re.IGNORECASE)
+_REPEAT_GUARD = re.compile(r"repeat limit", re.IGNORECASE)
+# Ollama answers 500 to these, though they would fail the same way every time.
+_LASTING_500 = re.compile(r"SameBatch|invalid format|unknown format|must be of type")
+_parsed_url = cache(httpx.URL)
+
+
+class NotFound(Outage):
+    pass
+
+
+class Api:
+    """One server. Each thread has its own connection: httpx's shared pool slows down as it grows."""
+
+    def __init__(self, url: str, key: str | None = None) -> None:
+        self.url = url.rstrip("/")
+        self._key = key
+        self._headers = {"Content-Type": "application/json", "User-Agent": "ocrlab"}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._thread = local()
+        self._clients: list[httpx.Client] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for client in self._clients:
+            client.close()
+
+    @property
+    def on_this_machine(self) -> bool:
+        return is_loopback(_parsed_url(self.url).host)
+
+    def query(
+        self, path: str, parse: Callable[[Any], T], body: object = None, timeout: float = QUERY_SECONDS
+    ) -> T:
+        """A request with no image, so every error is the server's."""
+        try:
+            return self._call(path, parse, body, timeout)
+        except Failure as error:
+            raise Outage(f"{self.url}{path}: {error}") from error
+
+    def generate(self, path: str, parse: Callable[[Any], Reply], body: object, timeout: float) -> Reply:
+        try:
+            return self._call(path, parse, body, timeout)
+        except Failure as error:
+            if _REPEAT_GUARD.search(str(error)):
+                return Reply(flags=["repeat_guard"], raw=str(error))
+            raise
+
+    def _call(self, path: str, parse: Callable[[Any], T], body: object, timeout: float) -> T:
+        response = self._send(path, body, timeout)
+        text = response.content.decode(errors="replace")
+        if not response.is_success:
+            raise self._fault(response, self._shown(text))
+        try:
+            return parse(json.loads(text, parse_constant=lambda not_a_number: None))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise Failure(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True) from error
+
+    def _send(self, path: str, body: object, timeout: float) -> httpx.Response:
+        limits = {"connect": QUERY_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
+        try:
+            request = httpx.Request(
+                "GET" if body is None else "POST",
+                _parsed_url(self.url + path),
+                headers=self._headers,
+                content=None if body is None else json.dumps(body).encode(),
+                extensions={"timeout": limits},
+            )
+            return self._client().send(request)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise Busy(f"nothing answers at {self.url} ({error}). Is the server running?") from error
+        except httpx.TimeoutException as error:
+            raise Failure(f"no answer within {timeout:g} s", worth_retrying=True) from error
+        except httpx.InvalidURL as error:
+            raise Outage(f"{self.url} is not an address: {error}") from error
+        except httpx.HTTPError as error:
+            raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from error
+
+    def _client(self) -> httpx.Client:
+        client: httpx.Client | None = getattr(self._thread, "client", None)
+        if client is None:
+            client = self._thread.client = new_client(self.url, QUERY_SECONDS)
+            self._clients.append(client)
+        return client
+
+    def _shown(self, text: str) -> str:
+        """Some services quote the key in their errors."""
+        return (text.replace(self._key, "[key]") if self._key else text).strip()[:_SHOWN_CHARACTERS]
+
+    def _fault(self, response: httpx.Response, text: str) -> Exception:
+        status, wait = response.status_code, retry_after(response.headers)
+        said = f"HTTP {status}: {text}"
+        if status == 402 or (status in (400, 403, 429) and wait is None and _NO_CREDIT.search(text)):
+            return Outage(f"the account at {self.url} has no quota or credit left ({said})")
+        if status in (429, 502, 503):
+            return Busy(f"{self.url} is busy or down ({said})", wait)
+        if status in (401, 403):
+            return Outage(f"{self.url} refused the API key ({said})")
+        if status in (400, 413, 415, 422):
+            return Failure(said)
+        if status == 408 or status >= 500:
+            return Failure(said, worth_retrying=not _LASTING_500.search(text))
+        return (NotFound if status == 404 else Outage)(f"{response.url} answered {said}")
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that the server asks us to wait."""
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -1,0 +1,31 @@
+"""Answers made elsewhere, in any format that `ocrlab score` takes."""
+
+from collections.abc import Sequence
+
+from ocrlab import workspace
+from ocrlab.backends.base import Identity, Outage, Question, RecordedModel, Reply, Settings
+from ocrlab.data.stamp import stamp_files
+from ocrlab.hashing import hash_json
+from ocrlab.sample import Sample
+
+
+class FilesModel(RecordedModel):
+    path: str
+    encoding: str | None = None
+
+    def identify(self) -> Identity:
+        path = workspace.locate(self.path)
+        if not path.exists():
+            raise Outage(f"there is nothing at {self.path}")
+        files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+        names = [file.relative_to(path).as_posix() for file in files]
+        return Identity(hash_json([names, stamp_files(files), self.encoding]), verified=False)
+
+    def settings(self, question: Question, identity: Identity) -> Settings:
+        return {}
+
+    def look_up(self, samples: Sequence[Sample]) -> list[Reply]:
+        from ocrlab.data.labels import read_predictions
+
+        matched = read_predictions(workspace.locate(self.path), samples, self.encoding)
+        return [Reply(flags=["missing"]) if text is None else Reply(text) for text in matched.answers]

@@ -1,0 +1,100 @@
+"""What an Ollama server says about one of its models. Its native API and its `/v1` share this."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ocrlab.backends.api import Api
+from ocrlab.backends.base import Busy, Identity, Outage, Placement
+
+_LOAD_SECONDS, _UNLOAD_SECONDS = 600, 10
+_NEUTRAL_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+_GO_ENGINE = re.compile(r"qwen25vl|qwen3vl|qwen35|glmocr|deepseekocr|gemma[34]")
+
+
+@dataclass(frozen=True)
+class OllamaServer:
+    api: Api
+    tag: str
+
+    def identify(self) -> Identity:
+        version = self.api.query("/api/version", lambda body: str(body["version"]))
+        listed = self._listed()
+        quantisation = (listed.get("details") or {}).get("quantization_level") or None
+        return Identity(listed["digest"], version, quantisation=quantisation)
+
+    def problems(self, options: dict[str, Any], version: str, allow_remote: bool) -> list[str]:
+        shown = self.api.query("/api/show", dict, {"model": self.tag})
+        problems = []
+        if not allow_remote and (remote := self._listed().get("remote_host") or shown.get("remote_host")):
+            problems.append(
+                f"Ollama would forward the images to {remote}. "
+                "Set `allow_remote: true` on the model if they may go there."
+            )
+        if "vision" not in (shown.get("capabilities") or ()):
+            problems.append(
+                f"{self.tag} has no vision capability: it would drop the image and invent a text."
+            )
+        if _ignores_penalties(version, shown):
+            problems += [
+                f"Ollama {version} accepts {name} for {self.tag} but does not apply it. "
+                f"Set it to {neutral} or null, or use Ollama 0.30 or later."
+                for name, neutral in _NEUTRAL_PENALTIES.items()
+                if options.get(name, neutral) != neutral
+            ]
+        return problems
+
+    def placement(self) -> Placement:
+        loaded = self._models("/api/ps")
+        ours = loaded.pop(self._name, {})
+        share = ours.get("size_vram", 0) / ours["size"] if ours.get("size") else None
+        others = sorted(model["name"] for model in loaded.values())
+        return Placement(share, ours.get("context_length"), others, self.api.on_this_machine)
+
+    @contextmanager
+    def loaded(self, request: dict[str, Any]) -> Iterator[None]:
+        """`request` has no prompt, so it only loads, which may take longer than an answer may."""
+        try:
+            with suppress(Busy):  # the warm-up has the patience for this
+                self.api.query("/api/generate", dict, request, _LOAD_SECONDS)
+            yield
+        except BaseException:
+            self._unload(wait=0)  # a request may still be running, and the user wants to stop
+            raise
+        self._unload(wait=_UNLOAD_SECONDS)
+
+    def _unload(self, wait: float) -> None:
+        """Ollama answers before the memory is free, and the next model must find the GPU empty."""
+        with suppress(Outage):
+            self.api.query("/api/generate", dict, {"model": self.tag, "keep_alive": 0})
+            deadline = time.monotonic() + wait
+            while time.monotonic() < deadline and self._name in self._models("/api/ps"):
+                time.sleep(0.05)
+
+    @property
+    def _name(self) -> str:
+        return listed_name(self.tag)
+
+    def _listed(self) -> dict[str, Any]:
+        if not (listed := self._models("/api/tags").get(self._name, {})).get("digest"):
+            raise Outage(f"Ollama has no {self.tag}. Run `ollama pull {self.tag}`.")
+        return listed
+
+    def _models(self, path: str) -> dict[str, dict[str, Any]]:
+        return self.api.query(path, lambda body: {listed_name(it["name"]): it for it in body["models"] or ()})
+
+
+def listed_name(tag: str) -> str:
+    """Ollama ignores letter case, and adds `:latest`."""
+    return (tag if ":" in tag.rpartition("/")[2] else f"{tag}:latest").lower()
+
+
+def _ignores_penalties(version: str, shown: dict[str, Any]) -> bool:
+    """Ollama's Go engine, which runs these families unless their projector is a file of its own."""
+    number = tuple(map(int, re.findall(r"\d+", version)[:3]))
+    architecture = (shown.get("model_info") or {}).get("general.architecture", "")
+    on_go_engine = (0, 0, 0) < number < (0, 30) and "projector_info" not in shown
+    return on_go_engine and bool(_GO_ENGINE.match(architecture)) and not (0, 17, 5) <= number < (0, 18)

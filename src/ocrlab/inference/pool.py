@@ -1,0 +1,80 @@
+"""Where requests run. The runner knows only `Pool`; `thread_pool` is the one for this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from queue import SimpleQueue
+from threading import Thread
+from typing import Protocol
+
+from ocrlab.backends.base import Identity
+from ocrlab.files import Row
+from ocrlab.inference.preflight import Order, ready
+from ocrlab.inference.setups import describe_setup
+from ocrlab.inference.worker import Outcome, Worker
+
+
+class Pool(Protocol):
+    slots: int  # how many requests may be in flight
+    setup: Row  # what the answers are made with
+
+    def submit(self, key: str, image: bytes) -> None: ...
+
+    def next_outcome(self) -> Outcome:
+        """Waits for any submitted request."""
+
+    def identities(self) -> list[Identity]:
+        """The model's, now, wherever it is asked."""
+
+    def stop(self) -> None:
+        """No further attempts. Each submitted request still gets its outcome."""
+
+
+# Takes the order and `run.concurrency`.
+OpenPool = Callable[[Order, int], AbstractContextManager[Pool]]
+
+
+class _Threads:
+    """Daemon threads, since an executor's would keep Ctrl-C waiting for the slowest request."""
+
+    def __init__(self, order: Order, worker: Worker, slots: int, setup: Row) -> None:
+        self.slots, self.setup = slots, setup
+        self._order, self._worker = order, worker
+        self._requests: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
+        self._outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
+        for _ in range(slots):
+            Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, key: str, image: bytes) -> None:
+        self._requests.put((key, image))
+
+    def next_outcome(self) -> Outcome:
+        if isinstance(outcome := self._outcomes.get(), Exception):
+            raise outcome
+        return outcome
+
+    def identities(self) -> list[Identity]:
+        return [self._order.model.identify()]
+
+    def stop(self) -> None:
+        self._worker.stop()
+
+    def close(self) -> None:
+        for _ in range(self.slots):
+            self._requests.put(None)
+
+    def _serve(self) -> None:
+        while request := self._requests.get():
+            try:
+                self._outcomes.put(self._worker.ask(*request))
+            except Exception as error:
+                self._outcomes.put(error)
+
+
+@contextmanager
+def thread_pool(order: Order, concurrency: int) -> Iterator[Pool]:
+    with ready(order) as (worker, placement):
+        threads = _Threads(order, worker, concurrency, describe_setup(placement, concurrency))
+        try:
+            yield threads
+        finally:
+            threads.close()

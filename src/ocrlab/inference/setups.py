@@ -1,0 +1,57 @@
+"""A setup: what answers were made with, beyond their request. It is recorded, and is in no key."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import ocrlab
+from ocrlab.backends.base import Placement
+from ocrlab.files import Row
+from ocrlab.hashing import hash_file, hash_json
+
+_PACKAGE = Path(ocrlab.__file__).parent
+_LOCKS = (_PACKAGE / "template/requirements.txt", _PACKAGE.parents[1] / "requirements.txt")
+
+
+def describe_setup(placement: Placement, concurrency: int) -> Row:
+    local = placement.on_this_machine
+    gpu, driver = _nvidia() if local and placement.gpu_share != 0 else (None, None)
+    return {
+        "concurrency": concurrency,
+        "gpu_share": placement.gpu_share,
+        "context_length": placement.context_length,
+        "other_models": placement.other_models,
+        "gpu": gpu,
+        "driver": driver,
+        # No API tells; a server on this machine tends to have been started with the same variables.
+        "kv_cache_type": os.environ.get("OLLAMA_KV_CACHE_TYPE") if local else None,
+        **describe_software(),
+    }
+
+
+def describe_software() -> Row:
+    """`lock_hash` is of the dependency lock that ocrlab came with; `packages_hash` of what is installed."""
+    installed = {found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")}
+    return {
+        "ocrlab": ocrlab.__version__,
+        "lock_hash": next((hash_file(lock) for lock in _LOCKS if lock.is_file()), None),
+        "packages_hash": hash_json(sorted(installed)),
+    }
+
+
+def context_warning(setup: Row, options: Row) -> str | None:
+    asked, given = options.get("num_ctx"), setup["context_length"]
+    if asked and given and given < asked:
+        return f"The context was {given:,} tokens, not the {asked:,} of num_ctx."
+    return None
+
+
+def _nvidia() -> tuple[str | None, str | None]:
+    command = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        lines = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None, None
+    cards = [line.rpartition(", ") for line in lines.splitlines()]
+    return (", ".join(name for name, _, _ in cards), cards[0][2]) if cards else (None, None)

@@ -1,0 +1,62 @@
+"""What `ocrlab status` shows. It asks no server."""
+
+from dataclasses import dataclass
+
+from filelock import Timeout
+
+from ocrlab.files import Row
+from ocrlab.inference import reviews
+from ocrlab.inference.job import Job
+from ocrlab.inference.store import Store
+
+
+@dataclass(frozen=True)
+class Status:
+    benchmark: str
+    model: str
+    done: int
+    total: int
+    failed: int | None
+    state: str
+    seconds_each: float | None
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self.seconds_each is None else (self.total - self.done) * self.seconds_each
+
+
+def statuses(jobs: list[Job], store: Store) -> list[Status]:
+    """Of these jobs, and of all others that are running on the store, such as queued experiments."""
+    progress = store.records("progress")
+    for request, record in progress.items():
+        if record["state"] == "running" and not _is_locked(store, request):
+            record["state"] = "killed"
+    waiting = reviews.waiting(store, "review")
+    found = [
+        _status(job, store, progress.get(job.request.signature), job.signature in waiting) for job in jobs
+    ]
+    listed = {(job.request.signature, job.benchmark) for job in jobs}
+    return found + [
+        Status(it["benchmark"], it["model"], it["done"], it["total"], None, "running", it["seconds_each"])
+        for request, it in progress.items()
+        if it["state"] == "running" and (request, it["benchmark"]) not in listed
+    ]
+
+
+def _status(job: Job, store: Store, progress: Row | None, needs_approval: bool) -> Status:
+    total, pending = len(set(job.keys)), len(job.pending(store))
+    state = "waiting" if pending else "done"
+    if needs_approval:
+        state = "needs approval"
+    elif pending and progress and progress["benchmark"] == job.benchmark and progress["state"] != "done":
+        state = progress["state"]
+    failed, pace = len(store.failed(job.keys)), progress["seconds_each"] if progress else None
+    return Status(job.benchmark, job.model_name, total - pending, total, failed, state, pace)
+
+
+def _is_locked(store: Store, name: str) -> bool:
+    try:
+        with store.lock(name).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
