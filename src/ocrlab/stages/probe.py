@@ -11,8 +11,10 @@ from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
 from ocrlab.files import read_json, write_json
 from ocrlab.hashing import hash_json
+from ocrlab.inference.export import import_exports
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
+from ocrlab.inference.store import open_store
 from ocrlab.params import Params, load_params
 from ocrlab.tasks import ScoreSettings, get_task
 
@@ -28,6 +30,9 @@ _OPTIONAL_KEYS = {
 def run() -> None:
     params = load_params()
     lock = read_lock()
+    with open_store() as store:
+        import_exports(store)
+        retry_rounds = store.records("retries")
     identities = identify_models(params, lock["models"])
     code = {stage: code_hash(f"stages.{stage}") for stage in (*_OPTIONAL_KEYS, "infer", "report")}
     for name in params.run.benchmarks:
@@ -39,8 +44,14 @@ def run() -> None:
             inputs = {"code": code[stage], **benchmark.model_dump(include=keys), "more": more.get(stage)}
             write_json(workspace.PROBE / name / f"{stage}.json", inputs)
         for model, identity in identities.items():
-            request = plan_request(params, name, model, identity).to_json()
-            plan = {"code": code["infer"], "request": request, "source": params.models[model].source}
+            request = plan_request(params, name, model, identity)
+            plan = {
+                "code": code["infer"],
+                "request": request.to_json(),
+                "source": params.models[model].source,
+            }
+            # After `ocrlab retry`, this keeps dvc.lock and the run cache from skipping `infer`.
+            plan["retry_round"] = retry_rounds.get(request.signature, 0)
             write_json(workspace.plan_file(name, model), plan)
     write_json(workspace.PROBE / "report.json", {"code": code["report"]})
     write_json(workspace.PROBE_LOCK, lock)
