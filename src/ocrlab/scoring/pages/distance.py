@@ -1,0 +1,50 @@
+"""Edit distances between normalised strings."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from rapidfuzz.distance import LCSseq, Levenshtein
+from rapidfuzz.process import cdist
+
+from ocrlab.scoring.pages.assignment import Matrix
+
+TOLERANCE = 1e-12
+
+lev = Levenshtein.distance
+ned = Levenshtein.normalized_distance  # `lev` over the longer length
+
+
+def ned_matrix(rows: Sequence[Sequence[Hashable]], columns: Sequence[Sequence[Hashable]]) -> Matrix:
+    """`ned` of all couples. Loops and tables repeat their strings, and each is measured once."""
+    (distinct_rows, row_places), (distinct_columns, column_places) = _distinct(rows), _distinct(columns)
+    matrix: Matrix = cdist(distinct_rows, distinct_columns, scorer=ned, dtype=np.float64)
+    return matrix.take(row_places, axis=0).take(column_places, axis=1)
+
+
+def _distinct(strings: Sequence[Sequence[Hashable]]) -> tuple[list[Sequence[Hashable]], list[int]]:
+    index: dict[Sequence[Hashable], int] = {}
+    places = [index.setdefault(string, len(index)) for string in strings]
+    return list(index), places
+
+
+def occurs_within(part: str, whole: str, share: float, *, inclusive: bool = False) -> bool:
+    """Whether some stretch of `whole`, as long as `part`, differs from it by less than this share."""
+    size = len(part)
+    edits = int(share * size) + 1
+    while edits / size > share or (edits / size == share and not inclusive):
+        edits -= 1
+    return size <= len(whole) and _has_window(part, whole, edits)
+
+
+@lru_cache(maxsize=65536)
+def _has_window(part: str, whole: str, edits: int) -> bool:
+    size = len(part)
+    if size - LCSseq.similarity(part, whole) > edits:
+        return False
+    position, last = 0, len(whole) - size
+    while position <= last:
+        if (excess := lev(part, whole[position : position + size]) - edits) <= 0:
+            return True
+        position += (excess + 1) // 2  # a step to the right changes the distance by 2 at most
+    return False

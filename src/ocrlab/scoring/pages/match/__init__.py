@@ -1,0 +1,1 @@
+"""Pairing the ground truth's items with the answer's."""

@@ -1,0 +1,1 @@
+"""An answer's Markdown, split into items."""
