@@ -1,0 +1,98 @@
+"""The `pages` task: a whole page as Markdown, scored as OmniDocBench does."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from ocrlab.sample import Sample
+from ocrlab.scoring.flags import loops
+from ocrlab.scoring.metric import Metric, Rows, Term, mean
+from ocrlab.scoring.text import score_text
+from ocrlab.tasks.base import ScoreSettings, Task
+
+# Each term is a mean over the pages that have such an element, so this is no mean of the pages' own Overall.
+OVERALL = Metric(
+    "overall",
+    (Term("text_edit", weight=-100 / 3), Term("teds", weight=100 / 3), Term("cdm", weight=100 / 3)),
+    offset=100 / 3,
+    scale=1,
+)
+_FLAT_METRICS = ("em", "cm", "anls", "f1")
+
+
+def _score(
+    samples: Sequence[Sample], predictions: Sequence[str], settings: ScoreSettings
+) -> list[dict[str, Any]]:
+    from ocrlab.scoring.pages.batch import score_pages
+
+    if not (tex := _tex(settings)):
+        why = (
+            "they need TeX Live, which is missing (see docs/cdm.md)"
+            if settings.cdm
+            else "CDM is switched off"
+        )
+        print(f"cdm and overall are not computed: {why}.", file=sys.stderr)
+    rows = score_pages(
+        [sample.annotation["page"] for sample in samples], predictions, tex=tex, cache=settings.cache
+    )
+    return [
+        {"overall": OVERALL.value([row]), **row, **_unofficial(sample.text, prediction, settings.scorer)}
+        for sample, prediction, row in zip(samples, predictions, rows, strict=True)
+    ]
+
+
+def _tex(settings: ScoreSettings) -> str | None:
+    if not settings.cdm:
+        return None
+    from ocrlab.scoring.pages.cdm import tex_version
+
+    return tex_version()
+
+
+def _unofficial(flat_page: str, prediction: str, scorer: str) -> dict[str, float]:
+    scores = score_text(flat_page, prediction, scorer)
+    looped = loops(prediction) and not loops(flat_page)
+    return {"looped": float(looped), **{f"unofficial_{name}": scores[name] for name in _FLAT_METRICS}}
+
+
+def _details(rows: Rows) -> dict[str, Any]:
+    # Only a server can tell that an answer was cut off, so answers from files have no such rate.
+    truncated = [row["truncated"] for row in rows if row.get("truncated") is not None]
+    notes = Counter(note for row in rows for note in row["notes"].split())
+    return {"truncation_rate": fmean(truncated) if truncated else None} | {
+        f"pages_with_{note}": count for note, count in sorted(notes.items())
+    }
+
+
+def _problems(samples: Sequence[Sample]) -> list[str]:
+    if all("page" in sample.annotation for sample in samples):
+        return []
+    return ["the pages task needs labels in OmniDocBench's JSON format; for plain text, use the text task"]
+
+
+TASK = Task(
+    _score,
+    headline=(
+        OVERALL,
+        mean("text_edit", higher_is_better=False),
+        mean("teds"),
+        mean("cdm"),
+        mean("order_edit", higher_is_better=False),
+    ),
+    other=(
+        mean("teds_s"),
+        mean("formula_edit", higher_is_better=False),
+        mean("table_edit", higher_is_better=False),
+        mean("surplus_share", higher_is_better=False),
+        Metric("loop_rate", (Term("looped"),), higher_is_better=False, proportion=True),
+        *(mean(f"unofficial_{name}", proportion=name in ("em", "cm")) for name in _FLAT_METRICS),
+    ),
+    details=_details,
+    problems=_problems,
+    environment=lambda settings: _tex(settings) or "",
+    postprocess="raw",
+    expected_flags=frozenset({"markup"}),
+    timeout=1800,
+)
