@@ -1,5 +1,10 @@
 """Results made in memory, with no workspace."""
 
+import json
+from importlib import import_module
+
+from click.testing import CliRunner
+
 from ocrlab.grading import predict_all, score_all, summarise
 from ocrlab.inference.manifest import with_conditions
 from ocrlab.results import Result
@@ -21,3 +26,13 @@ def right_on(model, pattern, attributes=None, **conditions):
     """A result that is right where `pattern` is true."""
     answers = ["牛肉麵" if right else "牛内麵" for right in pattern]
     return text_result(model, ["牛肉麵"] * len(answers), answers, attributes, **conditions)
+
+
+def call(command, *arguments):
+    """Runs a command in this process; a UserError is raised."""
+    module = import_module(f"ocrlab.cli.commands.{command}")
+    return CliRunner().invoke(module.command, [str(word) for word in arguments], catch_exceptions=False)
+
+
+def call_json(command, *arguments):
+    return json.loads(call(command, *arguments, "--json").stdout)

@@ -1,5 +1,6 @@
 """Two runs side by side: their conditions, paired statistics, the slices that moved, and examples."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -65,7 +66,7 @@ class _Side:
 
     def __init__(self, result: Result, rows: list[Row], grouped_as: "_Side | None" = None) -> None:
         self.result, self.rows = result, rows
-        self.keys = [(row["image"], row["label"]) for row in rows]
+        self.keys: list[tuple[str, str]] = [(row["image"], row["label"]) for row in rows]
         self.groups: Places = grouped_as.groups if grouped_as else groups_of(rows)
 
     @cached_property
@@ -78,13 +79,20 @@ class _Side:
         return slice_places(self.rows)
 
 
-def compare(pairs: Sequence[tuple[Run, Run]]) -> list[Comparison]:
-    """One comparison for each pair, with Holm's correction across all their tests."""
+def compare(pairs: Sequence[tuple[Run, Run]], per_metric: bool = False) -> list[Comparison]:
+    """One comparison for each pair. Holm's correction is across all their tests, or across each metric's."""
     results = {id(run.result): run.result for pair in pairs for run in pair}
     sides = {key: _Side(result, result.rows) for key, result in results.items()}
     found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)]) for a, b in pairs]
-    corrected = iter(holm([tested for one in found for tested in one.differences]))
-    return [replace(one, differences=[next(corrected) for _ in one.differences]) for one in found]
+    families = defaultdict(list)
+    for tested in (tested for one in found for tested in one.differences):
+        families[tested.metric.name if per_metric else ""].append(tested)
+    corrected = {
+        id(tested): replace(tested, p_holm=p)
+        for family in families.values()
+        for tested, p in zip(family, holm([tested.p for tested in family]), strict=True)
+    }
+    return [replace(one, differences=[corrected[id(tested)] for tested in one.differences]) for one in found]
 
 
 def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side) -> Comparison:
@@ -144,7 +152,9 @@ def _moved_slices(a: _Side, b: _Side, metric: str) -> list[MovedSlice]:
 def _examples(a: _Side, b: _Side, metric: str) -> list[Example]:
     moves = sample_moves(a.tallies[metric], b.tallies[metric])
     return [
-        Example(*a.keys[place], a.rows[place]["prediction"], b.rows[place]["prediction"], gained=sign > 0)
+        Example(
+            *a.keys[int(place)], a.rows[place]["prediction"], b.rows[place]["prediction"], gained=sign > 0
+        )
         for sign in (1, -1)
         for place in np.argsort(-sign * moves, kind="stable")[:_SHOWN_EXAMPLES]
         if sign * moves[place] > 0

@@ -41,7 +41,8 @@ def without_effect(changes: list[Change], same_answers: bool, same_scores: bool)
     if sent := [name for name in names if name not in _AFTER_THE_ANSWER]:
         sentence = f"{' and '.join(sent)} changed no answer."
         if _PENALTIES & set(sent):
-            sentence += " Several Ollama versions accept penalties and ignore them, so this shows nothing"
-            sentence += " about the penalty itself."
+            sentence += " Several Ollama versions accept penalties and ignore them."
+        if any(None in (change.a, change.b) for change in changes):
+            sentence += " The value may be the server's default."
         return [sentence]
     return [f"{' and '.join(names)} changed no score."] if same_scores else []

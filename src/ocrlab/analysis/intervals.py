@@ -28,7 +28,7 @@ def interval_of(tally: Tally) -> Interval | None:
         return None
     if tally.binomial:
         return wilson(tally.value, tally.size)
-    if np.abs(tally.influence).max() < 1e-12 or tally.size == 0:
+    if not tally.varies:
         return _all_alike(tally)
     found = _bootstrap(tally)
     if tally.metric.proportion:  # grouping never makes a share more certain

@@ -1,7 +1,7 @@
 """The difference between two runs on the same samples, and whether it is more than noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isnan, sqrt
 
 import numpy as np
@@ -52,7 +52,7 @@ def difference(a: Tally, b: Tally) -> Difference | None:
         rose, fell = (gained, lost) if a.metric.higher_is_better else (lost, gained)
         test, interval, p = "exact McNemar", _bonett_price(rose, fell, a.size), mcnemar(gained, lost)
     else:
-        test, (interval, p) = "paired bootstrap", _paired_bootstrap(a, b)
+        test, (interval, p) = "paired bootstrap", contrast([(a, b)])
     return Difference(a.metric, a.value, b.value, interval, test, p, p, gained, lost)
 
 
@@ -60,19 +60,18 @@ def sample_moves(a: Tally, b: Tally) -> Floats:
     """How much better B is on each sample; 0 where only one of the two has a value."""
     both = a.by_sample.any(axis=1) & b.by_sample.any(axis=1)
     changed = ~np.isclose(a.by_sample, b.by_sample, rtol=0, atol=1e-12).all(axis=1)
-    return np.where((both & changed).any(axis=1), b.merit - a.merit, 0.0)
+    return np.where(np.any(both & changed, axis=1), b.merit - a.merit, 0.0)
 
 
 def mcnemar(gained: int, lost: int) -> float:
     return min(1.0, 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)))
 
 
-def holm(differences: Sequence[Difference]) -> list[Difference]:
-    """The same differences, with p-values corrected for their number."""
-    corrected, highest = list(differences), 0.0
-    for rank, (place, found) in enumerate(sorted(enumerate(differences), key=lambda pair: pair[1].p)):
-        highest = max(highest, min(1.0, found.p * (len(differences) - rank)))
-        corrected[place] = replace(found, p_holm=highest)
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values, corrected for their number."""
+    corrected, highest = list(p_values), 0.0
+    for rank, place in enumerate(np.argsort(p_values)):
+        corrected[place] = highest = max(highest, min(1.0, p_values[place] * (len(p_values) - rank)))
     return corrected
 
 
@@ -83,15 +82,22 @@ def _bonett_price(rose: int, fell: int, size: int) -> Interval:
     return Interval(max(up - down - reach, -1.0), min(up - down + reach, 1.0))
 
 
-def _paired_bootstrap(a: Tally, b: Tally) -> tuple[Interval, float]:
-    """Student's t on the bootstrap's spread. Counting resamples gives no p small enough to survive Holm."""
-    delta, size = b.value - a.value, min(a.size, b.size)
-    changed = int((~np.isclose(a.by_group, b.by_group, rtol=0, atol=1e-12)).any(axis=(1, 2)).sum())
-    least_p = mcnemar(changed, 0)  # so few changes all fall one way this often, whatever their size
-    if np.abs(b.influence - a.influence).max() < 1e-12:
-        reach, p = unseen_share(size) * full_marks(a.metric), float(abs(delta) < 1e-12)
+def contrast(pairs: Sequence[tuple[Tally, Tally]]) -> tuple[Interval, float]:
+    """The interval and p-value of Σ (b − a), by a paired bootstrap.
+
+    It uses Student's t on the resamples' spread: counting resamples gives no p small enough to survive Holm.
+    """
+    delta = sum(b.value - a.value for a, b in pairs)
+    size = min(tally.size for pair in pairs for tally in pair)
+    changed = np.abs(sum(b.by_group - a.by_group for a, b in pairs)).max(axis=(1, 2)) > 1e-12
+    least_p = mcnemar(
+        int(changed.sum()), 0
+    )  # so few changes all fall one way this often, whatever their size
+    if np.abs(sum(b.influence - a.influence for a, b in pairs)).max() < 1e-12:
+        reach, p = unseen_share(size) * full_marks(pairs[0][0].metric), float(abs(delta) < 1e-12)
     else:
-        spread, freedom = float(np.nanstd(b.resampled - a.resampled)), max(size - 1, 1)
+        spread = float(np.nanstd(sum(b.resampled - a.resampled for a, b in pairs)))
+        freedom = max(size - 1, 1)
         reach = critical_value(size) * spread
         p = 2 * float(stdtr(freedom, -abs(delta) / max(spread, 1e-12) * sqrt(freedom / (freedom + 1))))
     return Interval(delta - reach, delta + reach), max(p, least_p)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from ocrlab.analysis.intervals import Interval, interval_of
+from ocrlab.analysis.intervals import ALPHA, Interval, interval_of
 from ocrlab.analysis.paired import difference, holm
 from ocrlab.analysis.tally import Tally, groups_of
 from ocrlab.errors import UserError
@@ -46,11 +46,11 @@ def standings(results: Sequence[Result]) -> list[Standing]:
         for result in ordered
     }
     tested = {
-        (upper, lower): found
+        (upper, lower): found.p
         for upper, lower in combinations(tallies, 2)
         if (found := difference(tallies[upper][first.name], tallies[lower][first.name]))
     }
-    beats = {pair for pair, found in zip(tested, holm([*tested.values()]), strict=True) if found.significant}
+    beats = {pair for pair, p in zip(tested, holm([*tested.values()]), strict=True) if p < ALPHA}
     return [
         Standing(
             result,

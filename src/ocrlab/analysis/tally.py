@@ -68,7 +68,7 @@ class Tally:
     @cached_property
     def merit(self) -> Floats:
         """What each sample adds to the value, signed so that more is better."""
-        added = self.by_sample[:, 0] @ (self._weights / np.maximum(self.totals[1], 1))
+        added: Floats = self.by_sample[:, 0] @ (self._weights / np.maximum(self.totals[1], 1))
         return added if self.metric.higher_is_better else -added
 
     @cached_property
@@ -77,6 +77,11 @@ class Tally:
         sizes = np.maximum(self.totals[1], 1)
         residuals = self.by_group[:, 0] - self.by_group[:, 1] * self.totals[0] / sizes
         return np.asarray(residuals @ (self._weights / sizes))
+
+    @property
+    def varies(self) -> bool:
+        """False if all groups score alike, so that resampling them shows nothing."""
+        return self.size > 0 and bool(np.abs(self.influence).max() > 1e-12)
 
     @cached_property
     def resampled(self) -> Floats:

@@ -2,10 +2,12 @@ import click
 
 
 @click.command("leaderboard")
-def command() -> None:
-    """Show the workspace's scores."""
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+def command(markdown: bool) -> None:
+    """Show the workspace's scores, with their intervals and ties."""
+    from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.params import load_params
-    from ocrlab.report.leaderboard import leaderboards
+    from ocrlab.report.leaderboard import leaderboard_blocks
     from ocrlab.results import load_results
 
-    click.echo(leaderboards(load_results(load_params())))
+    click.echo((as_markdown if markdown else as_text)(leaderboard_blocks(load_results(load_params()))))

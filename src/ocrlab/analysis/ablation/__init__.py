@@ -1,0 +1,1 @@
+"""Ablations: a plan, its variants as named DVC experiments, and their effects."""

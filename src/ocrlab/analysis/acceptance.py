@@ -1,0 +1,107 @@
+"""Thresholds, and the verdict that a confidence interval allows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import ceil, floor, log10
+from typing import Literal
+
+from ocrlab.analysis.intervals import Interval, Z, full_marks, interval_of
+from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.errors import UserError, refuse, unknown
+from ocrlab.scoring.metric import Metric, Rows
+from ocrlab.tasks import Task
+
+Verdict = Literal["pass", "fail", "too few samples"]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    metric: Metric
+    limit: float  # the least value allowed if higher is better, else the most
+
+
+@dataclass(frozen=True)
+class Judgement:
+    threshold: Threshold
+    value: float
+    interval: Interval
+    verdict: Verdict
+    needed: int | None = None  # about how many samples would decide; None if no number would
+
+
+def read_thresholds(place: str, task: Task, given: Mapping[str, float | str | None]) -> list[Threshold]:
+    metrics = {metric.name: metric for metric in task.headline + task.other}
+    thresholds, problems = [], []
+    for name, limit in given.items():
+        if name not in metrics:
+            problems.append(unknown("metric", name, metrics))
+        elif limit is not None:
+            try:
+                thresholds.append(Threshold(metrics[name], _limit(metrics[name], limit)))
+            except UserError as error:
+                problems.append(f"{name}: {error}")
+    refuse(place, problems)
+    return thresholds
+
+
+def _limit(metric: Metric, given: float | str) -> float:
+    top = full_marks(metric)
+    if isinstance(given, str):
+        number, percent, rest = given.replace("％", "%").partition("%")
+        try:
+            limit = float(number) / metric.scale
+        except ValueError:
+            percent = ""
+        if not percent or rest.strip():
+            raise UserError(f"write a number or a percentage, such as 0.02 or 2%, not '{given}'")
+    elif (given >= 1) == (top == 1) and given > 0:
+        # Read as written, `cer: 2` or `overall: 0.8` would pass anything.
+        meant = given if top == 1 else given * 100
+        raise UserError(f"{given:g} is ambiguous. If you mean {meant:g}%, write that.")
+    else:
+        limit = given
+    if not 0 < limit < top:
+        raise UserError(
+            "give a limit between 0% and 100%: no number of samples shows that errors never happen"
+        )
+    return limit
+
+
+def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
+    """None if the metric was not computed."""
+    metric, limit = threshold.metric, threshold.limit
+    tally = Tally(metric, rows, groups_of(rows))
+    if not (ends := interval_of(tally)):
+        return None
+    sign = 1 if metric.higher_is_better else -1
+    worst, best = ends if metric.higher_is_better else ends[::-1]
+    # A bootstrap knows only the errors that it saw. With fewer samples than this, even a perfect record
+    # leaves room for enough wholly wrong answers to break the limit.
+    allowed = 1 - limit / full_marks(metric) if metric.higher_is_better else limit / full_marks(metric)
+    least = Z**2 * (1 - allowed) / allowed
+    if sign * (best - limit) < 0:
+        return Judgement(threshold, tally.value, ends, "fail")
+    if sign * (worst - limit) >= 0 and tally.size >= least:
+        return Judgement(threshold, tally.value, ends, "pass")
+    margin = sign * (tally.value - limit)
+    if abs(margin) < 1e-12:
+        return Judgement(threshold, tally.value, ends, "too few samples")
+    if tally.binomial or not tally.varies:
+        size = (Z / margin) ** 2 * limit * (full_marks(metric) - limit)  # Wilson's bound, solved for n
+    else:
+        size = tally.size * (((worst if margin > 0 else best) - tally.value) / margin) ** 2
+    size = max(size, least if margin > 0 else 0, tally.size + 1)
+    return Judgement(
+        threshold, tally.value, ends, "too few samples", _about(size * len(rows) / max(tally.size, 1))
+    )
+
+
+def overall(judgements: list[Judgement]) -> Verdict:
+    verdicts = {judgement.verdict for judgement in judgements}
+    return "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "too few samples"
+
+
+def _about(count: float) -> int:
+    """Rounded up to two figures."""
+    step: int = 10 ** max(floor(log10(count)) - 1, 0)
+    return ceil(count / step) * step

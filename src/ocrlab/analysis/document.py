@@ -1,0 +1,107 @@
+"""Headings, sentences and tables, for the terminal or as Markdown. Text from users and models stays text."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tabulate import tabulate
+
+from ocrlab.analysis.intervals import Interval
+from ocrlab.scoring.metric import Metric
+
+# Control characters could drive the terminal, and direction marks could reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class Heading(str):
+    pass
+
+
+class Quoted(str):
+    """A label, a prediction or a setting. Markdown sets it as code, where it can't link or mention anyone."""
+
+
+class Table(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    align: str = ""  # `l` or `r` for each column; left by default
+
+
+Block = str | Table
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table):
+            parts.append(f"\n{_table(block, markdown=False)}\n")
+        else:
+            parts.append(f"\n{_plain(block)}" if isinstance(block, Heading) else _plain(block))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(parts)).strip("\n")
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(
+        _table(block, markdown=True)
+        if isinstance(block, Table)
+        else "### " * isinstance(block, Heading) + _escaped(block)
+        for block in blocks
+    )
+
+
+def _table(table: Table, markdown: bool) -> str:
+    cell = _escaped if markdown else _plain
+    return tabulate(
+        [[cell(value) for value in row] for row in table.rows],
+        [cell(header) for header in table.headers],
+        tablefmt="pipe" if markdown else "simple",
+        colalign=["right" if side == "r" else "left" for side in table.align.ljust(len(table.headers))],
+        disable_numparse=True,
+    )
+
+
+def _plain(value: object) -> str:
+    return _UNPRINTABLE.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", "\\x7f"), str(value))
+
+
+def _escaped(value: object) -> str:
+    text = _plain(value)
+    if not (isinstance(value, Quoted) and text):
+        return _MARKUP.sub(r"\\\g<0>", text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} " + text.replace("|", "\\|") + f" {fence}"
+
+
+def excerpts(*texts: str, width: int = 30) -> list[Quoted]:
+    """The same short stretch of each text, from a little before they first differ."""
+    first = next(
+        (place for place, chars in enumerate(zip(*texts, strict=False)) if len(set(chars)) > 1),
+        min(map(len, texts)),
+    )
+    start = max(first - width // 4, 0) if max(map(len, texts)) > width else 0
+    return [
+        Quoted("…" * (start > 0) + text[start : start + width] + "…" * (len(text) > start + width))
+        for text in texts
+    ]
+
+
+def score(metric: Metric, value: float) -> str:
+    return f"{value * metric.scale:.2f}" + "%" * (metric.scale != 1)
+
+
+def points(metric: Metric, value: float) -> str:
+    return f"{value * metric.scale:+z.2f}"
+
+
+def span(metric: Metric, ends: Interval, signed: bool = False) -> str:
+    return " to ".join(points(metric, end) if signed else f"{end * metric.scale:.2f}" for end in ends)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -1,0 +1,78 @@
+"""The results of the workspace, a git revision or a DVC experiment. Reading them checks nothing out."""
+
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any
+
+from ruamel.yaml import YAML
+
+from ocrlab import workspace
+from ocrlab.analysis.git import commit_of, experiment_ref, experiments, git
+from ocrlab.errors import UserError
+from ocrlab.params import load_params
+from ocrlab.results import Result, load_result
+
+WORKSPACE = "workspace"
+
+
+class Revision:
+    def __init__(self, name: str, commit: str | None = None) -> None:
+        self.name, self._commit = name, commit
+        self._results: dict[tuple[str, str], Result] = {}
+
+    @cached_property
+    def listed(self) -> dict[str, list[str]]:
+        """Its `benchmarks` and `models`."""
+        if not self._commit:
+            return load_params().run.model_dump(include={"benchmarks", "models"})
+        # Not validated as a whole: an old revision's other keys are no concern here.
+        if not (text := git("show", f"{self._commit}:./{workspace.PARAMS}", may_fail=True)):
+            raise UserError(f"{self.name} has no {workspace.PARAMS}.")
+        run = YAML(typ="safe").load(text)["run"]
+        return {key: run[key] for key in ("benchmarks", "models")}
+
+    def result(self, benchmark: str, model: str) -> Result:
+        if (benchmark, model) not in self._results:
+            self._results[benchmark, model] = self._load(benchmark, model)
+        return self._results[benchmark, model]
+
+    def _load(self, benchmark: str, model: str) -> Result:
+        if not self._commit:
+            return load_result(benchmark, model)
+        try:
+            return load_result(benchmark, model, open_file=self._open)
+        except UserError as error:
+            raise UserError(
+                f"{self.name} has no scores of {model} on {benchmark} here. Either it records no run,"
+                " or they are not in DVC's cache: try `dvc fetch --all-commits` or `dvc exp pull`."
+            ) from error
+
+    @cached_property
+    def _files(self) -> Any:
+        from dvc.api import DVCFileSystem
+
+        return DVCFileSystem(str(workspace.root()), rev=self._commit)
+
+    def _open(self, path: Path) -> IO[bytes]:
+        from dvc.exceptions import DvcException
+
+        try:
+            return BytesIO(self._files.read_bytes(f"/{path.as_posix()}"))
+        except DvcException as error:
+            raise FileNotFoundError(path) from error
+
+
+def find_revision(name: str) -> Revision | None:
+    if name == WORKSPACE:
+        return Revision(name)
+    if commit := commit_of(name):
+        return Revision(name, commit)
+    if not (refs := experiments().get(name)):
+        return None
+    # A plan that is run again after a commit uses its names again.
+    current = experiment_ref(commit_of("HEAD"), name)
+    if current not in refs and len(refs) > 1:
+        commits = ", ".join(commit_of(ref)[:7] for ref in refs)
+        raise UserError(f"{len(refs)} experiments are named {name}. Give one of their commits: {commits}")
+    return Revision(name, commit_of(current if current in refs else refs[0]))

@@ -1,0 +1,129 @@
+"""Every model under every post-processing profile and scorer, from stored answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+from typing import Any
+
+from ocrlab import workspace
+from ocrlab.analysis.document import Block, Heading, Table, score
+from ocrlab.analysis.ranking import shared_metrics
+from ocrlab.data.selection import read_selection
+from ocrlab.errors import UserError, unknown
+from ocrlab.results import Result
+from ocrlab.sample import Sample
+from ocrlab.scoring.metric import Metric
+from ocrlab.scoring.postprocess import PROFILES, postprocess
+from ocrlab.scoring.scorers import SCORERS
+from ocrlab.tasks import ScoreSettings
+
+Setting = tuple[str, str]  # a profile and a scorer
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    benchmark: str
+    metric: Metric
+    own: Setting  # the one that the results were scored under
+    values: dict[Setting, dict[str, float]]  # by model, in the order of the own setting's ranking
+
+    def rank(self, setting: Setting, model: str) -> int:
+        return 1 + sum(self._leads(setting, other, model) for other in self.values[setting])
+
+    def reversals(self, setting: Setting) -> list[tuple[str, str]]:
+        """Each (a, b) where a leads b under this setting and trails it under the own one."""
+        pairs = permutations(self.values[setting], 2)
+        return [(a, b) for a, b in pairs if self._leads(setting, a, b) and self._leads(self.own, b, a)]
+
+    def _leads(self, setting: Setting, a: str, b: str) -> bool:
+        lead = self.values[setting][a] - self.values[setting][b]
+        return (lead if self.metric.higher_is_better else -lead) > 1e-12
+
+
+def choose_metrics(results: dict[str, list[Result]], name: str | None) -> dict[str, Metric]:
+    """For each benchmark that has it, the named headline metric; by default, its first."""
+    known = {benchmark: shared_metrics(runs) for benchmark, runs in results.items()}
+    found = {
+        benchmark: matching[0]
+        for benchmark, metrics in known.items()
+        if (matching := [metric for metric in metrics if name in (None, metric.name)])
+    }
+    if name and not found:
+        raise UserError(
+            unknown("metric", name, [metric.name for metrics in known.values() for metric in metrics])
+        )
+    return found
+
+
+def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettings) -> Sensitivity:
+    selection = read_selection(workspace.samples_file(results[0].benchmark))
+    if any(result.manifest["conditions"]["data"] != selection.about["fingerprint"] for result in results):
+        raise UserError(
+            f"the samples of {results[0].benchmark} have changed since it was scored. Run `dvc repro`."
+        )
+    samples, conditions = selection.samples, results[0].manifest["conditions"]
+    own = conditions["postprocess"], conditions["scorer"]
+    found = {result.model: _rescored(result, samples, metric, settings) for result in results}
+    models = sorted(found, key=lambda model: found[model][own], reverse=metric.higher_is_better)
+    values = {setting: {model: found[model][setting] for model in models} for setting in found[models[0]]}
+    return Sensitivity(results[0].benchmark, metric, own, values)
+
+
+def _rescored(
+    result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings
+) -> dict[Setting, float]:
+    cleaned = {
+        profile: [(place, postprocess(row["raw"], profile)[0]) for place, row in enumerate(result.rows)]
+        for profile in PROFILES
+    }
+    # Profiles agree on most answers, so each distinct prediction is scored once.
+    distinct = list(dict.fromkeys(pair for pairs in cleaned.values() for pair in pairs))
+    asked, predictions = [samples[place] for place, _ in distinct], [text for _, text in distinct]
+    scored = {
+        scorer: dict(
+            zip(
+                distinct, result.task.score(asked, predictions, replace(settings, scorer=scorer)), strict=True
+            )
+        )
+        for scorer in SCORERS
+    }
+    return {
+        (profile, scorer): metric.value([scored[scorer][pair] for pair in cleaned[profile]]) or 0.0
+        for profile, scorer in product(PROFILES, SCORERS)
+    }
+
+
+def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
+    yield Heading(f"{table.benchmark}: {table.metric.name} and (rank); * marks the setting in use")
+    models = list(table.values[table.own])
+    rows = [
+        [
+            f"{profile}, {scorer}" + " *" * ((profile, scorer) == table.own),
+            *(
+                f"{score(table.metric, value)} ({table.rank((profile, scorer), model)})"
+                for model, value in values.items()
+            ),
+            "changes" if table.reversals((profile, scorer)) else "holds",
+        ]
+        for (profile, scorer), values in table.values.items()
+    ]
+    yield Table(["post-processing, scorer", *models, "ranking"], rows, "l" + "r" * len(models))
+    changed = {setting: pairs for setting in table.values if (pairs := table.reversals(setting))}
+    for (profile, scorer), pairs in changed.items():
+        yield f"Under {profile}, {scorer}: {'; '.join(f'{a} passes {b}' for a, b in pairs)}."
+    if not changed and len(models) > 1:
+        yield f"The ranking holds under all {len(table.values)} settings."
+
+
+def sensitivity_json(table: Sensitivity) -> dict[str, Any]:
+    settings = [
+        {
+            "postprocess": setting[0],
+            "scorer": setting[1],
+            "values": values,
+            "reversals": table.reversals(setting),
+        }
+        for setting, values in table.values.items()
+    ]
+    holds = not any(setting["reversals"] for setting in settings)
+    return {"metric": table.metric.name, "ranking_holds": holds, "settings": settings}

@@ -1,0 +1,74 @@
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+
+@click.command("ablate")
+@click.argument("plan_file", metavar="PLAN", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--model", "models", multiple=True, help="Run on this model. May be repeated.")
+@click.option("--benchmark", "benchmarks", multiple=True, help="Run on this benchmark. May be repeated.")
+@click.option("--limit", type=click.IntRange(min=1), help="Use this many samples of each benchmark.")
+@click.option("--name", help="What the experiments' names start with. [default: the plan's file name]")
+@click.option("--dry-run", is_flag=True, help="Say what it would take, and stop.")
+@click.option("--json", "form", flag_value="json", help="Print JSON.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
+@click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
+)
+def command(
+    plan_file: Path,
+    models: tuple[str, ...],
+    benchmarks: tuple[str, ...],
+    limit: int | None,
+    name: str | None,
+    dry_run: bool,
+    form: str | None,
+    html: Path | None,
+) -> None:
+    """Vary one factor at a time, as named DVC experiments. Run it again to go on after a stop."""
+    from ocrlab.analysis.ablation.effects import effects_blocks, effects_json, measure_effects
+    from ocrlab.analysis.ablation.overrides import configure, scope
+    from ocrlab.analysis.ablation.plan import read_plan, slug
+    from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.params import load_params
+
+    plan = read_plan(plan_file)
+    shared = scope(plan, load_params(), benchmarks, models) | ({"run.limit": limit} if limit else {})
+    variants = configure(plan_file, plan, shared)
+    prefix = slug(name or plan_file.stem) or "ablation"
+
+    from ocrlab.analysis.ablation.experiments import needs_blocks, plan_experiments, run_experiments
+    from ocrlab.analysis.ablation.scratch import open_scratch
+
+    render = as_markdown if form == "markdown" else as_text
+    with open_scratch() as scratch:
+        experiments = plan_experiments(scratch, prefix, variants)
+        requests = {one.name: one.requests for one in experiments}
+        if dry_run:
+            click.echo(
+                json.dumps({"requests": requests}) if form == "json" else render(needs_blocks(experiments))
+            )
+            return
+        click.echo(as_text(needs_blocks(experiments)), err=form is not None)
+        results = run_experiments(scratch, experiments, partial(click.echo, err=True))
+    effects = [
+        measure_effects([one.variant for one in variants], [found[key] for found in results])
+        for key in results[0]
+    ]
+    if form == "json":
+        found = {"requests": requests, "effects": [effects_json(one) for one in effects]}
+        click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
+    else:
+        click.echo("\n" * (form is None) + render(block for one in effects for block in effects_blocks(one)))
+    if html:
+        from ocrlab.report.effects import write_effects_page
+
+        named = [
+            replace(comparison, benchmark=f"{comparison.benchmark}, {one.runs[0].result.model}")
+            for one in effects
+            for comparison in one.comparisons
+        ]
+        write_effects_page(html, prefix, named)

@@ -1,0 +1,128 @@
+import json
+from collections import Counter
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import pytest
+from analysis.made import call, call_json
+from support.needs import REPO
+
+from ocrlab.analysis.ablation.scratch import Scratch
+from ocrlab.errors import UserError
+from ocrlab.params import load_params
+
+STUDY = REPO / "experiments/study.yaml"
+SWEEP = "sweep: {options.repeat_penalty: [null, 1.6]}"
+
+
+@pytest.fixture
+def in_process(workspace, monkeypatch):
+    """Runs the stages without `dvc repro`'s many processes. DVC still records the experiments."""
+
+    def reproduce(scratch, until=None):
+        with monkeypatch.context() as patch, redirect_stdout(None):
+            patch.setattr(workspace, "root", Path.cwd())
+            workspace.run_stages(until)
+        Path("dvc.lock").write_text("schema: '2.0'\nstages: {}\n")  # saving fills it in
+        return True
+
+    monkeypatch.setattr(Scratch, "reproduce", reproduce)
+
+
+def experiment_names(workspace):
+    return sorted(ref.rpartition("/")[2] for ref in workspace.git("for-each-ref", "refs/exps").splitlines())
+
+
+def state(workspace):
+    return [
+        workspace.git(*words.split())
+        for words in ("status -sb", "diff", "diff --cached", "stash list", "reflog")
+    ]
+
+
+def wordy(label, body):
+    text = label + "的" * (body["options"].get("repeat_penalty") == 1.6 and len(label) == 3)
+    return f"文字：{text}"
+
+
+@pytest.mark.parametrize("real_dvc", [False, pytest.param(True, marks=pytest.mark.service)])
+def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace, server, request, real_dvc):
+    if not real_dvc:
+        request.getfixturevalue("in_process")
+    server.answer = wordy
+    Path("notes.txt").write_text("staged")
+    workspace.git("add", "notes.txt")
+    before = state(workspace)  # params.yaml has uncommitted edits, and nothing has run yet
+
+    found = call_json("ablate", STUDY)
+    assert list(found["requests"].values()) == [6, 6, 6, 6, 6, 0, 0]
+    asked = server.take()
+    rounds = Counter(json.dumps([body.get("prompt"), body["options"]]) for body in asked)
+    assert list(rounds.values()) == [6] * 5
+    assert asked[0]["options"] == {"temperature": 0, "repeat_penalty": 1.6, "num_predict": 80}
+    (effects,) = found["effects"]
+    scores = {name: round(values["em"] * 6) for name, values in effects["scores"].items()}
+    assert (scores["baseline"], scores["no-repeat-penalty"], scores["minimal"]) == (4, 6, 0)
+    assert [len(comparison["changes"]) for comparison in effects["comparisons"]] == [1] * 6
+    assert effects["comparisons"][0]["warnings"] == ["endpoint changed no answer."]
+    assert experiment_names(workspace) == sorted(found["requests"]) and state(workspace) == before
+
+    refs = workspace.git("for-each-ref")
+    assert call_json("ablate", STUDY)["effects"] == [effects]
+    assert server.take() == [] and workspace.git("for-each-ref") == refs
+
+    (compared,) = call_json("compare", "study-baseline", "study-no-repeat-penalty")["comparisons"]
+    assert compared["metrics"]["em"]["gained"] == 2
+    if real_dvc:
+        assert "study-num-predict-25" in workspace.dvc("exp", "show", "--csv").stdout
+        workspace.dvc("exp", "apply", "study-minimal")
+        assert load_params().benchmarks["words"].postprocess == "minimal"
+        assert workspace.metrics()["words"]["vlm"]["em"] == 0
+        workspace.dvc("repro")
+        assert server.take() == []
+
+
+def test_one_approval_covers_all_variants_and_models(workspace, server, in_process):
+    workspace.set(
+        {
+            "run.approve_above": 30,
+            "benchmarks.words.source.path": str(workspace.add_images("more", list(map(str, range(24))))),
+        }
+    )
+    Path("plan.yaml").write_text(f"models: [vlm, other]\n{SWEEP}")
+    assert "96 new requests" in call("ablate", "plan.yaml", "--dry-run").stdout and server.take() == []
+    with pytest.raises(UserError, match="need approval"):
+        call("ablate", "plan.yaml")
+    assert len(server.asked) == 4 * 20 and experiment_names(workspace) == []
+    call("approve", "--yes")
+    assert call("ablate", "plan.yaml").stdout.count("options.repeat_penalty changed no answer") == 2
+    assert len(server.asked) == 96
+
+
+def test_it_goes_on_after_a_stop_and_notices_a_new_label(workspace, server, in_process, monkeypatch):
+    Path("plan.yaml").write_text(SWEEP)
+    save = Scratch.save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    before = state(workspace)
+    with monkeypatch.context() as patch:
+        patch.setattr(Scratch, "save", save_and_stop)
+        assert call("ablate", "plan.yaml").exit_code != 0
+    assert experiment_names(workspace) == ["plan-not-set"] and state(workspace) == before
+    assert "Running plan-1.6 (1 of 1)" in call("ablate", "plan.yaml").stderr and len(server.take()) == 12
+
+    labels = Path("data/words/labels.tsv")
+    labels.write_bytes(labels.read_bytes().replace(b"168", b"169"))
+    scores = call_json("ablate", "plan.yaml")["effects"][0]["scores"]
+    assert [values["em"] for values in scores.values()] == [5 / 6] * 2 and server.take() == []
+
+
+def test_the_users_own_experiment_is_not_replaced(workspace, in_process):
+    head = workspace.git("rev-parse", "HEAD").strip()
+    workspace.git("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/plan-1.6", head)
+    Path("plan.yaml").write_text(SWEEP)
+    with pytest.raises(UserError, match="--name"):
+        call("ablate", "plan.yaml")

@@ -1,0 +1,125 @@
+import re
+from pathlib import Path
+
+import pytest
+from analysis.made import call, call_json, right_on, text_result
+
+from ocrlab.analysis.comparison import Run, compare
+from ocrlab.analysis.comparison_view import comparison_blocks
+from ocrlab.analysis.document import as_markdown, as_text
+from ocrlab.errors import UserError
+from ocrlab.report.leaderboard import leaderboards
+
+
+def compared(a, b):
+    return compare([(Run("a", a), Run("b", b))])[0]
+
+
+def test_the_studys_779_gained_and_120_lost():
+    before = right_on("m", [1] * 1624 + [0] * 779 + [1] * 120 + [0] * 1183, **{"options.repeat_penalty": 1.6})
+    after = right_on("m", [1] * 1624 + [1] * 779 + [0] * 120 + [0] * 1183)
+    found = compared(before, after)
+    assert (found.samples, found.identical, found.warnings) == (3706, 2807, [])
+    text = " ".join(as_text(comparison_blocks([found])).split())
+    assert "options.repeat_penalty 1.6 not set" in text
+    assert "em 47.06% 64.84% +17.78 +16.29 to +19.25 <0.001 779 120 better" in text
+    assert found.differences[-1].metric.name == "cer" and found.differences[-1].verdict == "better"
+
+
+def test_two_changed_conditions_get_a_warning():
+    found = compared(right_on("m", [1, 0], prompt="a"), right_on("m", [1, 1], prompt="b", scorer="lenient"))
+    assert [change.name for change in found.changes] == ["prompt", "scorer"]
+    assert "2 conditions differ" in found.warnings[0]
+
+
+def test_other_data_is_paired_by_name_and_label():
+    a = text_result("m", ["一", "二", "三", "四"], ["一", "x", "三", "四"])
+    b = text_result("m", ["一", "二", "叁"], ["一", "二", "三"], data="other")
+    b.rows.reverse()
+    found = compared(a, b)
+    assert "The data differs" in found.warnings[0] and found.samples == 2
+    assert (found.differences[0].a, found.differences[0].b) == (0.5, 1)
+    assert compared(a, text_result("m", ["五"], ["五"], data="third")).differences == []
+
+
+def test_a_setting_that_changed_no_answer_is_called_out():
+    a, b = (right_on("m", [1, 0], **{"options.repeat_penalty": value}) for value in (1.0, 1.6))
+    assert "options.repeat_penalty changed no answer. Several Ollama" in compared(a, b).warnings[0]
+
+
+def test_slices_and_examples_show_where_it_moved():
+    kinds = [{"kind": "sign"}] * 10 + [{"kind": "poster"}] * 10
+    found = compared(right_on("a", [0] * 10 + [1] * 10, kinds), right_on("b", [1] * 19 + [0], kinds))
+    assert [(moved.value, moved.a, moved.b) for moved in found.slices] == [("sign", 0, 1), ("poster", 1, 0.9)]
+    assert [(one.image, one.gained) for one in found.examples][2:] == [("2.png", True), ("19.png", False)]
+
+
+def test_gains_in_one_document_are_one_piece_of_evidence():
+    documents = [{"group": f"doc{n // 20}"} for n in range(100)]
+    patterns = [0] * 20 + [1] * 80, [1] * 100
+    assert compared(*(right_on("m", pattern) for pattern in patterns)).differences[0].verdict == "better"
+    assert compared(*(right_on("m", pattern, documents) for pattern in patterns)).differences[0].p > 0.3
+
+
+def test_a_models_text_stays_text():
+    found = compared(text_result("a", ["字"], ["字"]), text_result("b", ["字"], ["`|\n<b>@all\x1b[2J"]))
+    assert "\x1b" not in as_text(comparison_blocks([found]))
+    assert "`` `\\|\\n<b>@all\\u001b[2J ``" in as_markdown(comparison_blocks([found]))
+
+
+def test_the_leaderboard_marks_ties_and_exceptions():
+    runs = [
+        right_on(name, [1] * right + [0] * (100 - right)) for name, right in [("c", 50), ("a", 90), ("b", 88)]
+    ]
+    runs[0].manifest["exceptions"].append("It ran on the CPU.")
+    text = leaderboards({"words": runs})
+    assert re.findall(r"(?m)^(\d=?) +(\w) ", text) == [("1=", "a"), ("1=", "b"), ("3", "c")]
+    assert "90.00 [82.6, 94.5]" in text and runs[0].manifest["signature"] in text
+    assert "a can't be told apart from b." in text and "c: It ran on the CPU." in text
+
+
+def test_models_are_compared_by_name(workspace, server, tmp_path):
+    server.answer = lambda label, body: label if body["model"] == "vlm" else label[:2]
+    workspace.set({"run.models": ["vlm", "other"]})
+    workspace.run_stages(until="score")
+    (found,) = call_json("compare", "vlm", "other")["comparisons"]
+    assert (found["metrics"]["em"]["lost"], found["identical"]) == (5, 1)
+    assert call_json("compare")["comparisons"] == [found]
+    with pytest.raises(UserError, match="did you mean 'other'"):
+        call("compare", "vlm", "otehr")
+
+
+def test_revisions_are_read_from_dvcs_cache(workspace, server):
+    from dvc.repo import Repo
+
+    def run_and_record():
+        workspace.run_stages()
+        with Repo() as repo:
+            repo.commit([], force=True)
+
+    server.answer = lambda label, body: label * (1 if body["options"]["repeat_penalty"] == 1 else 2)
+    run_and_record()
+    workspace.commit()
+    workspace.set({"ollama.repeat_penalty": 1.6})
+    run_and_record()
+    scores = Path("data/scores/words/vlm.parquet")
+    before = workspace.git("status", "--short"), scores.read_bytes()
+    (found,) = call_json("compare", "HEAD")["comparisons"]
+    assert found["changes"] == [{"name": "options.repeat_penalty", "a": 1, "b": 1.6}]
+    assert found["metrics"]["em"]["delta"] == -1
+    assert (workspace.git("status", "--short"), scores.read_bytes()) == before
+    with pytest.raises(UserError, match="HEAD~1 has no scores"):
+        call("compare", "HEAD~1:ppocr", "HEAD~1")
+
+
+def test_sensitivity_shows_a_ranking_that_depends_on_cleaning(workspace, server):
+    server.answer = lambda label, body: f"文字：{label}" if body["model"] == "vlm" else label[:3]
+    workspace.set({"run.models": ["vlm", "other"]})
+    workspace.run_stages(until="score")
+    server.take()
+    table = call_json("sensitivity")["words"]
+    values = {(one["postprocess"], one["scorer"]): one["values"] for one in table["settings"]}
+    assert values["none", "strict"] == {"other": 0.5, "vlm": 0}
+    assert values["aligned", "strict"] == {"other": 0.5, "vlm": 1}
+    assert not table["ranking_holds"] and "vlm passes other" in call("sensitivity").stdout
+    assert server.take() == []
