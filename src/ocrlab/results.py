@@ -1,5 +1,6 @@
 """The scored runs of a workspace."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,22 @@ from typing import IO, Any
 from ocrlab import workspace
 from ocrlab.errors import UserError
 from ocrlab.files import Row, read_table
+from ocrlab.hashing import hash_json
 from ocrlab.params import Params
 from ocrlab.tasks import Task, get_task
 
 # Opens a workspace path, here or in another revision. Raises FileNotFoundError if it is not there.
 Opener = Callable[[Path], IO[bytes]]
+
+
+@dataclass(frozen=True)
+class Official:
+    """Marks a result whose figures are the official evaluator's. Each row keeps ours as `ours_<metric>`."""
+
+    image: str
+    ours: dict[str, float | None]  # our scorer's value of each metric that the evaluator gave
+    difference: dict[str, float | None]  # ours less the official one
+    notes: dict[str, list[str]]  # by page: what went wrong there, such as `stalled`
 
 
 @dataclass(frozen=True)
@@ -22,6 +34,7 @@ class Result:
     manifest: dict[str, Any]  # its `conditions` are all that may move a score; its `signature` is their hash
     summary: dict[str, Any]  # every metric by name, and counts
     rows: list[Row]  # one per sample
+    official: Official | None = None
 
     @property
     def benchmark(self) -> str:
@@ -56,7 +69,37 @@ def load_result(
         raise UserError(
             f"{model} has no scores on {benchmark} yet. Run `dvc repro`, or `dvc pull`."
         ) from error
-    return Result(about["manifest"], about["summary"], rows)
+    result = Result(about["manifest"], about["summary"], rows)
+    try:
+        with open_file(official_file(benchmark)) as file:
+            evaluated = json.load(file).get(model)
+    except FileNotFoundError:
+        return result
+    return _with_official(result, evaluated, columns) if evaluated else result
+
+
+def official_file(benchmark: str) -> Path:
+    return workspace.OFFICIAL / f"{benchmark}.json"
+
+
+def scoring_hash(manifest: Row, summary: Row) -> str:
+    """Ties official figures to the scores that they stand beside."""
+    return hash_json([manifest["signature"], summary])
+
+
+def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> Result:
+    if evaluated["scoring"] != scoring_hash(ours.manifest, ours.summary):
+        raise UserError(
+            f"the official figures of {ours.model} on {ours.benchmark} are out of date. Run `dvc repro`."
+        )
+    figures = evaluated["summary"]
+    rows = []
+    for row, page in zip(ours.rows, evaluated["pages"], strict=columns != []):
+        names = [name for name in figures if name in row]
+        rows.append(row | {name: page[name] for name in names} | {f"ours_{it}": row[it] for it in names})
+    notes = {page["image"]: page["notes"] for page in evaluated["pages"] if page["notes"]}
+    official = Official(evaluated["image"], evaluated["ours"], evaluated["difference"], notes)
+    return Result(evaluated["manifest"], ours.summary | figures, rows, official)
 
 
 def load_results(params: Params, columns: list[str] | None = None) -> dict[str, list[Result]]:
