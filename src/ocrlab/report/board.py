@@ -1,0 +1,100 @@
+"""One benchmark's results, ranked, with what a reader must know before comparing them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ocrlab.analysis.ranking import Standing, shared_metrics, standings
+from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
+from ocrlab.files import Row
+from ocrlab.report.strings import Strings
+from ocrlab.results import Result
+from ocrlab.scoring.metric import Metric
+
+_IDENTITY = {"backend", "digest"}
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    runs: Sequence[Result]
+    t: Strings
+    summary_only: bool = False
+    guards: dict[str, list[Row]] = field(default_factory=dict)  # each model's graded defences
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        return standings(self.runs)
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """Best first."""
+        return [standing.result for standing in self.standings]
+
+    @property
+    def task(self) -> str:
+        return str(self.runs[0].manifest["conditions"]["task"])
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return self.runs[0].task.headline
+
+    @property
+    def ranked_by(self) -> Metric | None:
+        return next(iter(shared_metrics(self.runs)), None)
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
+    def is_best(self, result: Result, metric: Metric) -> bool:
+        """Whether some model scores worse, and none better."""
+        values = {run.headline[metric.name] for run in self.runs if metric.name in run.headline}
+        best = max if metric.higher_is_better else min
+        return len(values) > 1 and result.headline.get(metric.name) == best(values)
+
+    @cached_property
+    def slices(self) -> dict[str, dict[str, list[int]]]:
+        """Attribute, then value, to places among the rows. Attributes are the user's own text."""
+        found = slice_places(self.runs[0].rows)
+        return {name: found[name] for name in found if name == LABEL_LENGTH or not self.summary_only}
+
+    @cached_property
+    def notes(self) -> dict[str, list[str]]:
+        """Each caveat, and the models that it is about."""
+        found: dict[str, list[str]] = {}
+        for result in self.results:
+            for note in dict.fromkeys(self._notes_on(result)):
+                found.setdefault(note, []).append(result.model)
+        return dict(sorted(found.items(), key=lambda note: self.is_everyone(note[1])))
+
+    def marks(self, model: str) -> list[int]:
+        """The numbers of the notes that set a model apart."""
+        notes = enumerate(self.notes.values(), 1)
+        return [number for number, models in notes if model in models and not self.is_everyone(models)]
+
+    def is_everyone(self, models: list[str]) -> bool:
+        return len(models) == len(self.runs) > 1
+
+    def label(self, result: Result) -> str:
+        """For charts, where a note's number would be lost."""
+        return result.model + "†" * bool(self.marks(result.model))
+
+    @property
+    def backends(self) -> list[str]:
+        return sorted({result.manifest["conditions"]["backend"] for result in self.runs})
+
+    def _notes_on(self, result: Result) -> Iterator[str]:
+        for exception in result.manifest["exceptions"]:
+            # One that strings.toml lacks may name a file.
+            unknown = self.t("board.exception_withheld") if self.summary_only else exception
+            yield self.t.sentence(exception) or unknown
+        own = result.manifest["conditions"]
+        peers = [run.manifest["conditions"] for run in self.results]
+        peers = [peer for peer in peers if peer["backend"] == own["backend"] and "prompt" in peer]
+        usual = max(peers, key=lambda one: sum(not _differing(one, peer) for peer in peers), default=own)
+        if names := _differing(own, usual):
+            yield self.t("board.other_conditions", names=", ".join(names))
+
+
+def _differing(one: Row, other: Row) -> list[str]:
+    return [name for name in one | other if name not in _IDENTITY and one.get(name) != other.get(name)]

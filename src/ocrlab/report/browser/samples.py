@@ -1,0 +1,155 @@
+"""The sample browser's data: a small index to filter by, and the texts in compressed chunks."""
+
+import json
+import zlib
+from base64 import b64encode
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from ocrlab.files import Row
+from ocrlab.report.board import Board
+from ocrlab.report.browser.diff import commonest, confusions, diff
+from ocrlab.report.browser.formulas import FORMULA, formulas_in
+from ocrlab.report.browser.pictures import SIZES, pictures
+from ocrlab.report.numbers import points
+from ocrlab.report.views import View, fields_of
+from ocrlab.scoring.scorers import strict_form
+
+MOST_SAMPLES = 10_000
+LONGEST_TEXT = 30_000  # characters; past the longest real page, so only a runaway answer is cut
+_TEXT_SHARE = 0.75  # of the budget, at most
+_CHUNK_CHARACTERS = 400_000
+_CONFUSIONS = 20
+
+
+@dataclass(frozen=True)
+class Browser:
+    data: Row  # for assets/samples.js
+    total: int
+    held: int
+    without_picture: list[str]
+    confusions: list[tuple[tuple[str, str], list[int]]]
+
+
+def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Browser:
+    size = SIZES[layout]
+    by_sample = list(zip(*(result.rows for result in board.results), strict=True))
+    merits = [[round(view.merit(row), 3) for row in rows] for rows in by_sample]
+    confused: list[Counter[tuple[str, str]]] = [Counter() for _ in board.results]
+    chunks = _Chunks()
+    held = []
+    for place in _by_interest(merits):
+        record = _record(board, by_sample[place], confused)
+        if len(held) < MOST_SAMPLES and chunks.size < size.budget * _TEXT_SHARE:
+            held.append(place)
+            chunks.add(record | _extras(view, record))
+    chunks.close()
+
+    numbers = {place: number for number, place in enumerate(held)}
+    tags: dict[str, int] = {}
+    data = {
+        "models": [result.model for result in board.results],
+        "metrics": [metric.name for metric in board.metrics],
+        "display": view.display,
+        "formula": FORMULA.pattern,
+        "merits": [merits[place] for place in held],
+        "right": ["".join("01"[view.right(row)] for row in by_sample[place]) for place in held],
+        "tagged": [
+            [[tags.setdefault(tag, len(tags)) for tag in _tags(row)] for row in by_sample[place]]
+            for place in held
+        ],
+        "tags": list(tags),
+        "slices": [
+            [attribute, value, [numbers[place] for place in places if place in numbers]]
+            for attribute, values in board.slices.items()
+            for value, places in values.items()
+        ],
+        "chunks": chunks.packed,
+    }
+    names = [by_sample[place][0]["image"] for place in held]
+    made = pictures(dataset, names, size, size.budget - len(json.dumps(data)))
+    return Browser(
+        data | {"pictures": made},
+        total=len(by_sample),
+        held=len(held),
+        without_picture=sorted(names[len(made) :]),
+        confusions=commonest(confused, _CONFUSIONS),
+    )
+
+
+class _Chunks:
+    """Models give much the same text for a sample, so its answers compress well side by side."""
+
+    def __init__(self) -> None:
+        self.packed: list[tuple[int, str]] = []  # how many samples, and their deflated JSON
+        self.size = 0
+        self._waiting: list[str] = []
+        self._characters = 0
+
+    def add(self, record: Row) -> None:
+        self._waiting.append(json.dumps(record, ensure_ascii=False, separators=(",", ":")))
+        self._characters += len(self._waiting[-1])
+        if self._characters >= _CHUNK_CHARACTERS:
+            self.close()
+
+    def close(self) -> None:
+        if self._waiting:
+            text = f"[{','.join(self._waiting)}]".encode(errors="replace")
+            self.packed.append((len(self._waiting), b64encode(zlib.compress(text)).decode()))
+            self.size += len(self.packed[-1][1])
+            self._waiting, self._characters = [], 0
+
+
+def _by_interest(merits: list[list[float]]) -> list[int]:
+    """What is kept first when not all fits: the worst read, mixed with a random draw and the best read."""
+    worst = sorted(range(len(merits)), key=lambda place: sum(merits[place]))
+    drawn = Random(0).sample(worst, len(worst))
+    mixed = zip(worst[::2], worst[1::2], drawn, reversed(worst), strict=False)
+    return list(dict.fromkeys(chain(*mixed, worst)))
+
+
+def _record(board: Board, rows: tuple[Row, ...], confused: list[Counter[tuple[str, str]]]) -> Row:
+    label = strict_form(rows[0]["label"])[:LONGEST_TEXT]
+    answers = []
+    for row, counts in zip(rows, confused, strict=True):
+        prediction = strict_form(row["prediction"][:LONGEST_TEXT])
+        if edits := diff(label, prediction):
+            counts.update(confusions(label, prediction, edits))
+        answer: dict[str, Any] = {
+            "prediction": prediction,
+            "scores": [points(row.get(metric.name), metric) for metric in board.metrics],
+            "diff": edits,
+        }
+        if row["raw"] != prediction:
+            answer["raw"] = row["raw"][:LONGEST_TEXT]
+        if len(row["raw"]) > LONGEST_TEXT:
+            answer["cut"] = [LONGEST_TEXT, len(row["raw"])]
+        if row.get("fields"):
+            answer["fields"] = fields_of(row)
+        if row.get("latency"):
+            answer["latency"] = round(row["latency"], 3)
+        answers.append(answer | {key: row[key] for key in ("steps", "error") if row.get(key)})
+    attributes = json.loads(rows[0]["attributes"])
+    return {
+        "image": rows[0]["image"],
+        "label": label,
+        "attributes": [*attributes.items()],
+        "answers": answers,
+    }
+
+
+def _extras(view: View, record: Row) -> Row:
+    if view.display != "rendered":
+        return {}
+    texts = [record["label"], *(answer["prediction"] for answer in record["answers"])]
+    return {"formulas": formulas_in(texts)}
+
+
+def _tags(row: Row) -> list[str]:
+    """Each as `section.name` of strings.toml."""
+    kind = [f"kind.{row['error_kind']}"] if row.get("error_kind") else []
+    return kind + [f"flag.{flag}" for flag in row["flags"]]

@@ -1,0 +1,66 @@
+"""Manifests for reading: each entry once, with the models that share its value."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ocrlab.files import Row
+from ocrlab.hashing import hash_json
+from ocrlab.results import Result
+
+# Text that we or a server wrote. Any other text, such as a prompt or a path, may quote the user's documents.
+_SHAREABLE = {
+    "backend", "catalogue.backend", "catalogue.tag", "data", "data.fingerprint", "data.whole_fingerprint",
+    "digest", "endpoint", "evaluator", "identity.digest", "identity.quantisation", "identity.server",
+    "identity.server_version", "layout", "lock_hash", "ocrlab", "postprocess", "prompt_hash", "scorer",
+    "server_version", "signature", "task", "tex", "weights",
+}  # fmt: skip
+_SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "exceptions"}
+
+
+class Entry(NamedTuple):
+    name: str
+    values: dict[str | None, list[str]]  # to the models that have it; None where it is not set
+
+
+def condition_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
+    """What may move a score."""
+    return _entries({result.model: result.manifest["conditions"] for result in results}, summary_only)
+
+
+def record_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
+    """The rest of the manifests."""
+    records = {
+        result.model: dict(
+            _flat({name: value for name, value in result.manifest.items() if name not in _SHOWN_ELSEWHERE}, 1)
+        )
+        for result in results
+    }
+    return _entries(records, summary_only)
+
+
+def shown(name: str, value: Any, summary_only: bool) -> str | None:
+    if value is None or value in ([], {}):
+        return None
+    if summary_only and not isinstance(value, int | float) and name not in _SHAREABLE:
+        return f"#{hash_json(value)[:8]}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _entries(by_model: dict[str, Row], summary_only: bool) -> list[Entry]:
+    entries = []
+    for name in dict.fromkeys(name for values in by_model.values() for name in values):
+        entry = Entry(name, {})
+        for model, values in by_model.items():
+            entry.values.setdefault(shown(name, values.get(name), summary_only), []).append(model)
+        if list(entry.values) != [None]:
+            entries.append(entry)
+    return entries
+
+
+def _flat(values: Row, depth: int) -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, dict) and depth:
+            yield from ((f"{name}.{inner}", leaf) for inner, leaf in _flat(value, depth - 1))
+        else:
+            yield name, value

@@ -1,0 +1,149 @@
+"""The report's figures. Each function gives those of one kind, or none where a benchmark lacks the data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import isnan
+
+from markupsafe import Markup
+
+from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.report.board import Board
+from ocrlab.report.charts.bars import heat_map, stacked_bars
+from ocrlab.report.charts.intervals import Estimate, error_bars
+from ocrlab.report.charts.scatter import Point, scatter
+from ocrlab.report.strings import Strings
+from ocrlab.scoring.metric import Metric
+
+_MOST_ATTRIBUTES = 12
+_MOST_KINDS = 8  # as many as there are colours that everyone can tell apart
+_ERRORS = "errors_"
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    svg: Markup
+    legend: list[str] = field(default_factory=list)
+
+
+def axis_title(metric: Metric, t: Strings) -> str:
+    direction = t("chart.higher" if metric.higher_is_better else "chart.lower")
+    return t("chart.axis", name=t.term("metric", metric.name), direction=direction)
+
+
+def scores(board: Board, names: tuple[str, ...]) -> Iterator[Figure]:
+    for metric in map(board.metric, names):
+        estimates = [
+            Estimate(
+                board.label(one.result), *(end * metric.scale for end in (value, *one.intervals[metric.name]))
+            )
+            for one in board.standings
+            if (value := one.result.headline.get(metric.name)) is not None and metric.name in one.intervals
+        ]
+        if estimates:
+            chart = error_bars(estimates, axis_title(metric, board.t))
+            yield Figure(board.t.term("metric", metric.name), board.t.term("meaning", metric.name), chart)
+
+
+def exact_against_contained(board: Board) -> Iterator[Figure]:
+    t = board.t
+    exact = [result.headline["em"] * 100 for result in board.results]
+    contained = [result.headline["cm"] * 100 for result in board.results]
+    parts = {
+        t("chart.exact"): exact,
+        t("chart.contained"): [max(cm - em, 0) for em, cm in zip(exact, contained, strict=True)],
+        t("chart.misread"): [100 - max(pair) for pair in zip(exact, contained, strict=True)],
+    }
+    chart = stacked_bars([*map(board.label, board.results)], parts, t("chart.share"), ".1f")
+    yield Figure(t("chart.em_cm"), t("chart.em_cm_caption"), chart, list(parts))
+
+
+def against_latency(board: Board) -> Iterator[Figure]:
+    if not (metric := board.ranked_by):
+        return
+    points = [
+        Point(board.label(result), latency, result.headline[metric.name] * metric.scale)
+        for result in board.results
+        if (latency := result.manifest["engineering"].get("latency_median"))
+    ]
+    if points:
+        chart = scatter(points, board.t("chart.latency_axis"), axis_title(metric, board.t))
+        yield Figure(board.t("chart.latency"), board.t("chart.latency_caption"), chart)
+
+
+def cer_against_nrr(board: Board) -> Iterator[Figure]:
+    points = [
+        Point(board.label(result), result.headline["cer"] * 100, result.headline["nrr"] * 100)
+        for result in board.results
+        if result.headline.keys() >= {"cer", "nrr"}
+    ]
+    if points:
+        chart = scatter(points, *(axis_title(board.metric(name), board.t) for name in ("cer", "nrr")))
+        yield Figure(board.t("chart.cer_nrr"), board.t("chart.cer_nrr_caption"), chart)
+
+
+def error_kinds(board: Board, unit: str) -> Iterator[Figure]:
+    t = board.t
+    keys = dict.fromkeys(key for result in board.results for key in result.summary if key.startswith(_ERRORS))
+    counts = {
+        t.term("kind", key.removeprefix(_ERRORS)): [result.summary.get(key, 0) for result in board.results]
+        for key in keys
+    }
+    kinds = sorted((kind for kind in counts if any(counts[kind])), key=lambda kind: -sum(counts[kind]))
+    if not kinds:
+        return
+    named = kinds if len(kinds) <= _MOST_KINDS else kinds[: _MOST_KINDS - 1]
+    parts = {kind: counts[kind] for kind in named}
+    if rest := [counts[kind] for kind in kinds[len(named) :]]:
+        parts[t("chart.other_kinds")] = [*map(sum, zip(*rest, strict=True))]
+    chart = stacked_bars([*map(board.label, board.results)], parts, t(unit), "d")
+    yield Figure(t("chart.kinds"), t("chart.kinds_caption"), chart, list(parts))
+
+
+def defences(board: Board) -> Iterator[Figure]:
+    t = board.t
+    for result in board.results:
+        points = [
+            Point(
+                t.term("defence", one["defence"]), one["good_to_review"] * 100, one["wrong_let_through"] * 100
+            )
+            for one in board.guards.get(result.model, [])
+            if None not in (one["good_to_review"], one["wrong_let_through"])
+        ]
+        if points:
+            chart = scatter(points, t("guard.good_to_review"), t("guard.wrong_let_through"))
+            yield Figure(board.label(result), t("guard.caption"), chart)
+
+
+def heat_maps(board: Board) -> Iterator[Figure]:
+    """One for each attribute, all on one scale."""
+    if not (metric := board.ranked_by):
+        return
+    groups = groups_of(board.runs[0].rows)
+    tallies = {board.label(result): Tally(metric, result.rows, groups) for result in board.results}
+    slices = dict([*board.slices.items()][:_MOST_ATTRIBUTES])
+    maps = {
+        attribute: {
+            model: [_or_none(tally.value_at(places) * metric.scale) for places in values.values()]
+            for model, tally in tallies.items()
+        }
+        for attribute, values in slices.items()
+    }
+    cells = [
+        cell
+        for columns in maps.values()
+        for column in columns.values()
+        for cell in column
+        if cell is not None
+    ]
+    if not cells:
+        return
+    worst, best = (min(cells), max(cells))[:: 1 if metric.higher_is_better else -1]
+    for attribute, columns in maps.items():
+        rows = [f"{value} ({len(places):,})" for value, places in slices[attribute].items()]
+        yield Figure(board.t.term("attribute", attribute), "", heat_map(rows, columns, worst, best))
+
+
+def _or_none(value: float) -> float | None:
+    return None if isnan(value) else value

@@ -1,0 +1,39 @@
+"""The words of a page in one language, from strings.toml."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+LANGUAGES = ("en", "zh-TW")  # the order of the table's columns
+
+
+@cache
+def string_table() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads((files("ocrlab.report") / "strings.toml").read_text(encoding="utf-8"))
+
+
+class Strings:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        column = LANGUAGES.index(language)
+        self.sections = {
+            section: {key: row[column] for key, row in rows.items()}
+            for section, rows in string_table().items()
+        }
+
+    def __call__(self, key: str, **values: object) -> str:
+        """The sentence at `section.name`, with its blanks filled."""
+        section, name = key.split(".")
+        return self.sections[section][name].format(**values)
+
+    def term(self, section: str, name: str) -> str:
+        """The word for a name from the data, such as a flag. One that the table lacks stands for itself."""
+        return self.sections[section].get(name, name)
+
+    def sentence(self, english: str) -> str | None:
+        """A manifest's exception or a comparison's warning in this language; None if the table lacks it."""
+        for name, (template, *_) in string_table()["sentence"].items():
+            if found := re.fullmatch(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(template)), english):
+                return self(f"sentence.{name}", **found.groupdict())
+        return None
