@@ -51,7 +51,8 @@ stages:
   report:
     cmd: python -m ocrlab stage report
     deps: [data/probe/report.json, data/scores]
-    params: [run.benchmarks, run.models]
+    params: [run.benchmarks, run.models, report]
+    outs: [data/report]
     metrics:
       - metrics/metrics.json: {cache: false}
     plots:

@@ -20,6 +20,9 @@ ollama:  # for every Ollama model. A value beats the benchmark's; empty in both:
   seed:
 openai:  # likewise, for every OpenAI-compatible server
   top_p: 1.0
+report:
+  language: en  # or zh-TW
+  summary_only: false  # true: no image or text of your documents, for sharing
 models:  # identity only: every model gets the same prompt and options
   ppocr:
     backend: rapidocr

@@ -57,10 +57,16 @@ class Benchmark(Strict):
     thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
 
 
+class Report(Strict):
+    language: Literal["en", "zh-TW"] = "en"
+    summary_only: bool = False
+
+
 class Params(Strict):
     run: Run
     ollama: OllamaSettings = OllamaSettings()
     openai: OpenAISettings = OpenAISettings()
+    report: Report = Report()
     models: dict[str, AnyModel]
     benchmarks: dict[str, Benchmark]
 

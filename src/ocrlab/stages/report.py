@@ -1,12 +1,16 @@
-"""Publishes the headline metrics."""
+"""Publishes the headline metrics, and writes the report."""
 
 from ocrlab.params import load_params
+from ocrlab.report.index import INDEX, write_report
 from ocrlab.report.leaderboard import leaderboards
 from ocrlab.report.metrics import write_metrics
 from ocrlab.results import load_results
 
 
 def run() -> None:
-    results = load_results(load_params())
+    params = load_params()
+    results = load_results(params)
     write_metrics(results)
+    write_report(INDEX, params, results, params.report.language, params.report.summary_only)
     print(leaderboards(results))
+    print(f"\nThe report is in {INDEX}")
