@@ -1,0 +1,71 @@
+"""The pipeline against a real Ollama, with a Qwen2.5-VL of random weights: the text is nonsense."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+from PIL import Image
+from support.commands import run
+from support.needs import SHARED, needs_program, needs_shared
+
+from ocrlab.errors import UserError
+from ocrlab.results import load_result
+
+pytestmark = [pytest.mark.service, needs_shared, needs_program("ollama")]
+
+
+@pytest.fixture
+def ollama(tmp_path, monkeypatch, workspace):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        url = f"http://127.0.0.1:{free.getsockname()[1]}"
+    monkeypatch.setenv("OLLAMA_HOST", url)
+    own = {"HOME": str(tmp_path), "OLLAMA_MODELS": str(tmp_path / "models"), "OLLAMA_NO_CLOUD": "1"}
+    with (tmp_path / "ollama.log").open("w") as log:
+        process = subprocess.Popen(["ollama", "serve"], env=os.environ | own, stdout=log, stderr=log)
+    try:
+        run(sys.executable, SHARED / "tools/make_random_qwen.py", tmp_path / "qwen")
+        for _ in range(600):
+            with suppress(httpx.TransportError):
+                httpx.get(f"{url}/api/version")
+                break
+            time.sleep(0.1)
+        run("ollama", "create", "random-qwen", "-f", "Modelfile", cwd=tmp_path / "qwen")
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
+    labels = workspace.add_images("real", ["一", "二", "小"])
+    Image.new("RGB", (120, 20), "grey").save(labels.with_name("2.png"))
+    workspace.set(
+        {
+            "models.native": {"backend": "ollama", "tag": "random-qwen", "quantisation": "F16"},
+            "models.v1": {"backend": "openai", "tag": "random-qwen", "base_url": f"{ollama}/v1"},
+            "run.models": ["native", "v1"],
+            "ollama.num_ctx": 4096,
+            "benchmarks.words.source.path": str(labels),
+            "benchmarks.words.options.num_predict": 6,
+        }
+    )
+    workspace.dvc("repro")
+    (listed,) = httpx.get(f"{ollama}/api/tags").json()["models"]
+    for model in ("native", "v1"):
+        result = load_result("words", model)
+        assert [(bool(row["raw"]), row["error"], row["truncated"]) for row in result.rows] == [
+            (True, None, True)
+        ] * 3
+        assert result.manifest["conditions"]["digest"] == listed["digest"]
+        assert result.manifest["data"]["converted_images"] == 1
+        assert result.manifest["engineering"]["output_tokens"] == 18
+    assert httpx.get(f"{ollama}/api/ps").json()["models"] == []
+
+    workspace.set({"run.models": ["native"], "ollama.repeat_penalty": 1.6})
+    with pytest.raises(UserError, match="does not apply it"):
+        workspace.run_stages(until="infer")

@@ -1,0 +1,127 @@
+"""Exchanges recorded from real servers: we read them right, and the scripted server says the same."""
+
+import json
+from base64 import b64encode
+
+import httpx
+import pytest
+from support.needs import SHARED, needs_shared
+from support.server import Response, Said
+
+from ocrlab.backends import ollama, openai
+from ocrlab.backends.api import Api
+from ocrlab.backends.base import Busy, Failure, Outage, Placement
+from ocrlab.backends.ollama_server import OllamaServer
+
+pytestmark = needs_shared
+
+
+def recorded(name):
+    exchange = json.loads((SHARED / f"data/wire/{name}.json").read_bytes())
+    return exchange["request"], exchange["response"]
+
+
+def replay(server, *names):
+    responses = {ask["path"]: Response(got["status"], got["json"]) for ask, got in map(recorded, names)}
+    server.intercept = lambda path, body: responses.get(path)
+
+
+def assert_within(ours, real):
+    """Each key that we send is one that the real server sent, with a value of the same type."""
+    assert type(ours) is type(real)
+    if isinstance(ours, dict):
+        assert ours.keys() <= real.keys()
+        for key in ours:
+            assert_within(ours[key], real[key])
+    elif isinstance(ours, list) and ours:
+        assert_within(ours[0], real[0])
+
+
+def read(path, body):
+    reply = (openai if path.startswith("/v1") else ollama).parse_reply(body)
+    return reply.truncated, reply.flags, reply.error, reply.output_tokens is None
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        *[
+            (f"ollama/{name}", Said("x"))
+            for name in ("generate", "chat", "v1_chat", "image_with_empty_prompt")
+        ],
+        *[(f"ollama/{name}", Said("x", "length")) for name in ("generate_length", "v1_chat_length")],
+        *[(f"ollama/{name}qwen_done_false", Said("x", None)) for name in ("", "v1_")],
+        ("ollama/qwen_done_false_chat", Said("x", None)),
+        *[
+            (f"ollama/{it}", Said("", "length", "x"))
+            for it in ("thinking_eats_budget", "thinking_chat", "v1_thinking")
+        ],
+        *[(f"ollama/{name}", None) for name in ("load", "unload", "version", "tags", "show", "v1_models")],
+        *[(f"ollama/{name}", None) for name in ("unknown_model", "v1_unknown_model", "show_unknown_model")],
+        ("ollama/ps_loaded_cpu", None),
+        *[(f"llama-server/{name}", Said("x")) for name in ("chat", "models", "props")],
+    ],
+)
+def test_the_scripted_server_agrees(server, name, said):
+    request, real = recorded(name)
+    server.flavour = "llamacpp" if name.startswith("llama") else "ollama"
+    server.labels[b"image"], server.answer = "x", lambda label, body: said
+    server.loaded["vlm:latest"] = 4096
+    if request["json"] and real["status"] == 200:
+        request["json"]["model"] = "vlm"
+    body = json.loads(json.dumps(request["json"]).replace("<base64 elided>", b64encode(b"image").decode()))
+    ours = httpx.request(request["method"], server.url + request["path"], json=body)
+    assert ours.status_code == real["status"]
+    assert_within(ours.json(), real["json"])
+    if ours.status_code != 200:
+        assert ours.json() == real["json"]
+    elif {"done", "choices"} & real["json"].keys():
+        assert read(request["path"], ours.json()) == read(request["path"], real["json"])
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "retried"),
+    [
+        ("ollama/context_overflow_no_truncate", Failure, False),
+        ("ollama/qwen_image_context_overflow", Failure, False),
+        ("ollama/option_wrong_type", Failure, False),
+        ("ollama/qwen_image_27_high", Failure, True),
+        ("ollama/image_corrupt", Failure, True),
+        ("llama-server/image_corrupt", Failure, False),
+        ("llama-server/context_overflow", Failure, False),
+        ("ollama/queue_full_503", Busy, True),
+        ("llama-server/loading_503", Busy, True),
+        ("ollama/unknown_model", Outage, False),
+    ],
+)
+def test_whose_fault_a_real_error_is(server, name, fault, retried):
+    replay(server, name)
+    with Api(server.url) as api, pytest.raises(fault) as caught:
+        api.generate(recorded(name)[0]["path"], ollama.parse_reply, {}, 10)
+    assert getattr(caught.value, "worth_retrying", isinstance(caught.value, Busy)) == retried
+
+
+def test_real_answers():
+    reply = ollama.parse_reply(recorded("ollama/generate")[1]["json"])
+    assert (reply.text, reply.truncated, reply.prompt_tokens, reply.output_tokens) == (
+        " Invoice 2048",
+        False,
+        90,
+        8,
+    )
+    reply = openai.parse_reply(recorded("ollama/v1_qwen_done_false")[1]["json"])
+    assert (reply.flags, reply.truncated, reply.error, reply.output_tokens) == (
+        ["repeat_guard"],
+        None,
+        None,
+        None,
+    )
+
+
+def test_real_listings(server):
+    replay(server, "ollama/tags", "ollama/show_text_only", "ollama/ps_loaded_cpu")
+    with Api(server.url) as api:
+        identity = OllamaServer(api, "Random-Qwen").identify()
+        assert (identity.digest[:8], identity.quantisation) == ("8a110e8d", "F16")
+        assert "no vision" in OllamaServer(api, "random-qwen").problems({}, "0.24.0", False)[0]
+        assert OllamaServer(api, "smolvlm").placement() == Placement(0, 4096, [], on_this_machine=True)

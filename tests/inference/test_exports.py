@@ -1,0 +1,147 @@
+"""Exports: their manifest, sharing them through DVC, and `ocrlab retry`."""
+
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from support.commands import run
+from support.jobs import in_turn, only
+from support.server import Response, Said
+from support.workspace import WORDS
+
+from ocrlab.cli import ocrlab
+from ocrlab.errors import UserError
+from ocrlab.hashing import hash_bytes
+from ocrlab.inference.export import read_export
+from ocrlab.results import load_result
+from ocrlab.workspace import raw_file
+
+REFUSED = Response(400, {"error": "refused"})
+EXPORT = raw_file("words", "vlm")
+
+
+def retry():
+    return CliRunner().invoke(ocrlab, ["retry"]).output
+
+
+def test_retry_then_push_then_a_clone_rescores_with_no_server(workspace, server, tmp_path):
+    server.answer = lambda label, body: REFUSED if label == WORDS[1] else f"「{label}」"
+    workspace.dvc("repro")
+    assert len(server.take()) == len(WORDS)
+    server.answer = lambda label, body: f"「{label}」"
+    assert "vlm on words: 1 failed" in retry()
+    workspace.dvc("repro")
+    assert len(server.take()) == 1 and workspace.metrics()["words"]["vlm"]["em"] == 0
+    assert [attempt["error"] for attempt in read_export(EXPORT)[1][1]["attempts"]] == [
+        'HTTP 400: {"error": "refused"}'
+    ]
+
+    workspace.dvc("remote", "add", "-d", "shelf", tmp_path / "shelf")
+    workspace.commit()
+    workspace.dvc("push")
+    server.stop()
+    run("git", "clone", workspace.root, clone := tmp_path / "clone")
+    run("dvc", "pull", cwd=clone)
+    run("dvc", "exp", "run", "-S", "benchmarks.words.scorer=lenient", cwd=clone)
+    assert json.loads((clone / "metrics/metrics.json").read_text())["words"]["vlm"]["em"] == 1
+
+
+def test_an_empty_store_is_filled_from_the_export(workspace, server):
+    server.answer = in_turn(WORDS[0], Response(500, {"error": "once"}))
+    workspace.run_stages(until="infer")
+    before = EXPORT.read_bytes()
+    shutil.rmtree(".store")
+    server.stop()
+    workspace.run_stages(until="fingerprint")
+    EXPORT.unlink()  # as DVC does before it reruns a stage
+    workspace.run_stages(until="infer")
+    assert EXPORT.read_bytes() == before
+
+
+def test_retried_samples_that_fail_again_are_no_streak_and_keep_every_attempt(workspace, server):
+    labels = [str(number) for number in range(12)]
+    workspace.set({"benchmarks.words.source.path": str(workspace.add_images("many", labels))})
+    server.answer = only(labels[::2], REFUSED)
+    workspace.run_stages(until="infer")
+    for earlier in (1, 2):
+        server.take()
+        retry()
+        workspace.run_stages(until="infer")
+        assert len(server.take()) == 6
+        assert [len(row["attempts"]) for row in read_export(EXPORT)[1]] == [earlier, 0] * 6
+
+
+def test_a_colleagues_retry_replaces_our_failure(workspace, server):
+    server.answer = in_turn(WORDS[0], REFUSED)
+    workspace.run_stages(until="infer")
+    shutil.copytree(".store", "ours")
+    retry()
+    workspace.run_stages(until="infer")
+    shutil.rmtree(".store")
+    shutil.move("ours", ".store")
+    server.take()
+    workspace.run_stages(until="infer")
+    assert [row["text"] for row in read_export(EXPORT)[1]] == WORDS and server.asked == []
+
+
+def test_an_outage_publishes_nothing(workspace, server):
+    server.answer = only(WORDS[3:], Response(503, {"error": "busy"}))
+    with pytest.raises(UserError, match="3 of 6"):
+        workspace.run_stages()
+    assert not EXPORT.exists() and not (workspace.root / "metrics/metrics.json").exists()
+
+
+def test_odd_answers_are_stored_exported_and_scored(workspace, server):
+    odd = dict(
+        zip(
+            WORDS, ["長" * 40_000, "a\0b", "\ud83d", "\u2028\x85", Said("藥", "length"), REFUSED], strict=True
+        )
+    )
+    server.answer = lambda label, body: odd[label]
+    workspace.run_stages()
+    assert [row["text"] for row in read_export(EXPORT)[1]][:4] == list(odd.values())[:4]
+    result = load_result("words", "vlm")
+    assert (result.summary["samples"], result.summary["em"]) == (6, 0)
+    assert "truncated" in result.rows[4]["flags"] and "failed" in result.rows[5]["flags"]
+    counts = {
+        "failures": 1,
+        "empty": 1,
+        "truncated": 1,
+        "retries": 0,
+        "prompt_tokens": 450,
+        "output_tokens": 40,
+    }
+    assert counts.items() <= result.manifest["engineering"].items()
+
+
+def test_the_manifest_tells_how_the_score_was_made(workspace, server, tmp_path, monkeypatch):
+    (smi := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'NVIDIA L40S, 580.1'\n")
+    smi.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("OLLAMA_KV_CACHE_TYPE", "q8_0")
+    workspace.set({"run.concurrency": 2, "models.vlm.source": "made here"})
+    workspace.run_stages(until="score")
+    manifest, sent = load_result("words", "vlm").manifest, server.asked[0]
+    conditions = {"digest": "a" * 64, "server_version": "0.24.0", "concurrency": 2, "prompt": sent["prompt"]}
+    conditions |= {f"options.{name}": value for name, value in sent["options"].items()}
+    assert (conditions | {"postprocess": "none", "scorer": "strict"}).items() <= manifest[
+        "conditions"
+    ].items()
+    assert manifest["prompt_hash"] == hash_bytes(sent["prompt"].encode())
+    assert (manifest["weights"], manifest["source"], len(manifest["lock_hash"])) == (
+        "verified",
+        "made here",
+        64,
+    )
+    (setup,) = manifest["setups"].values()
+    assert {
+        "gpu": "NVIDIA L40S",
+        "driver": "580.1",
+        "kv_cache_type": "q8_0",
+        "gpu_share": 1,
+    }.items() <= setup.items()
+
+    workspace.set({"run.concurrency": 8})  # the stored answers were still made two at a time
+    workspace.run_stages(until="score")
+    assert load_result("words", "vlm").manifest["signature"] == manifest["signature"]
