@@ -20,7 +20,7 @@ _SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "exceptions"}
 
 class Entry(NamedTuple):
     name: str
-    values: dict[str | None, list[str]]  # to the models that have it; None where it is not set
+    values: list[tuple[str | None, list[str]]]  # each with its models, the commonest last; None: not set
 
 
 def condition_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
@@ -50,11 +50,11 @@ def shown(name: str, value: Any, summary_only: bool) -> str | None:
 def _entries(by_model: dict[str, Row], summary_only: bool) -> list[Entry]:
     entries = []
     for name in dict.fromkeys(name for values in by_model.values() for name in values):
-        entry = Entry(name, {})
+        models: dict[str | None, list[str]] = {}
         for model, values in by_model.items():
-            entry.values.setdefault(shown(name, values.get(name), summary_only), []).append(model)
-        if list(entry.values) != [None]:
-            entries.append(entry)
+            models.setdefault(shown(name, values.get(name), summary_only), []).append(model)
+        if list(models) != [None]:
+            entries.append(Entry(name, sorted(models.items(), key=lambda pair: len(pair[1]))))
     return entries
 
 

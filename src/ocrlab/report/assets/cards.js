@@ -47,7 +47,7 @@ function picture(sample) {
 function scoreLine(sample, answer) {
   const scores = sample.metrics.map((name, place) => [name, answer.scores[place]]);
   const known = scores.filter(([, value]) => value !== "—");
-  const texts = known.map(([name, value]) => `${t(`metric.${name}`)} ${value}`);
+  const texts = known.map(([name, value]) => `${t(`metric.${name}`)} ${value.replace(".00", "")}`);
   if (answer.latency) texts.push(t("samples.seconds", { value: answer.latency }));
   return element("p", "note", ...texts.map((text) => element("span", "", text)));
 }
@@ -70,7 +70,7 @@ function block(className, ...children) {
   return Object.assign(element("div", `text ${className}`, ...children), { dir: "auto" });
 }
 
-const titled = (key, ...content) => [element("h4", "", t(key)), ...content];
+const titled = (key, content) => element("div", "", element("h4", "", t(key)), content);
 const rawAnswer = (answer) => block("source", orNothing(answer.raw ?? answer.prediction));
 const predictionDiff = (sample, answer) => block("", ...diffed(sample.label, answer));
 
@@ -83,8 +83,8 @@ const DISPLAYS = {
       diff: {
         label: (sample) => [block("", orNothing(sample.label))],
         answer: (sample, answer) => [
-          ...titled("samples.prediction", predictionDiff(sample, answer)),
-          ...titled("samples.raw", rawAnswer(answer)),
+          titled("samples.prediction", predictionDiff(sample, answer)),
+          titled("samples.raw", rawAnswer(answer)),
         ],
       },
     },
@@ -95,11 +95,11 @@ const DISPLAYS = {
     modes: {
       diff: {
         label: (sample) => [block("", orNothing(sample.label))],
-        answer: (sample, answer) => titled("samples.prediction", predictionDiff(sample, answer)),
+        answer: (sample, answer) => [titled("samples.prediction", predictionDiff(sample, answer))],
       },
       raw: {
         label: (sample) => [block("source", orNothing(sample.label))],
-        answer: (sample, answer) => titled("samples.raw", rawAnswer(answer)),
+        answer: (sample, answer) => [titled("samples.raw", rawAnswer(answer))],
       },
     },
   },
@@ -142,14 +142,13 @@ function sampleCard(sample, display, onOpen) {
 }
 
 function answerPanel(sample, answer, mode) {
-  const heading = element("h3", "", mark(answer.right), answer.model);
-  const panel = element("section", "answer card", heading, scoreLine(sample, answer));
-  if (answer.tags.length) panel.append(element("div", "chips", ...tagChips(answer)));
+  const heading = element("h3", "", mark(answer.right), answer.model, ...tagChips(answer).flatMap((one) => [" ", one]));
+  const panel = element("section", "answer card", element("div", "", heading, scoreLine(sample, answer)));
   if (answer.fields?.length) panel.append(...fieldList(answer.fields));
   panel.append(...mode.answer(sample, answer));
   if (answer.cut) panel.append(element("p", "note", t("samples.cut", { shown: answer.cut[0], length: answer.cut[1] })));
-  if (answer.steps) panel.append(...titled("samples.steps", element("code", "", answer.steps.join(" → "))));
-  if (answer.error) panel.append(...titled("samples.error", block("source", answer.error)));
+  if (answer.steps) panel.append(titled("samples.steps", element("code", "", answer.steps.join(" → "))));
+  if (answer.error) panel.append(titled("samples.error", block("source", answer.error)));
   return panel;
 }
 

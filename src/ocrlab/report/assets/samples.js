@@ -73,6 +73,7 @@ function addOptions(select, options) {
 
 function startBrowser(benchmark) {
   const data = JSON.parse(document.getElementById(`${benchmark.id}/data`).textContent);
+  data.pictures = document.getElementById(`${benchmark.id}/pictures`).textContent.split(" ").slice(0, -1);
   const [samples, display, chosen] = [new Samples(data), DISPLAYS[data.display], {}];
   const [form, pager, list] = [".filters", ".pager", ".sample-list"].map((part) => benchmark.querySelector(part));
   let [found, first, turn] = [[], 0, 0];

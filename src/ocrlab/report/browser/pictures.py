@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from math import sqrt
+from math import ceil, sqrt
 from pathlib import Path
 
 from PIL import ExifTags, Image
@@ -23,7 +23,7 @@ class Size:
 
 # By the benchmark's `layout`.
 SIZES = {
-    "line": Size(12_000, 120_000, 0.3, 24_000_000),
+    "line": Size(12_000, 120_000, 0.3, 20_000_000),
     "page": Size(800_000, 1_600_000, 0.13, 44_000_000),
 }
 _QUALITY = 55
@@ -60,10 +60,11 @@ def _picture(data: bytes, pixels: float, share: float) -> str:
         if plain and bare and image.format in ("JPEG", "PNG") and len(data) * 4 / 3 <= share:
             return _url(image.format.lower(), data)
         wanted = max(round(image.width * shrink), 1), max(round(image.height * shrink), 1)
-        image.draft(None, wanted)
+        # A JPEG decodes quickest at a half or a quarter of its size, which is taken even if a little small.
+        image.draft(None, (ceil(wanted[0] * 0.85), ceil(wanted[1] * 0.85)))
         turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         upright = image if plain and not turned else upright_on_white(image)
-        upright.thumbnail((max(wanted), max(wanted)), Image.Resampling.HAMMING)
+        upright.thumbnail((max(wanted), max(wanted)), Image.Resampling.BOX)
         upright.save(buffer := BytesIO(), "JPEG", quality=_QUALITY, optimize=True, comment="")
     return _url("jpeg", buffer.getvalue())
 

@@ -29,6 +29,7 @@ _CONFUSIONS = 20
 @dataclass(frozen=True)
 class Browser:
     data: Row  # for assets/samples.js
+    pictures: list[str]  # of its first samples
     total: int
     held: int
     without_picture: list[str]
@@ -73,7 +74,8 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     names = [by_sample[place][0]["image"] for place in held]
     made = pictures(dataset, names, size, size.budget - len(json.dumps(data)))
     return Browser(
-        data | {"pictures": made},
+        data,
+        made,
         total=len(by_sample),
         held=len(held),
         without_picture=sorted(names[len(made) :]),

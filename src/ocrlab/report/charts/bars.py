@@ -24,7 +24,7 @@ _PALEST, _DARKEST = (247, 251, 255), (84, 160, 214)  # one hue, and light enough
 
 
 def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis: str, form: str) -> Markup:
-    """`parts` holds a value for each row, and takes the colours `part-0`, `part-1`… in its order."""
+    """`parts` holds a value for each row, and takes the colours of charts.css in its order."""
     labels = [fit(row) for row in rows]
     top = max(map(sum, zip(*parts.values(), strict=True)))
     marks = ticks(0, max(top, 4))
@@ -40,7 +40,7 @@ def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis
             text = format(value, form)
             tips.append(f"{row}, {part}: {text}")
             fits = value / span(marks)[1] * (PLOT_WIDTH - 40) > text_width(text)
-            cells.append(_cell(value or None, text if fits else "", tips[-1], {"class": f"part-{place}"}))
+            cells.append(_cell(value or None, text if fits else "", tips[-1], f"var(--part-{place})"))
         chart.add("", cells[::-1])
     return inline(chart.render_tree(), "bars", "; ".join([axis, *tips]))
 
@@ -68,13 +68,13 @@ def heat_map(
             text = "—" if value is None else f"{value:.{0 if value >= 99.95 else 1}f}"
             depth = 0 if value is None else 0.5 if best == worst else (value - worst) / (best - worst)
             tips.append(f"{column}, {row}: {text}")
-            cells.append(_cell(1, text, tips[-1], {"fill": _shade(depth)}))
+            cells.append(_cell(1, text, tips[-1], _shade(depth)))
         chart.add("", cells[::-1])
     return inline(chart.render_tree(), "heat turned" if turned else "heat", "; ".join(tips))
 
 
-def _cell(size: float | None, text: str, tip: str, node: dict[str, str]) -> dict[str, Any]:
-    return {"value": size, "formatter": lambda value: text, "tooltip": printable(tip), "node": node}
+def _cell(size: float | None, text: str, tip: str, colour: str) -> dict[str, Any]:
+    return {"value": size, "formatter": lambda value: text, "tooltip": printable(tip), "color": colour}
 
 
 def _shade(depth: float) -> str:

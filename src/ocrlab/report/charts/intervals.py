@@ -35,6 +35,7 @@ def error_bars(estimates: Sequence[Estimate], axis: str, *, from_zero: bool = Fa
             "tooltip": printable(tips[-1]),
             "node": {"class": estimate.tone},
         }
-        chart.add("", [(estimate.low, row), (estimate.high, row)], show_dots=False)
-        chart.add("", [dot], dots_size=5, stroke=False)
+        caps = [(end, row + rise) for end in (estimate.low, estimate.high) for rise in (0, 0.2, -0.2, 0)]
+        chart.add("", caps, show_dots=False)
+        chart.add("", [dot], dots_size=4, stroke=False)
     return inline(chart.render_tree(), "forest" if from_zero else "intervals", "; ".join([axis, *tips]))
