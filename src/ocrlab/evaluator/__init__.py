@@ -1,0 +1,1 @@
+"""OmniDocBench's official evaluator, run in Docker."""

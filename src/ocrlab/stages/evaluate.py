@@ -1,0 +1,18 @@
+"""Runs the official evaluator on each model's pages. Writes `{}` for a benchmark that has none."""
+
+from ocrlab.files import write_json
+from ocrlab.params import load_params
+from ocrlab.results import official_file
+
+
+def run(benchmark: str) -> None:
+    params = load_params()
+    entry = params.benchmarks[benchmark]
+    figures = {}
+    if entry.evaluator:
+        from ocrlab.evaluator.figures import official_figures
+        from ocrlab.evaluator.run import Evaluator
+
+        evaluator = Evaluator(entry.evaluator, entry.cdm, entry.evaluator_timeout)
+        figures = official_figures(evaluator, benchmark, params.run.models)
+    write_json(official_file(benchmark), figures)
