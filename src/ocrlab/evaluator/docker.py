@@ -112,7 +112,7 @@ def _ask(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 @contextmanager
 def _signals_as_exit() -> Iterator[None]:
-    """`kill` and a closed terminal then clean up as Ctrl-C does. A signal that nohup ignores stays ignored."""
+    """`kill` and a closed terminal then clean up as Ctrl-C does. What nohup ignores stays ignored."""
     numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:

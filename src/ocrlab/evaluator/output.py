@@ -29,7 +29,7 @@ _SAMPLE_MEANS = {
 
 
 def read_output(folder: Path, pages: Sequence[Page], cdm: bool) -> list[Row]:
-    """The pages' figures and `notes`. Their means are the leaderboard's figures, however they were batched."""
+    """The pages' figures and `notes`. Their means are the leaderboard's figures, in any batching."""
     try:
         return _read(folder, pages, cdm)
     except FileNotFoundError as error:

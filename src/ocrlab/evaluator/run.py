@@ -69,7 +69,7 @@ class Evaluator:
         return {"end2end_eval": {"metrics": metrics, "dataset": dataset}}
 
     def check(self) -> None:
-        """Return if the image scores a right answer as right. With a broken TeX it gives CDM 0 and no error."""
+        """Return if the image scores a right answer as right. A broken TeX gives CDM 0 and no error."""
         try:
             require_image(self.image)
             [row] = self.score([KNOWN_PAGE])
