@@ -48,9 +48,15 @@ stages:
       deps: ["data/probe/${item}/score.json", "data/predictions/${item}", "data/samples/${item}.parquet"]
       params: ["benchmarks.${item}.scorer"]
       outs: ["data/scores/${item}"]
+  evaluate:  # the official evaluator, in Docker; writes {} for a benchmark that has none
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage evaluate ${item}
+      deps: ["data/probe/${item}/evaluate.json", "data/scores/${item}", "data/samples/${item}.parquet"]
+      outs: ["data/official/${item}.json"]
   report:
     cmd: python -m ocrlab stage report
-    deps: [data/probe/report.json, data/scores]
+    deps: [data/probe/report.json, data/scores, data/official]
     params: [run.benchmarks, run.models, report]
     outs: [data/report]
     metrics:

@@ -31,6 +31,14 @@ def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _by_digest(image: str) -> str:
+    if not re.fullmatch(r"(\w[\w./:-]*@)?sha256:[0-9a-f]{64}", image):
+        raise ValueError(
+            "a tag can move, so give the image as name@sha256:DIGEST, or a local one's sha256:ID"
+        )
+    return image
+
+
 class Run(Strict):
     benchmarks: list[str] = Field(min_length=1)
     models: list[str] = Field(min_length=1)
@@ -53,8 +61,15 @@ class Benchmark(Strict):
     postprocess: Annotated[str, _one_of("post-processing profile", PROFILES)]
     scorer: Annotated[str, _one_of("scorer", SCORERS)]
     cdm: bool = True
-    evaluator: str | None = None
+    evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None
+    evaluator_timeout: PositiveFloat = 600
     thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
+
+    @model_validator(mode="after")
+    def _check_evaluator(self) -> Self:
+        if self.evaluator and self.task != "pages":
+            raise ValueError(f"`evaluator` scores the pages task only; leave it empty for {self.task}")
+        return self
 
 
 class Report(Strict):

@@ -24,6 +24,7 @@ _OPTIONAL_KEYS = {
     "fingerprint": {"fingerprint", "min_side"},
     "postprocess": {"task"},
     "score": {"task", "cdm"},
+    "evaluate": {"evaluator", "evaluator_timeout", "cdm"},
 }
 
 
