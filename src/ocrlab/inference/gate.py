@@ -17,9 +17,11 @@ from ocrlab.inference.smoke import describe_review, run_smoke
 from ocrlab.inference.store import Store
 
 
-def clear(jobs: Sequence[Job], store: Store, approve_above: int | None) -> None:
+def clear(
+    jobs: Sequence[Job], store: Store, approve_above: int | None, known_problems: Sequence[str] = ()
+) -> None:
     """Return if all the jobs may run; else raise one error that says why not."""
-    _preflight([job for job in jobs if job.pending(store)], store)
+    _preflight([job for job in jobs if job.pending(store)], store, known_problems)
     require_approval(jobs, store, approve_above)
 
 
@@ -42,7 +44,7 @@ def require_approval(jobs: Sequence[Job], store: Store, approve_above: int | Non
     )
 
 
-def _preflight(jobs: list[Job], store: Store) -> None:
+def _preflight(jobs: list[Job], store: Store, known_problems: Sequence[str]) -> None:
     orders = [job.order for job in jobs if isinstance(job.model, LiveModel)]
     # A lone model is about to be loaded anyway, and nothing runs before it.
     problems = find_problems(orders, load=len(orders) > 1)
@@ -52,7 +54,7 @@ def _preflight(jobs: list[Job], store: Store) -> None:
                 complete(job, store)
             except UserError as error:
                 problems.append(f"{job.title}: {error}")
-    refuse("preflight", problems)
+    refuse("preflight", [*problems, *known_problems])
 
 
 def _unapproved(jobs: list[Job], store: Store, approve_above: int) -> list[tuple[Job, int]]:

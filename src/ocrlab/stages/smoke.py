@@ -1,6 +1,7 @@
 """Clears all listed models before any of them starts its long work."""
 
 from ocrlab import workspace
+from ocrlab.evaluator.preflight import evaluator_problems
 from ocrlab.inference.gate import clear
 from ocrlab.inference.planned import planned_jobs
 from ocrlab.inference.store import open_store
@@ -10,5 +11,8 @@ from ocrlab.params import load_params
 def run() -> None:
     params = load_params()
     with open_store() as store:
-        clear(planned_jobs(params), store, params.run.approve_above)
+        jobs = planned_jobs(params)
+        # With every answer stored, a colleague who pulled the official figures needs no Docker.
+        problems = evaluator_problems(params, [job.benchmark for job in jobs if job.pending(store)])
+        clear(jobs, store, params.run.approve_above, problems)
     workspace.SMOKE_OK.write_text("ok\n")
