@@ -24,7 +24,7 @@ def assign(costs: Matrix) -> list[tuple[int, int]]:
 def solver() -> Callable[[Matrix], Any]:
     """`scipy.optimize.linear_sum_assignment`.
 
-    Importing all of `scipy.optimize` takes as long as scoring 40 pages, so its compiled solver is loaded alone.
+    Importing all of `scipy.optimize` takes as long as scoring 80 pages, so its solver is loaded alone.
     """
     scipy = find_spec("scipy")
     folders = [str(Path(scipy.origin).with_name("optimize"))] if scipy and scipy.origin else []

@@ -35,8 +35,10 @@ Token = tuple[Role, str, Attributes]  # the string is a tag's name, or the text
 @lru_cache(maxsize=64)  # a predicted table is read for its formulas, and again to normalise it
 def tokenise(html: str) -> Sequence[Token]:
     reader = _Reader()
+    # No tag closes after the last `>`, and `html.parser` would take quadratic time to find that out.
+    head, closer, tail = html.rpartition(">")
     try:
-        reader.feed(html)
+        reader.feed(head + closer + tail.replace("<", "&lt;"))
         reader.close()
     except AssertionError:  # how `html.parser` rejects a broken `<![` section; what came before it stands
         pass

@@ -46,7 +46,7 @@ def _fill_leaves(first: Sequence[int], second: Sequence[int], relabel: Matrix, d
 
 
 def _key_subtrees(tree: Sequence[int]) -> list[_Subtrees]:
-    """The subtrees of the root and of inner nodes with a left sibling. Small ones first: large ones need them."""
+    """The subtrees of the root and of inner nodes with a left sibling, each after those that it holds."""
     key_roots = {leaf: node for node, leaf in enumerate(tree)}
     shapes: dict[tuple[int, ...], list[range]] = {}
     for first, root in key_roots.items():

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.process import cdist
 
 from ocrlab.scoring.pages.distance import TOLERANCE, ned
 from ocrlab.scoring.pages.items import Item, Kind
@@ -60,6 +62,7 @@ class _Search:
         self._holders = Counter(place for pair in pairs for place in self._held(pair))
         self._normalise = cache(normalise_text)
         self._flattened = cache(self._flatten)
+        self._candidates = cache(self._list_candidates)
 
     def better(self, pair: Pair) -> tuple[float, _Candidate] | None:
         mathy = _is_mathy(pair.truth_raw)
@@ -69,31 +72,35 @@ class _Search:
             target = flatten(pair.truth_raw)
         if not (target := normalise_text(target)):
             return None
-        held, farthest = self._held(pair), 0.45 if mathy else 0.35
-        best, best_cost, best_rank = None, 1.0, (0, 0)
-        for candidate in self._candidates(held, mathy, longest=2 * len(target)):
-            cost = ned(target, candidate.string, score_cutoff=0.5)
-            rank = len(candidate.places), abs(candidate.places.start - min(held)) if held else 0
-            if cost < best_cost - TOLERANCE or (cost <= best_cost + TOLERANCE and rank < best_rank):
-                best, best_cost, best_rank = candidate, cost, rank
-        return (
-            (best_cost, best)
-            if best and best_cost <= farthest and best_cost < pair.cost - _LEAST_GAIN
-            else None
+        held = self._held(pair)
+        candidates, strings = self._candidates(held, mathy)
+        costs = cdist([target], strings, scorer=ned, score_cutoff=0.5, dtype=np.float64)[0]
+        cost = float(costs.min(initial=1))
+        if cost > (0.45 if mathy else 0.35) or cost >= pair.cost - _LEAST_GAIN:
+            return None
+
+        def rank(candidate: _Candidate) -> tuple[int, int]:
+            return len(candidate.places), abs(candidate.places.start - min(held)) if held else 0
+
+        return cost, min(
+            (candidates[number] for number in np.flatnonzero(costs <= cost + TOLERANCE)), key=rank
         )
 
-    def _held(self, pair: Pair) -> list[int]:
-        """Q11: the indices were made for a list that was filtered and cut into rows, and the pool is neither."""
-        held = [index for index in pair.predicted_indices if index < len(self._pool)]
+    def _held(self, pair: Pair) -> frozenset[int]:
+        """Q11: the indices were made for a list that was filtered and cut into rows; the pool was not."""
+        held = frozenset(index for index in pair.predicted_indices if index < len(self._pool))
         if held or pair.start is None:
             return held
-        return [place for place, item in enumerate(self._pool) if item.start <= pair.start <= item.end]
+        return frozenset(
+            place for place, item in enumerate(self._pool) if item.start <= pair.start <= item.end
+        )
 
-    def _candidates(self, held: list[int], mathy: bool, longest: int) -> Iterator[_Candidate]:
-        """Stretches of free items. One that is over twice as long as the target cannot be near enough."""
+    def _list_candidates(self, held: frozenset[int], mathy: bool) -> tuple[list[_Candidate], list[str]]:
+        """Stretches of items that no other pair holds, and their strings."""
         first, stop = 0, len(self._pool)
         if held:
             first, stop = max(first, min(held) - _REACH), min(stop, max(held) + _REACH + 1)
+        found = []
         for start in range(first, stop):
             raw = ""
             for place in range(start, min(stop, start + (8 if mathy else 4))):
@@ -102,8 +109,9 @@ class _Search:
                 ):
                     break
                 raw += self._flattened(place)
-                if 0 < len(string := self._normalise(raw)) <= longest:
-                    yield _Candidate(range(start, place + 1), raw, string)
+                if string := self._normalise(raw):
+                    found.append(_Candidate(range(start, place + 1), raw, string))
+        return found, [candidate.string for candidate in found]
 
     def _flatten(self, place: int) -> str:
         item = self._pool[place]

@@ -15,9 +15,9 @@ _COLUMN_SPEC = re.compile(r"\{[lcr| ]+\}")
 # Q2: these go as substrings and in this order, so \rightarrow becomes "arrow".
 _STYLES = (
     r"\mathbf \mathrm \mathnormal \mathit \mathbb \mathcal \mathscr \mathfrak \mathsf \mathtt \textbf \text "
-    r"\boldmath \boldsymbol \operatorname \bm \symbfit \mathbfcal \symbf \scriptscriptstyle \notag \setlength "
-    r"\coloneqq \space \thickspace \thinspace \medspace \nobreakspace \negmedspace \quad \qquad \enspace "
-    r"\substackw"
+    r"\boldmath \boldsymbol \operatorname \bm \symbfit \mathbfcal \symbf \scriptscriptstyle \notag "
+    r"\setlength \coloneqq \space \thickspace \thinspace \medspace \nobreakspace \negmedspace \quad \qquad "
+    r"\enspace \substackw"
 )
 _DELETED = (*_STYLES.split(), " ", "$$", r"\left", r"\right", r"\displaystyle", r"\text")
 _SIMPLE_GROUP = re.compile(r"\{([A-Za-z0-9.+-]+)\}")

@@ -13,8 +13,8 @@ _UNWRAPPED = {"thead", "tbody", "span"}
 _SPELLINGS = (
     r"\checkmark=√ \checked=√ \surd=√ \times=× \xmark=× \crossmark=× \pm=± \mp=∓ \alpha=α \beta=β \gamma=γ "
     r"\gama=γ \mu=μ \lambda=λ \theta=θ \eta=η \pi=π \rho=ρ \sigma=σ \omega=ω \delta=δ \Delta=Δ \epsilon=ε "
-    r"\varepsilon=ε \phi=φ \varphi=φ \tau=τ \partial=∂ \varnothing=∅ \emptyset=∅ \sim=～ ✓=√ ✔=√ ☑=√ ✅=√ 🗸=√ "
-    r"✗=× ✘=× ✕=× ✖=× ☒=× ❌=× ╳=× ⨯=× Ø=∅ ∼=～ 〜=～ \%=% \#=# \&=& \_=_"
+    r"\varepsilon=ε \phi=φ \varphi=φ \tau=τ \partial=∂ \varnothing=∅ \emptyset=∅ \sim=～ ✓=√ ✔=√ ☑=√ "
+    r"✅=√ 🗸=√ ✗=× ✘=× ✕=× ✖=× ☒=× ❌=× ╳=× ⨯=× Ø=∅ ∼=～ 〜=～ \%=% \#=# \&=& \_=_"
 )
 _SYMBOLS = dict(spelling.split("=") for spelling in _SPELLINGS.split())
 _SYMBOL = re.compile("|".join(map(re.escape, _SYMBOLS)))

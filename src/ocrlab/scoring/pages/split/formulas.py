@@ -12,8 +12,11 @@ _ANY = (DOUBLE_DOLLARS, BRACKETS, DOLLARS, PARENTHESES)
 _REWRITTEN = (DOUBLE_DOLLARS, DOLLARS, PARENTHESES)
 _GAPS = (r"\qquad", r"\quad", r"\enspace", r"\,", r"\;", r"\:")
 _NUMBER = r"\\left\s*\(\s*[0-9IVXivx]+\s*\\right\s*\)|\(\s*[0-9IVXivx]+\s*\)"
-_LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:\s|{'|'.join(map(re.escape, _GAPS))})*")
-_TEXT_CAPTION = re.compile(r"\\text\s*\{[^{}]*\}")
+_GAP = "|".join(map(re.escape, _GAPS))
+_LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:\s|{_GAP})*")
+_TEXT_CAPTION = re.compile(rf"(?:{_GAP})\s*(\\text\s*\{{[^{{}}]*\}})$")
+_OPENING_AFTER_GAP = re.compile(rf"(?:{_GAP})\s*\(")
+_CAPTION_LEAD = len(r"\enspace \text ")
 _MATH_SIGN = re.compile("[=<>≤≥÷×±∑∫√_^{}]")
 _WIDE_GAP = re.compile(r"\\q?quad")
 _NOT_ARITHMETIC = re.compile(
@@ -74,13 +77,12 @@ def _without_gap(body: str) -> str:
 
 
 def _last_group(body: str) -> str:
-    r"""The `\text{…}` or `(…)` that ends the body, if any."""
-    if _TEXT_CAPTION.fullmatch(text := body[max(body.rfind(r"\text"), 0) :]):
-        return text
+    r"""The `\text{…}` or `(…)` that follows a gap and ends the body, if any."""
+    if found := _TEXT_CAPTION.search(body, max(0, body.rfind("{") - _CAPTION_LEAD)):
+        return found[1]
     closed = body.removesuffix(".")
-    if closed.endswith(")") and (start := closed.find("(", closed.rfind(")", 0, -1) + 1)) >= 0:
-        return body[start:]
-    return ""
+    found = _OPENING_AFTER_GAP.search(closed, closed.rfind(")", 0, -1) + 1) if closed.endswith(")") else None
+    return body[found.end() - 1 :] if found else ""
 
 
 def _is_caption(source: str) -> bool:
