@@ -1,16 +1,36 @@
-"""Label and prediction files."""
+"""The one way in for labels and predictions, whatever their format."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
+from ocrlab.data.formats import read_records
+from ocrlab.data.formats.base import (
+    ANSWER_COLUMNS,
+    IMAGE_COLUMNS,
+    LABEL_COLUMNS,
+    SPACE,
+    Reading,
+    Record,
+    column_key,
+    is_file_name,
+    quoted,
+)
+from ocrlab.data.formats.folder import label_files, list_files, read_folder, read_text
+from ocrlab.data.formats.parquet import has_images
+from ocrlab.data.matching import match_files, match_rows
 from ocrlab.errors import UserError, refuse
 from ocrlab.sample import Sample
 
+MAX_LABEL_LENGTH = 200_000
 _ANNOTATIONS = ("fields", "name_gt", "name_span")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')
 
 
 @dataclass(frozen=True)
@@ -19,44 +39,162 @@ class Matched:
     surplus: int
 
 
-def read_labels(path: Path, encoding: str | None = None) -> list[Sample]:
-    try:
-        text = path.read_bytes().decode(encoding or "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not {encoding or 'UTF-8'}") from error
-    lines = [(number, line.rstrip("\r")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if path.suffix == ".json":
-        samples = [_from_record(record) for record in json.loads(text)]
-    elif path.suffix == ".jsonl":
-        samples = [_from_record(json.loads(line)) for _, line in lines]
-    else:
-        refuse(path, [f"line {number}: no tab after the image" for number, line in lines if "\t" not in line])
-        samples = [Sample(*line.partition("\t")[::2]) for _, line in lines]
-    counts = Counter(sample.image for sample in samples)
-    refuse(path, [f"{image} is listed twice" for image, count in counts.items() if count > 1])
+def label_reading(encoding: str | None = None, image: str | None = None, text: str | None = None) -> Reading:
+    return Reading(encoding, (image,) if image else IMAGE_COLUMNS, (text,) if text else LABEL_COLUMNS)
+
+
+def read_labels(
+    path: Path | Sequence[Path],
+    encoding: str | None = None,
+    *,
+    image_column: str | None = None,
+    text_column: str | None = None,
+    check_image: Callable[[Sample], str | None] = lambda sample: None,
+) -> list[Sample]:
+    """The samples of a file, a folder or parquet shards. One error lists all of their problems."""
+    files = label_files(path) if isinstance(path, Path) else path
+    reading = label_reading(encoding, image_column, text_column)
+    samples, places = [], []
+    for image, record in _named(_label_records(files, reading), reading):
+        try:
+            samples.append(sample := _sample(image, record))
+            places.append(record.place)
+            if problem := check_image(sample):
+                raise UserError(problem)
+        except UserError as error:
+            reading.problems.append(f"{record.place}: {error}")
+    reading.problems += _stray_rows(samples, places)
+    place = files[0] if len(files) == 1 else files[0].parent
+    _refuse(place, reading)
     if not samples:
-        raise UserError(f"{path} holds no samples")
+        raise UserError(f"{place} holds no samples")
     return samples
 
 
 def read_predictions(path: Path, samples: Sequence[Sample], encoding: str | None = None) -> Matched:
+    """Each sample's answer, from a table or a folder of text files."""
+    reading = Reading(encoding, text_columns=ANSWER_COLUMNS)
     if path.is_dir():
-        given = {
-            file.relative_to(path).with_suffix("").as_posix(): file.read_text(encoding or "utf-8-sig")
-            for file in path.rglob("*")
-            if file.suffix in (".txt", ".md")
-        }
-        names = [str(PurePosixPath(sample.image).with_suffix("")) for sample in samples]
+        files = {normalize("NFC", name): name for name in list_files(path)}
+        chosen, surplus = match_files(samples, files, reading.problems)
+        answers = [read_text(path / files[name], reading) if name else None for name in chosen]
+        given: Iterable[str] = files
     else:
-        given = {row.image: row.text for row in read_labels(path, encoding)}
-        names = [sample.image for sample in samples]
-    if given.keys().isdisjoint(names):
-        raise UserError(f"{path}: no prediction matches a label, such as {samples[0].image}")
-    return Matched([given.get(name) for name in names], len(given.keys() - names))
+        given = rows = _answers(read_records(path, reading), reading)
+        chosen, surplus = match_rows(samples, rows, reading.problems)
+        answers = [rows[name] if name else None for name in chosen]
+    _refuse(path, reading)
+    if not any(chosen):
+        found = f"its first is for {quoted(first)}" if (first := next(iter(given), None)) else "it is empty"
+        raise UserError(f"{path}: no prediction matches a label, such as {quoted(samples[0].image)}; {found}")
+    return Matched(answers, surplus)
 
 
-def _from_record(record: dict[str, Any]) -> Sample:
-    image = record.pop("image")
-    text = record.pop("text" if "text" in record else "text_gt")
-    annotation = {key: record.pop(key) for key in _ANNOTATIONS if key in record}
-    return Sample(image, text, {key: str(value) for key, value in record.items()}, annotation)
+def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
+    if files[0].is_dir():
+        return read_folder(files[0], reading)
+    if len(files) == 1 and not has_images(files[0], reading):
+        return read_records(files[0], reading)
+    records = [
+        record._replace(place=f"{file.name}, {record.place}") if len(files) > 1 else record
+        for file in files
+        for record in read_records(file, reading)
+    ]
+    names = {record.image for record in records if isinstance(record.image, str) and record.image}
+    if len(names) < len(records) and has_images(files[0], reading):
+        # Stored images often have no name, or one that is not their own.
+        return [record._replace(image=f"row-{number}") for number, record in enumerate(records, 1)]
+    return records
+
+
+def _named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, Record]]:
+    """Records with their images' names in one spelling, each name once."""
+    seen: dict[str, str] = {}
+    for record in records:
+        if not isinstance(record.image, str) or not (name := record.image.strip(SPACE)):
+            reading.problems.append(f"{record.place}: no image is named")
+        elif "\0" in name or _SURROGATE.search(name):
+            reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")
+        elif (name := posixpath.normpath(normalize("NFC", name).replace("\\", "/"))) in seen:
+            reading.problems.append(f"{record.place}: {name} is listed twice, first at {seen[name]}")
+        else:
+            seen[name] = record.place
+            yield name, record
+
+
+def _sample(image: str, record: Record) -> Sample:
+    if not isinstance(text := record.text, str):
+        raise UserError(_not_text(image, text))
+    if len(text) > MAX_LABEL_LENGTH:
+        raise UserError(f"the label has {len(text):,} characters; the limit is {MAX_LABEL_LENGTH:,}")
+    if _DETECTION.match(text):
+        raise UserError("a PaddleOCR detection label. Give each image its text, as in recognition labels")
+    attributes, annotation = _split_columns(record.other)
+    stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
+    if _SURROGATE.search("".join(stored)):
+        raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
+    return Sample(image, text, attributes, annotation | dict(record.annotation))
+
+
+def _split_columns(other: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
+    attributes, annotation = {}, {}
+    for name, value in other.items():
+        if isinstance(value, str):
+            value = value.strip(SPACE)
+        if value is None or value == "":
+            continue
+        if (key := column_key(name)) in _ANNOTATIONS:
+            annotation[key] = _parsed(key, value) if isinstance(value, str) and key != "name_gt" else value
+        else:
+            text = _as_json(value) if isinstance(value, bool | list | dict) else str(value)
+            attributes[key if key == "group" else name] = normalize("NFC", text)
+    return attributes, annotation
+
+
+def _parsed(column: str, cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{column} is not valid JSON: {quoted(cell)}") from error
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _not_text(image: str, value: object) -> str:
+    if value is None:
+        return f'no text for {quoted(image)}. An empty one is "" in JSON, and an empty cell in a table'
+    return f"the text for {quoted(image)} is {value!r:.40}, not a string"
+
+
+def _stray_rows(samples: Sequence[Sample], places: Sequence[str]) -> list[str]:
+    """Among file names, a title, a total or a header in other words would pass for a sample."""
+    strays = [index for index, sample in enumerate(samples) if not is_file_name(sample.image)]
+    if len(strays) > len(samples) / 2 or not places[:1] or not places[0].startswith("line"):
+        return []
+    return [
+        f"{places[index]}: {quoted(samples[index].image)} is no file name. "
+        "Remove a title or a total; a header must name the columns image and text"
+        for index in strays
+    ]
+
+
+def _answers(records: Iterable[Record], reading: Reading) -> dict[str, str | None]:
+    answers: dict[str, str | None] = {}
+    for image, record in _named(records, reading):
+        if "prediction" in map(column_key, record.other):
+            reading.problems.append("both 'text' and 'prediction' could hold the answers. Rename one")
+            break
+        if record.text is None or isinstance(record.text, str):
+            answers[image] = record.text
+        else:
+            reading.problems.append(f"{record.place}: {_not_text(image, record.text)}")
+    return answers
+
+
+def _refuse(place: Path, reading: Reading) -> None:
+    def line(problem: str) -> int:
+        return int(match[1]) if (match := re.match(r"line (\d+)", problem)) else 0
+
+    refuse(place, sorted(reading.problems, key=line))

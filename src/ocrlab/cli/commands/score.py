@@ -1,56 +1,104 @@
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ocrlab import __version__
+from ocrlab.errors import UserError, refuse
+from ocrlab.hashing import hash_json
+from ocrlab.sample import Sample
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import TASK_NAMES
+from ocrlab.tasks import TASK_NAMES, ScoreSettings, Task, get_task
+
+MAX_ANSWER_LENGTH = 1_000_000
 
 
 @click.command("score")
 @click.argument("labels", type=click.Path(path_type=Path))
 @click.argument("predictions", type=click.Path(path_type=Path))
-@click.option("--task", "task_name", type=click.Choice(TASK_NAMES), default="text", show_default=True)
+@click.option(
+    "--task", "task_name", type=click.Choice(TASK_NAMES), help="[default: text; pages for OmniDocBench]"
+)
 @click.option("--postprocess", type=click.Choice(list(PROFILES)), help="[default: none; raw for pages]")
 @click.option("--scorer", type=click.Choice(list(SCORERS)), default="strict", show_default=True)
 @click.option("--no-cdm", is_flag=True, help="Leave out the formula score, which needs TeX.")
+@click.option("--encoding", help="The labels' encoding, such as big5.  [default: UTF-8]")
+@click.option("--predictions-encoding", help="The predictions' encoding.  [default: UTF-8]")
+@click.option("--image-column", help="The labels' column that names the image.  [default: image]")
+@click.option("--text-column", help="The labels' column that holds the text.  [default: text]")
 @click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object.")
 @click.option("--per-sample", type=click.Path(dir_okay=False, path_type=Path), help="Write JSON Lines here.")
 def command(
     labels: Path,
     predictions: Path,
-    task_name: str,
+    task_name: str | None,
     postprocess: str | None,
     scorer: str,
     no_cdm: bool,
+    encoding: str | None,
+    predictions_encoding: str | None,
+    image_column: str | None,
+    text_column: str | None,
     as_json: bool,
     per_sample: Path | None,
 ) -> None:
     """Score answers made elsewhere. Needs no workspace and no images."""
     from ocrlab.data.labels import read_labels, read_predictions
-    from ocrlab.errors import refuse
     from ocrlab.files import write_jsonl
     from ocrlab.grading import predict_all, score_all, summarise
-    from ocrlab.tasks import ScoreSettings, get_task
 
+    if per_sample:
+        _check_output(per_sample, [labels, predictions])
+    samples = read_labels(labels, encoding, image_column=image_column, text_column=text_column)
+    task_name = task_name or ("pages" if "page" in samples[0].annotation else "text")
     task = get_task(task_name)
-    profile = postprocess or task.postprocess
-    samples = read_labels(labels)
     refuse(labels, task.problems(samples))
-    matched = read_predictions(predictions, samples)
-    predicted = predict_all(task, samples, [answer or "" for answer in matched.answers], profile)
-    rows = score_all(task, samples, predicted, ScoreSettings(scorer, cdm=not no_cdm))
+    matched = read_predictions(predictions, samples, predictions_encoding)
+    answers = [answer or "" for answer in matched.answers]
+    refuse(predictions, _too_long(samples, answers))
+    profile = postprocess or task.postprocess
+    settings = ScoreSettings(scorer, cdm=not no_cdm)
+    rows = score_all(task, samples, predict_all(task, samples, answers, profile), settings)
+    conditions = {"task": task_name, "postprocess": profile, "scorer": scorer}
     summary = summarise(task, rows) | {"missing": matched.answers.count(None), "surplus": matched.surplus}
-    summary |= {"task": task_name, "postprocess": profile, "scorer": scorer}
+    summary |= conditions | {"signature": _signature(conditions, task.environment(settings), samples)}
     if per_sample:
         write_jsonl(per_sample, (row | {"attributes": json.loads(row["attributes"])} for row in rows))
-    if as_json:
-        click.echo(json.dumps(summary, allow_nan=False))
-        return
+    click.echo(json.dumps(summary, allow_nan=False) if as_json else _table(task, summary))
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    # Within a folder, a .jsonl file is read only under one of these names.
+    readable = output.suffix != ".jsonl" or output.stem.lower() in ("labels", "metadata")
+    for given in filter(Path.exists, inputs):
+        within = readable and output.parent.resolve().is_relative_to(given.resolve())
+        if output.exists() and (within or output.samefile(given)):
+            raise UserError(f"--per-sample {output} would overwrite an input. Name another file.")
+
+
+def _too_long(samples: Sequence[Sample], answers: Sequence[str]) -> list[str]:
+    return [
+        f"the answer for {sample.image} has {len(answer):,} characters; the limit is {MAX_ANSWER_LENGTH:,}"
+        for sample, answer in zip(samples, answers, strict=True)
+        if len(answer) > MAX_ANSWER_LENGTH
+    ]
+
+
+def _signature(conditions: dict[str, str], environment: str, samples: Sequence[Sample]) -> str:
+    """Scores are comparable if their signatures are equal. The labels' format and order play no part."""
+    labels = sorted(hash_json([sample.image, sample.text.strip(), sample.annotation]) for sample in samples)
+    parts = conditions | {"labels": hash_json(labels)[:12], "with": environment, "ocrlab": __version__}
+    return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
+
+
+def _table(task: Task, summary: dict[str, Any]) -> str:
+    shown = {name: value for name, value in summary.items() if name not in ("task", "postprocess", "scorer")}
     for metric in task.headline + task.other:
         value = summary[metric.name]
         unit = "%" if metric.scale != 1 else ""
-        summary[metric.name] = "not computed" if value is None else f"{value * metric.scale:.2f}{unit}"
-    width = max(map(len, summary))
-    click.echo("\n".join(f"{name:<{width}}  {value}" for name, value in summary.items()))
+        shown[metric.name] = "not computed" if value is None else f"{value * metric.scale:.2f}{unit}"
+    width = max(map(len, shown))
+    return "\n".join(f"{name:<{width}}  {value}" for name, value in shown.items())

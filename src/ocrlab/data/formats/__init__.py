@@ -1,0 +1,25 @@
+"""Each file format as a stream of records. `labels` and `predictions` give them their meaning."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ocrlab.data.formats.base import Reading, Record
+from ocrlab.data.formats.delimited import read_csv, read_tsv
+from ocrlab.data.formats.json_files import read_json
+from ocrlab.data.formats.parquet import read_parquet
+from ocrlab.errors import UserError
+
+_READERS = {
+    ".csv": read_csv,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": read_parquet,
+}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+def read_records(path: Path, reading: Reading) -> Iterator[Record]:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise UserError(f"{path} is a workbook. Save its sheet as 'CSV UTF-8' and name that file.")
+    return _READERS.get(path.suffix.lower(), read_tsv)(path, reading)

@@ -1,0 +1,96 @@
+"""What the formats share: records, column names and decoding."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ocrlab.errors import UserError
+
+IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
+LABEL_COLUMNS = ("text", "text_gt", "label")
+ANSWER_COLUMNS = ("text", "prediction")
+SPACE = " \t\r\n\u3000\xa0\ufeff"  # files that were joined have a BOM in the middle
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}\s*$")
+
+
+class Record(NamedTuple):
+    place: str  # such as "line 7"
+    image: object
+    text: object
+    other: Mapping[str, Any] = {}  # the remaining columns
+    annotation: Mapping[str, Any] = {}
+
+
+@dataclass
+class Reading:
+    """How to read a file, and all that was found wrong with it."""
+
+    encoding: str | None = None
+    image_columns: tuple[str, ...] = IMAGE_COLUMNS
+    text_columns: tuple[str, ...] = LABEL_COLUMNS
+    problems: list[str] = field(default_factory=list)
+
+    def find_columns(self, names: Iterable[str]) -> tuple[str, str] | None:
+        """The image's and the text's column, as the file spells them."""
+        spelt = {column_key(name): name for name in names}
+        image, text = (
+            next((spelt[key] for key in map(column_key, wanted) if key in spelt), None)
+            for wanted in (self.image_columns, self.text_columns)
+        )
+        return None if image is None or text is None else (image, text)
+
+    def no_columns(self, names: Iterable[str]) -> str:
+        found = ", ".join(map(quoted, list(names)[:12])) or "none"
+        return (
+            f"it needs the columns '{self.image_columns[0]}' and '{self.text_columns[0]}', and has {found}. "
+            "Name them so, or say which they are in the labels: source.columns, --image-column, --text-column"
+        )
+
+    def record(self, place: str, values: dict[str, Any], columns: tuple[str, str]) -> Record:
+        return Record(place, values.pop(columns[0], None), values.pop(columns[1], None), values)
+
+
+def column_key(name: str) -> str:
+    return name.strip(SPACE).casefold()
+
+
+def is_file_name(name: str) -> bool:
+    return bool(_FILE_NAME.search(name))
+
+
+def quoted(value: str) -> str:
+    return repr(value if len(value) <= 80 else value[:77] + "...")
+
+
+def codec(encoding: str | None) -> str:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError as error:
+        raise UserError(f"unknown encoding '{encoding}'. Try big5, gb18030, utf-16 or cp1252.") from error
+    name = codecs.lookup(encoding or "utf-8").name
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+class WrongEncodingError(UserError):
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        where = ""
+        with path.open(encoding=codec(encoding), errors="replace") as file, suppress(UnicodeError):
+            where = next((f", line {n}" for n, line in enumerate(file, 1) if "\ufffd" in line), "")
+        super().__init__(
+            f"{path}{where}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or state its encoding, "
+            "such as big5: `encoding` in params.yaml, --encoding for labels, --predictions-encoding."
+        )
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    """CRLF and CR are read as LF."""
+    try:
+        with path.open(encoding=codec(encoding)) as file:
+            yield file
+    except UnicodeError as error:
+        raise WrongEncodingError(path, encoding) from error

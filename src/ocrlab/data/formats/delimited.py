@@ -1,0 +1,143 @@
+"""TSV and CSV, as programs write them and as spreadsheets save them. Every cell stays a string."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ocrlab.data.formats.base import SPACE, Reading, Record, column_key, is_file_name, open_text, quoted
+
+_Rows = Iterable[tuple[int, list[str]]]
+_HEADER_LINES = 20  # how far down a header may lie, under a title
+_SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_SWALLOWED_ROW = re.compile(r"\n[^\n,;\t]+\.(?:jpe?g|png|webp|tiff?|bmp)[,;\t]", re.IGNORECASE)
+
+
+def read_csv(path: Path, reading: Reading) -> Iterator[Record]:
+    lines = _lines(path, reading)
+    if (records := _quoted_table(lines, ",;\t", reading)) is not None:
+        yield from records
+    elif first := next((line for line in lines if line.strip(SPACE)), None):
+        reading.problems.append(f"no header: {reading.no_columns(re.split(r'[,;]', first.strip()))}")
+
+
+def read_tsv(path: Path, reading: Reading) -> Iterator[Record]:
+    """Each line is one row. Quotes are text, unless they are around the images' names too."""
+    lines = _lines(path, reading)
+    rows = [(n, line.removesuffix("\n").split("\t")) for n, line in enumerate(lines, 1) if line.strip(SPACE)]
+    if rows and all(_SPREADSHEET_CELL.fullmatch(cell) for _, cells in rows[:2] for cell in cells[:1]):
+        rows = list(_parse(lines, "\t", reading))
+    else:
+        _check_unquoted(rows, reading)
+    for index, (_, cells) in enumerate(rows[:_HEADER_LINES]):
+        if reading.find_columns(cells):
+            _check_title(rows[:index], reading)
+            return _under_header(rows[index:], reading)
+    return _without_header(rows, reading)
+
+
+def _lines(path: Path, reading: Reading) -> list[str]:
+    with open_text(path, reading.encoding) as file:
+        return file.readlines()
+
+
+def _quoted_table(lines: list[str], separators: str, reading: Reading) -> Iterator[Record] | None:
+    for index, line in enumerate(islice(lines, _HEADER_LINES)):
+        for separator in separators:
+            if reading.find_columns(cell.strip(SPACE + '"') for cell in line.split(separator)):
+                _check_title(enumerate((above.split(separator) for above in lines[:index]), 1), reading)
+                rows = _parse(lines[index:], separator, reading, index, padded=f"{separator} " in line)
+                return _under_header(rows, reading)
+    return None
+
+
+def _parse(lines: list[str], separator: str, reading: Reading, above: int = 0, padded: bool = False) -> _Rows:
+    csv.field_size_limit(2**31 - 1)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    while reader.line_num < len(lines):
+        number = above + reader.line_num + 1
+        try:
+            cells = next(reader)
+            # Two stray quotes make one valid cell of the rows between them.
+            if not any(_SWALLOWED_ROW.search(cell) for cell in cells if "\n" in cell):
+                yield number, cells
+                continue
+        except csv.Error:
+            pass
+        reading.problems.append(
+            f'line {number}: a stray quote. Write a cell that holds quotes as "a ""quoted"" word"'
+        )
+
+
+def _under_header(rows: _Rows, reading: Reading) -> Iterator[Record]:
+    rows = iter(rows)
+    number, header = next(rows, (1, []))
+    names = [name.strip(SPACE) for name in header]
+    while names and not names[-1]:
+        names.pop()
+    if twice := [name for name, count in Counter(map(column_key, names)).items() if name and count > 1]:
+        reading.problems.append(f"line {number}: two columns are named {quoted(twice[0])}")
+    if not (columns := reading.find_columns(names)):
+        reading.problems.append(f"line {number}: {reading.no_columns(names)}")
+        return
+    for number, cells in rows:
+        if any(cell.strip(SPACE) for cell in cells[len(names) :]):
+            reading.problems.append(
+                f"line {number}: {len(cells)} cells under {len(names)} column names. "
+                "Name every column; in CSV, put a text that holds the separator in quotes"
+            )
+        elif any(cell.strip(SPACE) for cell in cells) and cells != header:
+            values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            yield reading.record(f"line {number}", values, columns)
+
+
+def _without_header(rows: list[tuple[int, list[str]]], reading: Reading) -> Iterator[Record]:
+    if len(rows) > 1 and all(len(cells) > 2 for _, cells in rows) and any("".join(c[2:]) for _, c in rows):
+        reading.problems.append(
+            f"line {rows[0][0]}: more than two columns, and no header. "
+            "Add a first line that names them: image, text and the others"
+        )
+        return
+    for number, (first, *rest) in rows:
+        if not rest:
+            reading.problems.append(
+                f"line {number}: no tab between the image and its text in {quoted(first)}. "
+                "A file with commas or semicolons must be named .csv, and have a header"
+            )
+        for image in _alternatives(first) if rest else ():
+            yield Record(f"line {number}", image, "\t".join(rest).rstrip("\t"))
+
+
+def _alternatives(cell: str) -> list[object]:
+    """PaddleOCR lets a JSON list of images share one label."""
+    if cell.startswith('["'):
+        with suppress(ValueError):
+            return list(json.loads(cell))
+    return [cell]
+
+
+def _check_title(rows: _Rows, reading: Reading) -> None:
+    """A title above the header is skipped; a sample must not be."""
+    for number, cells in rows:
+        if len(cells) > 1 and is_file_name(cells[0]) and any(cell.strip(SPACE) for cell in cells[1:]):
+            reading.problems.append(f"line {number}: a row above the header. Move the header to the top")
+
+
+def _check_unquoted(rows: list[tuple[int, list[str]]], reading: Reading) -> None:
+    """A spreadsheet wraps exactly the cells that hold a comma or a quote, so such a file is ambiguous."""
+    marked = [(number, cell) for number, cells in rows for cell in cells if '"' in cell or "," in cell]
+    if marked and all(_is_wrapped(cell) for _, cell in marked):
+        reading.problems.extend(
+            f"line {number}: the quotes in {quoted(cell)} may be text or a spreadsheet's. "
+            "Save the file as CSV, where that is clear"
+            for number, cell in marked
+        )
+
+
+def _is_wrapped(cell: str) -> bool:
+    inner = cell[1:-1]
+    return bool(_SPREADSHEET_CELL.fullmatch(cell) and inner.strip('"') and ('"' in inner or "," in inner))

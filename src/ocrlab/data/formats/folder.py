@@ -1,0 +1,108 @@
+"""Folders: the label files in one, or the text file beside each image."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ocrlab.data.formats.base import Reading, Record, WrongEncodingError, open_text
+from ocrlab.errors import UserError, unknown
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".jp2"),
+    *(".pbm", ".pgm", ".ppm", ".heic", ".heif", ".pdf"),
+)
+_TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|md|mmd)$", re.IGNORECASE)
+_NOTES = re.compile(r"(.*/)?(readme|licen[cs]e)", re.IGNORECASE)
+_LABEL_FILE = re.compile(r"(labels|metadata)\.(tsv|csv|jsonl?)|labels\.txt|omnidocbench\.json|.*\.parquet")
+_SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
+_WORKSPACE_FOLDERS = ("data", "metrics", "experiments", "dvc_plots")
+
+
+def list_files(folder: Path) -> list[str]:
+    """Sorted paths within the folder, less hidden files and those of a workspace that was made in it."""
+    found = []
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        skipped = ("__MACOSX", *(_WORKSPACE_FOLDERS if "dvc.yaml" in files else ()))
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skipped)
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += [prefix + name for name in files if not name.startswith(".")]
+    return sorted(found)
+
+
+def label_files(path: Path, split: str | None = None) -> list[Path]:
+    """The files that hold a folder's labels; the folder itself if each image has its own text file."""
+    if not path.is_dir():
+        return [path]
+    names = [name for name in list_files(path) if _LABEL_FILE.fullmatch(name.rpartition("/")[2].lower())]
+    if split:
+        if not (chosen := [name for name in names if split in _words(name)]):
+            raise UserError(f"{path}: {unknown('split', split, _splits(names))}")
+        names = chosen
+    elif len(splits := _splits(names)) > 1:
+        raise UserError(f"{path} has the splits {', '.join(splits)}. Set source.split, or name one's file.")
+    if len(names) > 1 and not all(name.lower().endswith(".parquet") for name in names):
+        raise UserError(f"{path} holds several label files: {', '.join(names[:5])}. Name one of them.")
+    return [path / name for name in names] or [path]
+
+
+def text_files(names: Iterable[str]) -> dict[str, list[str]]:
+    """Text files by the name that they stand for: `a.txt` and `a.gt.txt` for `a`, `a.jpg.txt` for `a.jpg`."""
+    found = defaultdict(list)
+    for name in names:
+        if suffix := _TEXT_SUFFIX.search(name):
+            found[name[: suffix.start()]].append(name)
+    return dict(found)
+
+
+def stem(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
+
+
+def read_folder(folder: Path, reading: Reading) -> Iterator[Record]:
+    """Each image with its text file. Where there are no images, as for scoring, the text files alone."""
+    names = list_files(folder)
+    texts = text_files(names)
+    images = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
+    if images and not any(stem(image) in texts or image in texts for image in images):
+        raise UserError(f"{folder}: no image has a .txt file of its name beside it. Name the label file.")
+    owners: dict[str, str] = {}
+    for image in images or [key for key in texts if not _NOTES.fullmatch(key)]:
+        files = texts.get(key := image if image in texts else stem(image), [])
+        if not files:
+            reading.problems.append(f"{image}: no {key}.txt beside it")
+        elif owners.setdefault(key, image) != image:
+            reading.problems.append(f"{files[0]}: both {owners[key]} and {image} fit. Add {image}.txt")
+        elif len(files) > 1:
+            reading.problems.append(f"{image}: both {files[0]} and {files[1]} fit. Keep one")
+        elif (text := read_text(folder / files[0], reading)) is not None:
+            yield Record(files[0], image, text.rstrip())
+    orphans = (files[0] for key, files in texts.items() if key not in owners and not _NOTES.fullmatch(key))
+    reading.problems.extend(f"{name}: no image of that name beside it" for name in orphans)
+
+
+def read_text(path: Path, reading: Reading) -> str | None:
+    try:
+        with open_text(path, reading.encoding) as file:
+            return file.read()
+    except WrongEncodingError as error:
+        reading.problems.append(str(error))
+        return None
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[-./ ]", name) + re.split(r"[-_./ ]", name)
+
+
+def _splits(names: list[str]) -> list[str]:
+    return sorted({word for name in names for word in _words(name) if word in _SPLITS})
+
+
+def _raise(error: OSError) -> None:
+    raise error

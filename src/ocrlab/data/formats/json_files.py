@@ -1,0 +1,121 @@
+"""JSON and JSON Lines. An array is read an item at a time, so a large file is never in memory."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
+from ocrlab.data.omnidocbench import is_omnidocbench, page_samples
+from ocrlab.errors import UserError
+
+_CHUNK = 2**20
+_MAX_ITEM = 64 * _CHUNK
+_GAP = re.compile(r"[\s,]*")
+_DECODER = json.JSONDecoder()
+# Keeps a bare 1.50 or 1E3 as it was typed. NaN is how pandas writes a cell that it took for missing.
+_LITERAL = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
+
+_Items = Iterator[tuple[int, str, Any]]  # line, source and value
+
+
+def read_json(path: Path, reading: Reading) -> Iterator[Record]:
+    with open_text(path, reading.encoding) as file:
+        start = file.read(_CHUNK).lstrip(SPACE)
+        file.seek(0)
+        if start.startswith("["):
+            yield from _records(_array(file, reading), reading)
+        elif path.suffix.lower() == ".json" and start and not re.match(r"\{.*\}[ \t]*\n\s*\{", start):
+            yield from _one_object(file.read(), reading)
+        else:
+            yield from _records(_lines(file, reading), reading)
+
+
+def _records(items: _Items, reading: Reading) -> Iterator[Record]:
+    columns_of: dict[tuple[str, ...], tuple[str, str] | None] = {}
+    for count, (line, source, item) in enumerate(items, 1):
+        place = f"line {line}" if line >= count else f"line {line}, item {count}"
+        if not isinstance(item, dict):
+            reading.problems.append(f'{place}: not an object such as {{"image": "a.jpg", "text": "..."}}')
+        elif is_omnidocbench([item]):
+            yield from _page(place, item, reading)
+        else:
+            if (keys := tuple(item)) not in columns_of:
+                columns_of[keys] = reading.find_columns(keys)
+            if columns := columns_of[keys]:
+                yield reading.record(place, _with_literals(source, item), columns)
+            else:
+                reading.problems.append(f"{place}: {reading.no_columns(keys)}")
+
+
+def _page(place: str, page: dict[str, Any], reading: Reading) -> Iterator[Record]:
+    try:
+        for sample in page_samples([page]):
+            yield Record(place, sample.image, sample.text, sample.attributes, sample.annotation)
+    except UserError as error:
+        reading.problems.append(f"{place}: {error}")
+
+
+def _with_literals(source: str, item: dict[str, Any]) -> dict[str, Any]:
+    if numbers := [key for key, value in item.items() if type(value) in (int, float)]:
+        literal = _LITERAL.decode(source)
+        return item | {key: literal[key] for key in numbers}
+    return item
+
+
+def _lines(file: TextIO, reading: Reading) -> _Items:
+    for number, line in enumerate(file, 1):
+        if source := line.strip(SPACE).removesuffix(","):
+            try:
+                yield number, source, _DECODER.decode(source)
+            except (ValueError, RecursionError) as error:
+                reading.problems.append(_invalid(number, error))
+
+
+def _array(file: TextIO, reading: Reading) -> _Items:
+    text = file.read(_CHUNK)
+    at = text.index("[") + 1
+    line = 1 + text.count("\n", 0, at)
+    while True:
+        start = gap.end() if (gap := _GAP.match(text, at)) else at
+        line += text.count("\n", at, start)
+        at = start
+        if text.startswith("]", at):
+            if (text[at + 1 :] + file.read(_CHUNK)).strip(SPACE):
+                reading.problems.append(f"line {line}: not valid JSON: text follows the closing bracket")
+            return
+        try:
+            item, end = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            # The item may only have been cut off by the end of the chunk.
+            if len(text) - at < _MAX_ITEM and (more := file.read(max(_CHUNK, len(text) - at))):
+                text, at = text[at:] + more, 0
+                continue
+            reading.problems.append(_invalid(line + text.count("\n", at, getattr(error, "pos", at)), error))
+            return
+        yield line, text[at:end], item
+        line += text.count("\n", at, end)
+        at = end
+
+
+def _one_object(source: str, reading: Reading) -> Iterator[Record]:
+    """A single record, or a mapping from images to texts."""
+    try:
+        item = _DECODER.decode(source)
+        # As pairs, so that an image that is listed twice is seen.
+        pairs = json.loads(source, object_pairs_hook=list, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        reading.problems.append(_invalid(getattr(error, "lineno", 1), error))
+        return
+    if not isinstance(item, dict) or reading.find_columns(item) or is_omnidocbench([item]):
+        yield from _records(iter([(1, source, item)]), reading)
+    elif any(isinstance(value, list | dict) for value in item.values()):
+        reading.problems.append('line 1: not an array such as [{"image": "a.jpg", "text": "..."}]')
+    else:
+        yield from (Record(f"entry {number}", *pair) for number, pair in enumerate(pairs, 1))
+
+
+def _invalid(line: int, error: Exception) -> str:
+    cause = error.msg if isinstance(error, json.JSONDecodeError) else "a value too long or too deeply nested"
+    return f"line {line}: not valid JSON: {cause}. It allows no comments or code fences"
