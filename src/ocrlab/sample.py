@@ -4,6 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+COLUMNS = ("image", "text", "attributes", "annotation")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -16,10 +19,18 @@ class Sample:
         return {
             "image": self.image,
             "text": self.text,
-            "attributes": json.dumps(self.attributes, ensure_ascii=False),
-            "annotation": json.dumps(self.annotation, ensure_ascii=False),
+            "attributes": _dump(self.attributes),
+            "annotation": _dump(self.annotation),
         }
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
-        return cls(row["image"], row["text"], json.loads(row["attributes"]), json.loads(row["annotation"]))
+        return cls(row["image"], row["text"], _load(row["attributes"]), _load(row["annotation"]))
+
+
+def _dump(mapping: dict[str, Any]) -> str:
+    return _encode(mapping) if mapping else "{}"
+
+
+def _load(text: str) -> dict[str, Any]:
+    return {} if text == "{}" else dict(json.loads(text))

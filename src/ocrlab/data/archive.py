@@ -1,5 +1,7 @@
 """Safe unpacking: only plain files, only inside the target folder, and only up to a limit."""
 
+import gzip
+import lzma
 import shutil
 import tarfile
 import zipfile
@@ -18,6 +20,11 @@ from ocrlab.errors import UserError
 MAX_UNPACKED_BYTES = 100 * 2**30
 MAX_MEMBERS = 5_000_000
 _SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
+
+
+class DamagedArchiveError(UserError):
+    pass
 
 
 def is_archive(path: Path) -> bool:
@@ -33,9 +40,12 @@ def unpack(archive: Path) -> Path:
                 (folder := Path(scratch) / "content").mkdir()
                 try:
                     _extract(archive, folder)
-                except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+                except _DAMAGE as error:
+                    raise DamagedArchiveError(f"{archive} is not a whole tar or zip archive") from error
+                except (UnicodeError, RuntimeError) as error:
                     raise UserError(
-                        f"{archive} is not a whole tar or zip archive. Replace or delete it."
+                        f"{archive} has a password, a rare compression, or names that are not UTF-8. "
+                        "Unpack it yourself and set source.path to the folder."
                     ) from error
                 folder.rename(target)
     return target
@@ -44,6 +54,7 @@ def unpack(archive: Path) -> Path:
 def _extract(archive: Path, folder: Path) -> None:
     total = 0
     for count, (name, size, content) in enumerate(_members(archive), 1):
+        name.encode()  # tarfile hides bytes that are not UTF-8 in surrogates
         path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not (folder / path).is_relative_to(folder):
             raise UserError(f"{archive}: refused, because '{name}' would land outside its folder")
@@ -59,11 +70,15 @@ def _extract(archive: Path, folder: Path) -> None:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Links and devices are left out."""
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive, encoding="utf-8") as tar:
             for member in tar:
                 if member.isfile() and (content := tar.extractfile(member)):
                     yield member.name, member.size, content
+            # The compression's checksum comes last, and tarfile stops before it.
+            while tar.fileobj.read(2**20):
+                pass
     else:
         with zipfile.ZipFile(archive, metadata_encoding="utf-8") as zipped:
             for info in zipped.infolist():

@@ -7,6 +7,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from ocrlab import workspace
+from ocrlab.data.archive import MAX_UNPACKED_BYTES
 from ocrlab.errors import UserError
 from ocrlab.hashing import hash_json
 from ocrlab.web import new_client
@@ -45,18 +46,30 @@ def _continue(url: str, partial: Path) -> None:
         new_client(url, _TIMEOUT) as client,
         client.stream("GET", url, headers=headers, follow_redirects=True) as reply,
     ):
-        if have and reply.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if have and not _can_use(reply, have):
             partial.unlink()
             _continue(url, partial)
             return
         reply.raise_for_status()
-        version.write_text(reply.headers.get("ETag") or reply.headers.get("Last-Modified", ""))
         if reply.status_code != httpx.codes.PARTIAL_CONTENT:
             have = 0
+            # If-Range takes no weak tag.
+            strong = "" if (tag := reply.headers.get("ETag", "")).startswith("W/") else tag
+            version.write_text(strong or reply.headers.get("Last-Modified", ""))
         size = have + int(reply.headers["Content-Length"]) if "Content-Length" in reply.headers else None
+        if (size or 0) > MAX_UNPACKED_BYTES:
+            raise UserError(
+                f"{url} is larger than the limit for an archive, {MAX_UNPACKED_BYTES // 2**30} GiB"
+            )
         with (
             partial.open("ab" if have else "wb") as file,
             tqdm(desc="download", total=size, initial=have, unit="B", unit_scale=True, disable=None) as bar,
         ):
             for chunk in reply.iter_raw():
                 bar.update(file.write(chunk))
+
+
+def _can_use(reply: httpx.Response, have: int) -> bool:
+    if reply.status_code == httpx.codes.PARTIAL_CONTENT:
+        return bool(reply.headers.get("Content-Range", "").startswith(f"bytes {have}-"))
+    return reply.status_code != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE

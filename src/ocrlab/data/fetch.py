@@ -1,17 +1,29 @@
 """From a source to its samples and their image bytes."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from itertools import chain
+from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.data.archive import is_archive, unpack
-from ocrlab.data.labels import read_labels
+from ocrlab.code_hash import code_hash
+from ocrlab.data import hub
+from ocrlab.data.archive import is_archive
+from ocrlab.data.formats.folder import list_files
+from ocrlab.data.formats.parquet import embedded_images, has_images
+from ocrlab.data.labels import label_reading, read_labels
+from ocrlab.data.places import ImageFinder, find_labels, local_path
 from ocrlab.data.source import Source
 from ocrlab.data.stamp import stamp_files
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import UserError
+from ocrlab.files import read_json, write_json
+from ocrlab.hashing import hash_json
 from ocrlab.sample import Sample
+
+MAX_FILE_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -21,52 +33,97 @@ class Fetched:
     origin: dict[str, str]  # for the manifest, such as a hub set's commit; never a machine's path
 
 
-def fetch(source: Source) -> Fetched:
-    labels = _label_file(source)
-    samples = [_with_name_attributes(sample, source.name_pattern) for sample in read_labels(labels)]
-    files = _image_files(labels, samples)
-    refuse(labels, [f"no image at {file}" for file in files if not file.is_file()])
-    return Fetched(samples, lambda: (file.read_bytes() for file in files), {})
+def fetch(source: Source, stamped: str | None = None) -> Fetched:
+    """`stamped` is what `stamp` gave, so that a hub set is fetched at the commit that was recorded."""
+    if source.path or source.url:
+        return _from_files(source, find_labels(source), {})
+    if not (commit := stamped or hub.resolve(source)):
+        raise UserError(f"the hub is out of reach, so {source.hub} can't be fetched")
+    labels = hub.download_labels(source, commit)
+    if not _has_images(source, labels):
+        finder = ImageFinder(source, labels[0])
+        names = [finder.relative_path(sample) for sample in _read(source, labels)]
+        hub.download_images(
+            source, commit, finder.folder, [name for name in names if not finder.escapes(name)]
+        )
+    return _from_files(source, labels, {"hub": str(source.hub), "revision": commit})
 
 
 def stamp(source: Source) -> str | None:
     """A value that changes whenever the source's content does. None if it is out of reach."""
     if not source.path:
-        return "pinned"
-    path = workspace.locate(source.path)
-    if not path.exists():
+        return hub.resolve(source) if source.hub else "pinned"
+    if not (path := local_path(source)).exists():
         return None
     if is_archive(path):
         return stamp_files([path])
-    labels = _label_file(source)
-    return stamp_files([labels, *_image_files(labels, read_labels(labels))])
+    labels = find_labels(source)
+    if labels[0].is_dir():
+        names = list_files(labels[0])
+        return hash_json([names, stamp_files([f"{labels[0]}/{name}" for name in names])])
+    content = stamp_files(labels)
+    finder = ImageFinder(source, labels[0])
+    images = [finder.find(name, page) or "" for name, page in _image_names(source, labels, content)]
+    return hash_json([content, stamp_files(images)])
 
 
-def _label_file(source: Source) -> Path:
-    if source.path:
-        path = workspace.locate(source.path)
-    else:
-        from ocrlab.data.download import download
+def _from_files(source: Source, labels: list[Path], origin: dict[str, str]) -> Fetched:
+    if _has_images(source, labels):
+        reading = label_reading(None, source.columns.image, source.columns.text)
+        samples = _read(source, labels)
+        return Fetched(samples, lambda: chain(*(embedded_images(file, reading) for file in labels)), origin)
+    finder = ImageFinder(source, labels[0])
+    files: list[str] = []
 
-        path = download(str(source.url))
-    if not path.exists():
-        raise UserError(f"source.path: there is nothing at {path}")
-    if is_archive(path) or not source.path:
-        path = unpack(path)
-    if not (source.labels and path.is_dir()):
-        return path
-    # Users point at the folder that the archive holds as often as at the one it was unpacked in.
-    for labels in (path / source.labels, path.joinpath(*Path(source.labels).parts[1:])):
-        if labels.is_file():
-            return labels
-    raise UserError(f"source.labels: {source.path or source.url} holds no {source.labels}")
+    def check(sample: Sample) -> str | None:
+        if finder.escapes(sample.image):
+            return f"{sample.image} lies outside the data set's folder"
+        if not (file := finder.find(sample.image, "page" in sample.annotation)):
+            return f"no image at {finder.folder / sample.image}"
+        files.append(file)
+        return None
 
-
-def _image_files(labels: Path, samples: list[Sample]) -> list[Path]:
-    return [labels.parent / sample.image for sample in samples]
+    return Fetched(_read(source, labels, check), lambda: map(_read_image, files), origin)
 
 
-def _with_name_attributes(sample: Sample, pattern: str | None) -> Sample:
-    if not pattern or not (match := re.match(pattern, PurePosixPath(sample.image).name)):
+def _read(
+    source: Source, labels: list[Path], check: Callable[[Sample], str | None] = lambda sample: None
+) -> list[Sample]:
+    image, text = source.columns.image, source.columns.text
+    samples = read_labels(labels, source.encoding, image_column=image, text_column=text, check_image=check)
+    if not source.name_pattern:
+        return samples
+    pattern = re.compile(source.name_pattern)
+    return [_with_name_attributes(sample, pattern) for sample in samples]
+
+
+def _has_images(source: Source, labels: list[Path]) -> bool:
+    return has_images(labels[0], label_reading(None, source.columns.image, source.columns.text))
+
+
+def _read_image(file: str) -> bytes:
+    if os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH202
+        raise UserError(f"{file} is larger than the limit for an image, {MAX_FILE_BYTES // 2**20} MiB")
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+        return opened.readall()
+
+
+def _image_names(source: Source, labels: list[Path], content: str) -> list[tuple[str, bool]]:
+    """Remembered, because every `dvc repro` asks and a label file may take seconds to read."""
+    key = hash_json([content, source.model_dump(), code_hash("data.labels")])
+    remembered = workspace.cache_dir("image-names") / key
+    with suppress(OSError, ValueError):
+        return list(read_json(remembered))
+    try:
+        samples = [] if _has_images(source, labels) else _read(source, labels)
+    except UserError:  # `fetch` reports it, together with the missing images
+        return []
+    names = [(sample.image, "page" in sample.annotation) for sample in samples]
+    write_json(remembered, names)
+    return names
+
+
+def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:
+    if not (match := pattern.match(sample.image.rpartition("/")[2])):
         return sample
     return replace(sample, attributes=match.groupdict("") | sample.attributes)

@@ -1,15 +1,18 @@
 """A data set's fingerprint, as the OCF study defines it."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
-from ocrlab.hashing import hash_bytes, hash_json
+from ocrlab.hashing import hash_json
 from ocrlab.sample import Sample
 
 
 def fingerprint(samples: Sequence[Sample], image_hashes: Sequence[str]) -> str:
     """SHA-256 of the lines `index, file name, image SHA-256, label`, and of any annotation."""
-    lines = []
+    digest = sha256()
     for index, (sample, image_hash) in enumerate(zip(samples, image_hashes, strict=True)):
         line = f"{index}\t{sample.image.rpartition('/')[2]}\t{image_hash}\t{sample.text}"
-        lines.append(f"{line}\t{hash_json(sample.annotation)}" if sample.annotation else line)
-    return hash_bytes("\n".join(lines).encode())
+        if sample.annotation:
+            line += f"\t{hash_json(sample.annotation)}"
+        digest.update((f"\n{line}" if index else line).encode())
+    return digest.hexdigest()

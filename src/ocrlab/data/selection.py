@@ -9,11 +9,14 @@ from tqdm import tqdm
 from ocrlab.data.dataset import read_dataset, read_images
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.data.images import prepare
+from ocrlab.data.packed import read_packed, write_packed
 from ocrlab.data.subset import stratified
 from ocrlab.errors import UserError, refuse
-from ocrlab.files import Row, read_table, write_table
+from ocrlab.files import Row
 from ocrlab.hashing import hash_bytes
-from ocrlab.sample import Sample
+from ocrlab.sample import COLUMNS, Sample
+
+_COLUMNS = (*COLUMNS, "sent")
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,11 @@ def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
             except UserError as error:
                 problems.append(f"{name}: {error}")
     refuse(dataset.stem, problems)
+    whole = fingerprint(everything, list(original.values()))
+    is_whole = len(samples) == len(everything)
     about = {
-        "fingerprint": fingerprint(samples, [original[name] for name in sent]),
-        "whole_fingerprint": fingerprint(everything, list(original.values())),
+        "fingerprint": whole if is_whole else fingerprint(samples, [original[name] for name in sent]),
+        "whole_fingerprint": whole,
         "samples": len(samples),
         "whole_samples": len(everything),
         "min_side": min_side,
@@ -57,9 +62,11 @@ def sent_images(dataset: Path, wanted: Collection[str], min_side: int) -> Iterat
 
 def write_selection(path: Path, selection: Selection) -> None:
     pairs = zip(selection.samples, selection.sent_hashes, strict=True)
-    write_table(path, [sample.to_row() | {"sent": sent} for sample, sent in pairs], selection.about)
+    write_packed(
+        path, _COLUMNS, (sample.to_row() | {"sent": sent} for sample, sent in pairs), selection.about
+    )
 
 
 def read_selection(path: Path) -> Selection:
-    rows, about = read_table(path)
-    return Selection([Sample.from_row(row) for row in rows], [row["sent"] for row in rows], about)
+    samples, about = read_dataset(path)
+    return Selection(samples, [row["sent"] for row in read_packed(path, ["sent"])], about)

@@ -32,7 +32,7 @@ def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
 
 def _stratum_key(samples: Sequence[Sample]) -> str:
     """The first attribute with few values."""
-    for key in samples[0].attributes:
+    for key in dict.fromkeys(key for sample in samples for key in sample.attributes):
         if key != "group" and 1 < len({sample.attributes.get(key) for sample in samples}) <= _MAX_VALUES:
             return key
     return ""

@@ -4,12 +4,13 @@ from ocrlab import workspace
 from ocrlab.data.dataset import write_dataset
 from ocrlab.data.fetch import fetch
 from ocrlab.errors import refuse
+from ocrlab.files import read_json
 from ocrlab.params import load_params
 from ocrlab.tasks import get_task
 
 
 def run(benchmark: str) -> None:
     entry = load_params().benchmarks[benchmark]
-    fetched = fetch(entry.source)
+    fetched = fetch(entry.source, read_json(workspace.PROBE / benchmark / "fetch.json")["more"])
     refuse(benchmark, get_task(entry.task).problems(fetched.samples))
-    write_dataset(workspace.dataset_file(benchmark), fetched)
+    write_dataset(workspace.dataset_file(benchmark), fetched.samples, fetched.images(), fetched.origin)
