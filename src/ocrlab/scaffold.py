@@ -1,20 +1,36 @@
 """New workspaces."""
 
+import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
+from typing import Any
 
+from ocrlab import workspace
 from ocrlab.errors import UserError
 
 _PACKAGE = Path(__file__).parent
-_COPIED = ("dvc.yaml", "params.yaml", "data/demo")
-_WRITTEN = {
-    ".gitignore": "/.store/\n/data/*\n!/data/demo/\n/dvc_plots/\n",
-    ".gitattributes": "* -text\n",
+_COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
+_DVC = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
 }
+_IGNORE = "/.store/\n/data/*\n!/data/demo/\n/dvc_plots/\n"
+_TRACKED = (
+    ".dvc/",
+    ".dvcignore",
+    ".gitattributes",
+    ".gitignore",
+    "*.yaml",
+    "*.lock",
+    "data/",
+    "experiments/",
+    "metrics/",
+)
+_IGNORE_THE_REST = (
+    "# Your scans and labels stay out of git: only what is listed here goes in. Add your own lines.\n/*\n"
+    + "".join(f"!/{name}\n" for name in _TRACKED)
+)
 
 
 def template() -> Path:
@@ -22,17 +38,69 @@ def template() -> Path:
     return _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 
 
-def make_workspace(folder: Path) -> None:
-    if any(folder.glob("*")):
-        raise UserError(f"{folder} is not empty. Name a new folder.")
-    for name, content in _WRITTEN.items():
+def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> list[str]:
+    """With `benchmarks`, those run in place of the demos. Returns what the user should know."""
+    check_free(folder)
+    has_files = any(not entry.name.startswith(".git") for entry in folder.glob("*"))
+    # Appended, since the folder may be a repository already.
+    added = {**_DVC, ".gitignore": _IGNORE_THE_REST * has_files + _IGNORE, ".gitattributes": "* -text\n"}
+    for name, content in added.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content)
+        with (folder / name).open("a", encoding="utf-8", newline="\n") as file:
+            file.write("\n" * bool(file.tell()) + content)
     for name in _COPIED:
         source = template() / name
         (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
-    # `dvc exp run` needs a first commit.
-    for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start an ocrlab workspace"]):
-        subprocess.run(
-            ["git", *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=sys.stderr
+    if benchmarks:
+        _list_benchmarks(folder / workspace.PARAMS, benchmarks)
+    notes = ["The files that were here stay out of git; see .gitignore."] * has_files
+    return notes + _commit(folder, [*added, *_COPIED])
+
+
+def check_free(folder: Path) -> None:
+    """Stages replace and delete their outputs, so those names must be free as well."""
+    if not shutil.which("git"):
+        raise UserError("a workspace needs git, which is not installed")
+    outputs = [path for path in vars(workspace).values() if isinstance(path, Path)]
+    names = dict.fromkeys([*_COPIED, ".dvc", "dvc.lock", *(path.as_posix() for path in outputs)])
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        raise UserError(
+            f"{folder} already has {', '.join(taken[:6])}, which a workspace needs. Name a new folder."
         )
+
+
+def _list_benchmarks(path: Path, benchmarks: dict[str, Any]) -> None:
+    from ruamel.yaml import YAML
+
+    yaml = YAML()
+    params = yaml.load(path)
+    params["run"]["benchmarks"] = list(benchmarks)
+    for name, entry in benchmarks.items():
+        params["benchmarks"].insert(0, name, entry)
+    yaml.dump(params, path)
+
+
+def _commit(folder: Path, names: list[str]) -> list[str]:
+    """`dvc exp run` needs a first commit, and an identity for the commits that it makes."""
+    notes = []
+    if not (folder / ".git").exists():
+        _git(folder, "init", "--quiet", "--initial-branch=main")
+    for key, variable, value in (
+        ("user.name", "NAME", "ocrlab"),
+        ("user.email", "EMAIL", "ocrlab@localhost"),
+    ):
+        if not (os.environ.get(f"GIT_AUTHOR_{variable}") or _git(folder, "config", "--default=", key)):
+            _git(folder, "config", key, value)
+            notes.append(
+                f"git had no {key}, so this workspace uses '{value}'. To change it: git config {key} ..."
+            )
+    _git(folder, "add", "--force", "--", *names)
+    _git(folder, "commit", "--quiet", "--message=Start an ocrlab workspace", "--", *names)
+    return notes
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise UserError(f"the files are in {folder}, but `git {arguments[0]}` failed: {done.stderr.strip()}")
+    return done.stdout.strip()

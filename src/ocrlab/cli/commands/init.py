@@ -2,14 +2,56 @@ from pathlib import Path
 
 import click
 
+from ocrlab.tasks import TASK_NAMES
+
+_NAME = "my_data"
+
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-def command(folder: Path) -> None:
-    """Make a ready git and DVC workspace in DIR."""
+@click.option("--data", metavar="LABELS", help="Your label file, or a folder or archive of labelled images.")
+@click.option("--task", type=click.Choice(TASK_NAMES), help="[default: what the labels suggest]")
+@click.option("--layout", type=click.Choice(["line", "page"]), help="[default: what the images suggest]")
+@click.option("--encoding", help="The labels' encoding, such as big5.  [default: UTF-8]")
+@click.option("--image-column", help="The column that names the image.  [default: image]")
+@click.option("--text-column", help="The column that holds the label.  [default: text]")
+@click.option("--split", help="The split to use, where the folder has several.")
+def command(
+    folder: Path,
+    data: str | None,
+    task: str | None,
+    layout: str | None,
+    encoding: str | None,
+    image_column: str | None,
+    text_column: str | None,
+    split: str | None,
+) -> None:
+    """Make a ready git and DVC workspace in DIR. It runs the demos, or your own data."""
     import shlex
 
-    from ocrlab.scaffold import make_workspace
+    from ocrlab.errors import UserError
+    from ocrlab.scaffold import check_free, make_workspace, template
 
-    make_workspace(folder)
-    click.echo(f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro")
+    check_free(folder)
+    benchmarks, lines = {}, []
+    if data:
+        from ocrlab.data.entry import own_entry
+        from ocrlab.data.source import Columns, Source
+        from ocrlab.params import read_yaml
+
+        columns = Columns(image=image_column, text=text_column)
+        source = Source(path=data, encoding=encoding, columns=columns, split=split)
+        examples = read_yaml(template() / "params.yaml")["benchmarks"]
+        entry, count = own_entry(source, folder, examples, task, layout)
+        benchmarks[_NAME] = entry
+        lines.append(
+            f"{count:,} samples are the benchmark {_NAME}, with task: {entry['task']} and "
+            f"layout: {entry['layout']}. Both are in params.yaml, with the prompt."
+        )
+    elif any((task, layout, encoding, image_column, text_column, split)):
+        raise UserError("these options describe your data, so they need --data LABELS")
+    lines += make_workspace(folder, benchmarks)
+    lines.append(
+        f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro && ocrlab leaderboard"
+    )
+    click.echo("\n".join(lines))
