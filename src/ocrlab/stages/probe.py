@@ -74,9 +74,15 @@ def read_lock() -> dict[str, Any]:
 def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> str:
     source = params.benchmarks[benchmark].source
     entry = hash_json(source.model_dump(exclude_defaults=True))[:16]
+    known = recorded.get(benchmark, {}).get("entry") == entry
+    on_hub = source.hub and not source.path
     if content := stamp(source):
         recorded[benchmark] = {"entry": entry, "content": content}
-    elif recorded.get(benchmark, {}).get("entry") == entry and workspace.dataset_file(benchmark).exists():
+    elif on_hub and known:
+        print(f"{benchmark}: the hub is out of reach; going on with the recorded commit.", file=sys.stderr)
+    elif on_hub:
+        raise UserError(f"{benchmark}: the hub is out of reach, so {source.hub} can't be fetched")
+    elif known and workspace.dataset_file(benchmark).exists():
         print(f"{benchmark}: the source is out of reach; going on with the fetched copy.", file=sys.stderr)
     else:
         raise UserError(f"params.yaml: benchmarks.{benchmark}.source: there is nothing at {source.path}")
