@@ -56,7 +56,15 @@ class Board:
     def slices(self) -> dict[str, dict[str, list[int]]]:
         """Attribute, then value, to places among the rows. Attributes are the user's own text."""
         found = slice_places(self.runs[0].rows)
-        return {name: found[name] for name in found if name == LABEL_LENGTH or not self.summary_only}
+        slices: dict[str, dict[str, list[int]]] = {}
+        for name, values in found.items():
+            if name == LABEL_LENGTH or not self.summary_only:
+                # A page's list of issues comes as an attribute for each entry, such as `special_issue.watermark`.
+                listed, _, entry = name.partition(".")
+                if entry and list(values) == ["yes"]:
+                    name, values = listed, {entry: values["yes"]}
+                slices.setdefault(name, {}).update(values)
+        return slices
 
     @cached_property
     def notes(self) -> dict[str, list[str]]:

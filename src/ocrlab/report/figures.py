@@ -25,6 +25,7 @@ class Figure:
     caption: str
     svg: Markup
     legend: list[str] = field(default_factory=list)
+    narrow: bool = False  # such figures share one row
 
 
 def axis_title(metric: Metric, t: Strings) -> str:
@@ -32,7 +33,7 @@ def axis_title(metric: Metric, t: Strings) -> str:
     return t("chart.axis", name=t.term("metric", metric.name), direction=direction)
 
 
-def scores(board: Board, names: tuple[str, ...]) -> Iterator[Figure]:
+def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterator[Figure]:
     for metric in map(board.metric, names):
         estimates = [
             Estimate(
@@ -42,8 +43,13 @@ def scores(board: Board, names: tuple[str, ...]) -> Iterator[Figure]:
             if (value := one.result.headline.get(metric.name)) is not None and metric.name in one.intervals
         ]
         if estimates:
-            chart = error_bars(estimates, axis_title(metric, board.t))
-            yield Figure(board.t.term("metric", metric.name), board.t.term("meaning", metric.name), chart)
+            chart = error_bars(estimates, axis_title(metric, board.t), narrow=narrow)
+            yield Figure(
+                board.t.term("metric", metric.name),
+                board.t.term("meaning", metric.name),
+                chart,
+                narrow=narrow,
+            )
 
 
 def exact_against_contained(board: Board) -> Iterator[Figure]:

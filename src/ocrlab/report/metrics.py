@@ -15,6 +15,8 @@ def write_metrics(results: dict[str, list[Result]]) -> None:
             values = {name: round(value, _DECIMALS) for name, value in result.headline.items()}
             for name, value in values.items():
                 live.log_metric(f"{result.benchmark}/{result.model}/{name}", value, plot=False)
+            if result.official:  # so that a diff shows when the scorer changed along with the figures
+                live.log_metric(f"{result.benchmark}/{result.model}/official", 1, plot=False)
             for metric in [metric for metric in result.task.headline if metric.name in values][:1]:
                 run = f"{result.benchmark} {result.model} {metric.name}"
                 bars.append({"run": run, "value": round(values[metric.name] * metric.scale, 2)})

@@ -22,6 +22,7 @@ class View:
     right_means: str  # a key of strings.toml
     # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
     display: str
+    unofficial: str | None = None  # what to say where no official evaluator ran
 
 
 def fields_of(row: Row) -> list[Row]:
@@ -67,12 +68,14 @@ VIEWS = {
     ),
     "pages": View(
         figures=(
-            partial(figures.scores, names=("text_edit", "teds", "cdm", "order_edit", "overall")),
+            partial(figures.scores, names=("text_edit", "teds", "cdm", "order_edit"), narrow=True),
+            partial(figures.scores, names=("overall",)),
             figures.against_latency,
         ),
         merit=_page_merit,
         right=lambda row: _page_merit(row) >= _GOOD_PAGE,
         right_means="samples.right_pages",
         display="rendered",
+        unofficial="board.unofficial_pages",
     ),
 }

@@ -17,12 +17,14 @@ class Estimate(NamedTuple):
     tone: str = "plain"  # a class of charts.css
 
 
-def error_bars(estimates: Sequence[Estimate], axis: str, *, from_zero: bool = False) -> Markup:
+def error_bars(
+    estimates: Sequence[Estimate], axis: str, *, from_zero: bool = False, narrow: bool = False
+) -> Markup:
     ends = [end for estimate in estimates for end in (estimate.low, estimate.high)] + [0] * from_zero
     marks = ticks(min(ends), max(ends))
     labels = [fit(estimate.label) for estimate in estimates]
     chart = pygal.XY(
-        **settings(labels, x_title=axis, xrange=span(marks), range=(0.5, len(labels) + 0.5)),
+        **settings(labels, narrow=narrow, x_title=axis, xrange=span(marks), range=(0.5, len(labels) + 0.5)),
         x_labels=marks,
         y_labels=[{"value": len(labels) - place, "label": label} for place, label in enumerate(labels)],
     )

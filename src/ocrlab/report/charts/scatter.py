@@ -37,7 +37,8 @@ def scatter(points: Sequence[Point], x_axis: str, y_axis: str) -> Markup:
     xs = [point.x for point in points]
     logarithmic = 0 < min(xs) * _LOG_RATIO < max(xs)
     x_marks = log_ticks(min(xs), max(xs)) if logarithmic else ticks(0, max(xs))
-    y_marks = ticks(0, max(point.y for point in points))
+    lowest, highest = min(point.y for point in points), max(point.y for point in points)
+    y_marks = ticks(lowest if highest - lowest > 1 else 0, highest)
     chart = pygal.XY(
         **settings(height=_HEIGHT, margin_top=12, xrange=span(x_marks), range=span(y_marks)),
         x_title=x_axis,

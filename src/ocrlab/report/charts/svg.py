@@ -27,13 +27,13 @@ _SETTINGS = {
 }
 
 
-def settings(rows: Sequence[str] = (), **more: object) -> dict[str, Any]:
+def settings(rows: Sequence[str] = (), *, narrow: bool = False, **more: object) -> dict[str, Any]:
     """For a chart with these labels down its left side."""
     # pygal takes every character to be 0.6 em wide.
     guessed = max(map(len, rows), default=0) * FONT * 0.6
     needed = max(map(text_width, rows), default=0)
     size = {
-        "width": PLOT_WIDTH + max(needed, 70),
+        "width": PLOT_WIDTH * (0.68 if narrow else 1) + max(needed, 70),
         "height": AXIS_HEIGHT + ROW_HEIGHT * len(rows),
         "margin_left": 6 + max(needed - guessed, 0),
     }
