@@ -1,5 +1,6 @@
 """RapidOCR: classic OCR whose models are inside its wheel."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import distribution
@@ -10,6 +11,14 @@ from typing import ClassVar
 
 from ocrlab.backends.base import Failure, Identity, LiveModel, Loaded, Question, Reply, Settings
 from ocrlab.data.stamp import stamp_files
+
+_ENGINE = {
+    "Global.log_level": "critical",
+    # By default detection enlarges the shorter side to 736 px, which costs several times as much.
+    "Det.limit_side_len": 32,
+    # A thread for every core spends half of the time waiting.
+    "EngineConfig.onnxruntime.intra_op_num_threads": max(1, (os.cpu_count() or 1) // 2),
+}
 
 
 class RapidOCRModel(LiveModel):
@@ -27,9 +36,9 @@ class RapidOCRModel(LiveModel):
         from PIL import Image
         from rapidocr import RapidOCR
 
-        engine = RapidOCR(params={"Global.log_level": "critical"})
+        engine = RapidOCR(params=_ENGINE)
         engine_in_use = Lock()
-        # Detection finds nothing in most tight crops, so a line goes straight to recognition.
+        # Detection often misses a tight crop, so a line goes straight to recognition.
         find_lines = settings["layout"] == "page"
 
         def read(image: bytes) -> Reply:
