@@ -12,10 +12,10 @@ from typing import ClassVar
 from ocrlab.backends.base import Failure, Identity, LiveModel, Loaded, Question, Reply, Settings
 from ocrlab.data.stamp import stamp_files
 
+# By default detection enlarges the shorter side to 736 px, which costs several times as much.
+_DETECTION_MIN_SIDE = 32
 _ENGINE = {
     "Global.log_level": "critical",
-    # By default detection enlarges the shorter side to 736 px, which costs several times as much.
-    "Det.limit_side_len": 32,
     # A thread for every core spends half of the time waiting.
     "EngineConfig.onnxruntime.intra_op_num_threads": max(1, (os.cpu_count() or 1) // 2),
 }
@@ -29,14 +29,14 @@ class RapidOCRModel(LiveModel):
         return Identity(stamp_files(sorted(models.glob("*.onnx"))))
 
     def settings(self, question: Question, identity: Identity) -> Settings:
-        return {"layout": question.layout}
+        return {"layout": question.layout, "detection_min_side": _DETECTION_MIN_SIDE}
 
     @contextmanager
     def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         from PIL import Image
         from rapidocr import RapidOCR
 
-        engine = RapidOCR(params=_ENGINE)
+        engine = RapidOCR(params=_ENGINE | {"Det.limit_side_len": settings["detection_min_side"]})
         engine_in_use = Lock()
         # Detection often misses a tight crop, so a line goes straight to recognition.
         find_lines = settings["layout"] == "page"
