@@ -85,7 +85,7 @@ class Board:
 
     def label(self, result: Result) -> str:
         """For charts, where a note's number would be lost."""
-        return result.model + "†" * bool(self.marks(result.model))
+        return result.model + " †" * bool(self.marks(result.model))
 
     @property
     def backends(self) -> list[str]:

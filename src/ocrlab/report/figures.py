@@ -28,9 +28,12 @@ class Figure:
     narrow: bool = False  # such figures share one row
 
 
-def axis_title(metric: Metric, t: Strings) -> str:
-    direction = t("chart.higher" if metric.higher_is_better else "chart.lower")
-    return t("chart.axis", name=t.term("metric", metric.name), direction=direction)
+def _direction(metric: Metric, t: Strings) -> str:
+    return t("chart.higher" if metric.higher_is_better else "chart.lower")
+
+
+def _axis_title(metric: Metric, t: Strings) -> str:
+    return t("chart.axis", name=t.term("metric", metric.name), direction=_direction(metric, t))
 
 
 def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterator[Figure]:
@@ -43,7 +46,7 @@ def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterat
             if (value := one.result.headline.get(metric.name)) is not None and metric.name in one.intervals
         ]
         if estimates:
-            chart = error_bars(estimates, axis_title(metric, board.t), narrow=narrow)
+            chart = error_bars(estimates, _direction(metric, board.t), narrow=narrow)
             yield Figure(
                 board.t.term("metric", metric.name),
                 board.t.term("meaning", metric.name),
@@ -74,7 +77,7 @@ def against_latency(board: Board) -> Iterator[Figure]:
         if (latency := result.manifest["engineering"].get("latency_median"))
     ]
     if points:
-        chart = scatter(points, board.t("chart.latency_axis"), axis_title(metric, board.t))
+        chart = scatter(points, board.t("chart.latency_axis"), _axis_title(metric, board.t))
         yield Figure(board.t("chart.latency"), board.t("chart.latency_caption"), chart)
 
 
@@ -85,7 +88,7 @@ def cer_against_nrr(board: Board) -> Iterator[Figure]:
         if result.headline.keys() >= {"cer", "nrr"}
     ]
     if points:
-        chart = scatter(points, *(axis_title(board.metric(name), board.t) for name in ("cer", "nrr")))
+        chart = scatter(points, *(_axis_title(board.metric(name), board.t) for name in ("cer", "nrr")))
         yield Figure(board.t("chart.cer_nrr"), board.t("chart.cer_nrr_caption"), chart)
 
 

@@ -1,12 +1,14 @@
 """Character diffs, and the confusions that they show."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from rapidfuzz.distance import Levenshtein
 
 _LONG_TEXT = 64
-_CHANCE_MATCH = 2  # in a long text, so few equal characters amid changes are chance, and clutter the diff
+_CHANCE_MATCH = 2  # in a long text, so few equal Latin letters amid changes are chance, and clutter the diff
+_LATIN = re.compile("[A-Za-z ]+")
 _LONGEST_CONFUSION = 2  # a longer replaced stretch is another word, not misread characters
 
 
@@ -18,7 +20,7 @@ def diff(label: str, prediction: str) -> list[int]:
     counts: list[int] = []
     kept = read = written = 0
     for start, there, size in Levenshtein.editops(label, prediction).as_matching_blocks():
-        if 0 < size <= chance and start > read and start + size < len(label):
+        if 0 < size <= chance and start > read and _LATIN.fullmatch(label, start, start + size):
             continue
         if start > read or there > written:
             counts += (kept, start - read, there - written)

@@ -20,7 +20,7 @@ from ocrlab.report.charts.svg import (
     ticks,
 )
 
-_HEIGHT = 300
+_HEIGHT = 320
 _LOG_RATIO = 30  # values further apart than this would crowd into one corner of a linear axis
 _GAP = 9
 
@@ -39,8 +39,10 @@ def scatter(points: Sequence[Point], x_axis: str, y_axis: str) -> Markup:
     x_marks = log_ticks(min(xs), max(xs)) if logarithmic else ticks(0, max(xs))
     lowest, highest = min(point.y for point in points), max(point.y for point in points)
     y_marks = ticks(lowest if highest - lowest > 1 else 0, highest)
+    bottom, top = span(y_marks)
+    room = (top - bottom) * 0.08  # for the labels of points on an edge
     chart = pygal.XY(
-        **settings(height=_HEIGHT, margin_top=12, xrange=span(x_marks), range=span(y_marks)),
+        **settings(height=_HEIGHT, margin_top=12, xrange=span(x_marks), range=(bottom - room, top + room)),
         x_title=x_axis,
         y_title=y_axis,
         x_labels=x_marks,
