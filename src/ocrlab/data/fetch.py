@@ -20,7 +20,7 @@ from ocrlab.data.source import Source
 from ocrlab.data.stamp import stamp_files
 from ocrlab.errors import UserError
 from ocrlab.files import read_json, write_json
-from ocrlab.hashing import hash_json
+from ocrlab.hashing import hash_file, hash_json
 from ocrlab.sample import Sample
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -90,11 +90,24 @@ def _read(
     source: Source, labels: list[Path], check: Callable[[Sample], str | None] = lambda sample: None
 ) -> list[Sample]:
     image, text = source.columns.image, source.columns.text
+    if source.labels_sha256:
+        if len(labels) > 1 or labels[0].is_dir():
+            raise UserError(f"source.labels_sha256 needs one label file, which {source.place} does not have")
+        _check_pin(labels[0], "labels_sha256", source.labels_sha256.lower(), hash_file(labels[0]))
     samples = read_labels(labels, source.encoding, image_column=image, text_column=text, check_image=check)
+    _check_pin(labels[0], "count", source.count, len(samples))
     if not source.name_pattern:
         return samples
     pattern = re.compile(source.name_pattern)
     return [_with_name_attributes(sample, pattern) for sample in samples]
+
+
+def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
+    if wanted and found != wanted:
+        raise UserError(
+            f"{labels}: source.{key} is {wanted}, but this file's is {found}.\n"
+            "If it is damaged, delete it and fetch it again. If you mean to use other data, empty that key."
+        )
 
 
 def _has_images(source: Source, labels: list[Path]) -> bool:

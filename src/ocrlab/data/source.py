@@ -3,7 +3,7 @@
 import re
 from typing import Self
 
-from pydantic import field_validator, model_validator
+from pydantic import PositiveInt, field_validator, model_validator
 
 from ocrlab.strict import Strict
 
@@ -21,6 +21,8 @@ class Source(Strict):
     config: str | None = None  # its subset
     split: str | None = None
     labels: str | None = None  # the label file inside the folder, archive or hub set
+    labels_sha256: str | None = None  # what the label file must hash to
+    count: PositiveInt | None = None  # how many samples it must hold
     images: str | None = None  # the folder that image paths start from, relative to the label file
     columns: Columns = Columns()
     encoding: str | None = None
