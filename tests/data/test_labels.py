@@ -68,6 +68,7 @@ def test_a_file_as_it_is_really_saved_gives_the_clean_samples(name, content):
         ("l.tsv", 'a.jpg\t"1,000"\nb.jpg\t乙\n', "line 1: the quotes in"),
         ("l.tsv", "a.jpg\t甲\nimage\ttext\nb.jpg\t乙\n", "line 1: a row above the header"),
         ("l.txt", 'a.jpg\t[{"transcription": "甲", "points": []}]\n', "detection label"),
+        ("l.tsv", "甲\ta.jpg\n乙\tb.jpg\n", "the image must come before the text"),
         ("l.tsv", "\n", "holds no samples"),
         ("l.csv", "a.jpg,甲\n", "no header"),
         ("l.csv", "image,text\na.jpg,1,000\n", "line 2: 3 cells under 2"),

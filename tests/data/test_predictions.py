@@ -25,6 +25,11 @@ def test_missing_and_surplus_predictions_are_counted():
     assert read("p.tsv", "a/1.jpg", "b/1.jpg", "2.jpg") == Matched(["", "乙", None], 1)
 
 
+def test_letter_case_counts_only_where_it_tells_names_apart():
+    save({"p.tsv": "A.JPG\t甲\nb.jpg\t乙\n"})
+    assert read("p.tsv", "a.jpg", "B.jpg", "b.jpg") == Matched(["甲", None, "乙"], 0)
+
+
 def test_a_folder_of_answers():
     save({"p/a/1.txt": "甲\r\n", "p/b/1.md": "", "p/c.jpg.txt": "丙", "p/x.txt": "", "p/.DS_Store": ""})
     assert read("p", "a/1.jpg", "b/1.jpg", "c.jpg", "d.jpg") == Matched(["甲\n", "", "丙", None], 1)
@@ -66,9 +71,10 @@ def test_the_command_scores_signs_and_reads_its_own_rows_back():
     save(
         {"p.jsonl": "\n".join(json.dumps({"image": image, "text": text}) for image, text in answers.items())}
     )
-    options = ("--encoding", "big5", "--json")
+    options = ("--encoding", "big5", "--json", "--by", "shop")
     first = json.loads(ocrlab("score", "l.csv", "p.jsonl", *options, "--per-sample", "rows.jsonl").stdout)
     assert (first["cer"], first["missing"], first["surplus"]) == (pytest.approx(4 / 6), 1, 1)
+    assert (first["shop=x.em"], first["shop=y.em"], first["shop=y.samples"]) == (0, 0.5, 2)
     assert first["signature"].startswith("task:text|postprocess:none|scorer:strict|labels:")
     rows = [json.loads(line) for line in Path("rows.jsonl").read_text(encoding="utf-8").splitlines()]
     assert [(row["label"], row["cm"], row["attributes"]["shop"]) for row in rows] == [

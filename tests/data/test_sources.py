@@ -14,7 +14,7 @@ from ocrlab.data.dataset import read_dataset, read_images, write_dataset
 from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.sample import PackedPage, Sample
 
 
 def write_set(name, label, image):
@@ -103,6 +103,13 @@ def test_images_are_found_in_another_folder_and_under_a_macos_name():
     Path("crops", normalize("NFD", "café.png")).write_bytes(b"one")
     Path("l.tsv").write_bytes("café.png\tNA\n".encode("cp1252"))
     assert list(fetch(Source(path="l.tsv", images="crops", encoding="cp1252")).images()) == [b"one"]
+
+
+def test_a_packed_page_is_the_same_annotation():
+    page = {"layout_dets": [{"text": "𠮷", "order": 1}], "extra": {}}
+    plain, lean = Sample("a.jpg", "", {}, {"page": page}), Sample("a.jpg", "", {}, PackedPage.of(page))
+    assert plain == lean == Sample.from_row(lean.to_row()) == Sample.from_row(plain.to_row())
+    assert plain.annotation_hash() == lean.annotation_hash() and lean.annotation.get("fields") is None
 
 
 def test_a_data_set_of_many_row_groups_is_read_back(monkeypatch):

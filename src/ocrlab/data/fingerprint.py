@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
-from ocrlab.hashing import hash_json
 from ocrlab.sample import Sample
 
 
@@ -13,6 +12,6 @@ def fingerprint(samples: Sequence[Sample], image_hashes: Sequence[str]) -> str:
     for index, (sample, image_hash) in enumerate(zip(samples, image_hashes, strict=True)):
         line = f"{index}\t{sample.image.rpartition('/')[2]}\t{image_hash}\t{sample.text}"
         if sample.annotation:
-            line += f"\t{hash_json(sample.annotation)}"
+            line += f"\t{sample.annotation_hash()}"
         digest.update((f"\n{line}" if index else line).encode())
     return digest.hexdigest()

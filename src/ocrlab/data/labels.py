@@ -133,7 +133,7 @@ def _sample(image: str, record: Record) -> Sample:
     stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
     if _SURROGATE.search("".join(stored)):
         raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
-    return Sample(image, text, attributes, annotation | dict(record.annotation))
+    return Sample(image, text, attributes, record.annotation or annotation)
 
 
 def _split_columns(other: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:

@@ -42,6 +42,14 @@ def _match(
     # Only when nothing matches as written: else a surplus `old/1.jpg` would answer for a missing `1.jpg`.
     if not any(found):
         found = look_up(_by_tail(keyed))
+    # To Windows, `A.JPG` is `a.jpg`.
+    taken = {name for names in found for name in names}
+    folded: dict[str, list[str]] = defaultdict(list)
+    for key, names in keyed.items():
+        if taken.isdisjoint(names):
+            folded[key.casefold()] += names
+    by_case = look_up(lambda name: folded.get(name.casefold())) if folded else found
+    found = [names or others for names, others in zip(found, by_case, strict=True)]
     owners: dict[str, str] = {}
     for sample, names in zip(samples, found, strict=True):
         if len(names) > 1:

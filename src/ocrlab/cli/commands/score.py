@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -6,7 +7,8 @@ from typing import Any
 import click
 
 from ocrlab import __version__
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import UserError, refuse, unknown
+from ocrlab.files import Row, write_jsonl
 from ocrlab.hashing import hash_json
 from ocrlab.sample import Sample
 from ocrlab.scoring.postprocess import PROFILES
@@ -29,6 +31,7 @@ MAX_ANSWER_LENGTH = 1_000_000
 @click.option("--predictions-encoding", help="The predictions' encoding.  [default: UTF-8]")
 @click.option("--image-column", help="The labels' column that names the image.  [default: image]")
 @click.option("--text-column", help="The labels' column that holds the text.  [default: text]")
+@click.option("--by", metavar="ATTRIBUTE", multiple=True, help="Also score each value of this column.")
 @click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object.")
 @click.option("--per-sample", type=click.Path(dir_okay=False, path_type=Path), help="Write JSON Lines here.")
 def command(
@@ -42,12 +45,12 @@ def command(
     predictions_encoding: str | None,
     image_column: str | None,
     text_column: str | None,
+    by: tuple[str, ...],
     as_json: bool,
     per_sample: Path | None,
 ) -> None:
     """Score answers made elsewhere. Needs no workspace and no images."""
     from ocrlab.data.labels import read_labels, read_predictions
-    from ocrlab.files import write_jsonl
     from ocrlab.grading import predict_all, score_all, summarise
 
     if per_sample:
@@ -56,6 +59,8 @@ def command(
     task_name = task_name or ("pages" if "page" in samples[0].annotation else "text")
     task = get_task(task_name)
     refuse(labels, task.problems(samples))
+    known = {name for sample in samples for name in sample.attributes}
+    refuse("--by", [unknown("attribute", name, known) for name in by if name not in known])
     matched = read_predictions(predictions, samples, predictions_encoding)
     answers = [answer or "" for answer in matched.answers]
     refuse(predictions, _too_long(samples, answers))
@@ -65,6 +70,7 @@ def command(
     conditions = {"task": task_name, "postprocess": profile, "scorer": scorer}
     summary = summarise(task, rows) | {"missing": matched.answers.count(None), "surplus": matched.surplus}
     summary |= conditions | {"signature": _signature(conditions, task.environment(settings), samples)}
+    summary |= _slices(task, by, samples, rows)
     if per_sample:
         write_jsonl(per_sample, (row | {"attributes": json.loads(row["attributes"])} for row in rows))
     click.echo(json.dumps(summary, allow_nan=False) if as_json else _table(task, summary))
@@ -87,18 +93,32 @@ def _too_long(samples: Sequence[Sample], answers: Sequence[str]) -> list[str]:
     ]
 
 
+def _slices(task: Task, by: Sequence[str], samples: Sequence[Sample], rows: Sequence[Row]) -> dict[str, Any]:
+    """Flat keys such as `language=english.text_edit`."""
+    slices = defaultdict(list)
+    for sample, row in zip(samples, rows, strict=True):
+        for name in dict.fromkeys(by):
+            slices[f"{name}={sample.attributes.get(name, '')}"].append(row)
+    figures: dict[str, Any] = {}
+    for name, members in sorted(slices.items()):
+        figures |= {f"{name}.{metric.name}": metric.value(members) for metric in task.headline}
+        figures[f"{name}.samples"] = len(members)
+    return figures
+
+
 def _signature(conditions: dict[str, str], environment: str, samples: Sequence[Sample]) -> str:
     """Scores are comparable if their signatures are equal. The labels' format and order play no part."""
-    labels = sorted(hash_json([sample.image, sample.text.strip(), sample.annotation]) for sample in samples)
+    labels = sorted((sample.image, sample.text.strip(), sample.annotation_hash()) for sample in samples)
     parts = conditions | {"labels": hash_json(labels)[:12], "with": environment, "ocrlab": __version__}
     return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 
 
 def _table(task: Task, summary: dict[str, Any]) -> str:
     shown = {name: value for name, value in summary.items() if name not in ("task", "postprocess", "scorer")}
-    for metric in task.headline + task.other:
-        value = summary[metric.name]
-        unit = "%" if metric.scale != 1 else ""
-        shown[metric.name] = "not computed" if value is None else f"{value * metric.scale:.2f}{unit}"
+    metrics = {metric.name: metric for metric in task.headline + task.other}
+    for name, value in shown.items():
+        if metric := metrics.get(name.rpartition(".")[2]):
+            unit = "%" if metric.scale != 1 else ""
+            shown[name] = "not computed" if value is None else f"{value * metric.scale:.2f}{unit}"
     width = max(map(len, shown))
     return "\n".join(f"{name:<{width}}  {value}" for name, value in shown.items())

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from ocrlab.data.formats.base import SPACE, Reading, Record, column_key, is_file_name, open_text, quoted
+from ocrlab.data.formats.folder import stem
 
 _Rows = Iterable[tuple[int, list[str]]]
 _HEADER_LINES = 20  # how far down a header may lie, under a title
@@ -101,6 +102,9 @@ def _without_header(rows: list[tuple[int, list[str]]], reading: Reading) -> Iter
             f"line {rows[0][0]}: more than two columns, and no header. "
             "Add a first line that names them: image, text and the others"
         )
+        return
+    if rows and all(stem(cells[-1]) != cells[-1] and not is_file_name(cells[0]) for _, cells in rows):
+        reading.problems.append(f"line {rows[0][0]}: the image must come before the text, or add a header")
         return
     for number, (first, *rest) in rows:
         if not rest:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
 from ocrlab.data.omnidocbench import is_omnidocbench, page_samples
 from ocrlab.errors import UserError
+from ocrlab.sample import PackedPage
 
 _CHUNK = 2**20
 _MAX_ITEM = 64 * _CHUNK
@@ -52,7 +53,8 @@ def _records(items: _Items, reading: Reading) -> Iterator[Record]:
 def _page(place: str, page: dict[str, Any], reading: Reading) -> Iterator[Record]:
     try:
         for sample in page_samples([page]):
-            yield Record(place, sample.image, sample.text, sample.attributes, sample.annotation)
+            packed = PackedPage.of(sample.annotation["page"])
+            yield Record(place, sample.image, sample.text, sample.attributes, packed)
     except UserError as error:
         reading.problems.append(f"{place}: {error}")
 
@@ -118,4 +120,4 @@ def _one_object(source: str, reading: Reading) -> Iterator[Record]:
 
 def _invalid(line: int, error: Exception) -> str:
     cause = error.msg if isinstance(error, json.JSONDecodeError) else "a value too long or too deeply nested"
-    return f"line {line}: not valid JSON: {cause}. It allows no comments or code fences"
+    return f"line {line}: not valid JSON: {cause}. It allows no comments, stray commas or code fences"
