@@ -2,6 +2,7 @@
 run:
   benchmarks:
   - demo_words
+  - demo_pages
   models:
   - ppocr
   limit:  # N: a seeded, stratified subset; a larger N contains the smaller
@@ -85,6 +86,22 @@ benchmarks:
     postprocess: none
     scorer: strict
     evaluator:
+  demo_pages:
+    task: pages
+    source:
+      path: data/demo/pages/labels.json
+    layout: page
+    prompt: |-
+      請將這一頁文件完整解析為 Markdown。依照原始閱讀順序保留所有可見文字；標題、段落、清單與程式碼請使用適當的 Markdown；表格請以能保留列、欄與合併儲存格結構的 HTML table 輸出；行內公式與獨立公式請使用 LaTeX；不要描述圖片內容，不要加入解釋、前言、結語或 code fence，只輸出解析後的文件內容。
+    options:
+      temperature: 1.0
+      num_predict: 16384
+      seed: 20260731
+    min_side: 32
+    postprocess: page
+    scorer: strict
+    cdm: false  # so that the committed metrics do not depend on TeX; true adds cdm and overall
+    evaluator:
   tc_str:
     task: text
     source:
@@ -105,3 +122,28 @@ benchmarks:
     postprocess: none
     scorer: strict
     evaluator:
+  omnidocbench:  # v1.6. For research only, not for commercial use
+    task: pages
+    source:
+      hub: opendatalab/OmniDocBench
+      revision: d386947f7fc3bafdcd756c8485845a2f43a19875
+      path:  # OmniDocBench.json or its folder, if you have it already
+      labels: OmniDocBench.json
+      labels_sha256: 
+        a45cd84b04ad8b793e775089640e6b681209abea33ead54c1828ddca35fae496
+      count: 1651
+    layout: page
+    prompt: |-
+      請將這一頁文件完整解析為 Markdown。依照原始閱讀順序保留所有可見文字；標題、段落、清單與程式碼請使用適當的 Markdown；表格請以能保留列、欄與合併儲存格結構的 HTML table 輸出；行內公式與獨立公式請使用 LaTeX；不要描述圖片內容，不要加入解釋、前言、結語或 code fence，只輸出解析後的文件內容。
+    options:
+      temperature: 1.0
+      num_predict: 16384
+      seed: 20260731
+    min_side: 32
+    require_gpu: true
+    postprocess: page
+    scorer: strict
+    cdm: true
+    evaluator: 
+      ghcr.io/zeng-weijun/omnidocbench-eval@sha256:6116ad72172e763b5c43e963d5efebf2093f2362b975f58156ce4f6c9142e617
+    evaluator_timeout: 600
