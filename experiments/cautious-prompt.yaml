@@ -1,6 +1,7 @@
 # Does a model replace fewer names when it is told not to guess? The baseline is the benchmark's own prompt.
 # The new one asks for a character-by-character copy, with [未知] for whatever can't be read.
 task: names
+metric: nrr
 baseline:
   options.temperature: 0
   options.top_p: 1.0

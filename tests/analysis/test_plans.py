@@ -16,7 +16,12 @@ def configured(plan):
     if isinstance(plan, str):
         Path("plan.yaml").write_text(plan, encoding="utf-8")
     plan = read_plan(Path("plan.yaml") if isinstance(plan, str) else plan)
-    return configure("plan.yaml", plan, scope(plan, load_params(), ["words"], ["vlm"]))
+    benchmarks = [] if plan.task == "names" else ["words"]
+    params = load_params()
+    listed = params.model_copy(
+        update={"run": params.run.model_copy(update={"benchmarks": [*params.benchmarks]})}
+    )
+    return configure("plan.yaml", plan, scope(plan, listed, benchmarks, ["vlm"]))
 
 
 def sent(one):
@@ -72,6 +77,7 @@ def test_any_prompt_arrives_unchanged(workspace, prompt):
         ("variants: {baseline: {prompt: x}}", "two variants"),
         ("sweep: {prompt: [a, b], scorer: [strict, lenient]}", "one factor"),
         ("sweep: {prompt: a}", "two or more"),
+        ("{metric: nrr, sweep: {prompt: [a, b]}}", "unknown headline metric"),
         ("baseline: {prompt: a}", "exactly one"),
         (f"grid: {{options.seed: {[*range(99)]}, options.top_k: [1, 2, 3]}}", "the limit is 256"),
     ],

@@ -79,11 +79,16 @@ class _Side:
         return slice_places(self.rows)
 
 
-def compare(pairs: Sequence[tuple[Run, Run]], per_metric: bool = False) -> list[Comparison]:
-    """One comparison for each pair. Holm's correction is across all their tests, or across each metric's."""
+def compare(
+    pairs: Sequence[tuple[Run, Run]], lead: str | None = None, per_metric: bool = False
+) -> list[Comparison]:
+    """One comparison for each pair, with the metric `lead` first.
+
+    Holm's correction is across all their tests, or across each metric's.
+    """
     results = {id(run.result): run.result for pair in pairs for run in pair}
     sides = {key: _Side(result, result.rows) for key, result in results.items()}
-    found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)]) for a, b in pairs]
+    found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)], lead) for a, b in pairs]
     families = defaultdict(list)
     for tested in (tested for one in found for tested in one.differences):
         families[tested.metric.name if per_metric else ""].append(tested)
@@ -95,7 +100,7 @@ def compare(pairs: Sequence[tuple[Run, Run]], per_metric: bool = False) -> list[
     return [replace(one, differences=[corrected[id(tested)] for tested in one.differences]) for one in found]
 
 
-def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side) -> Comparison:
+def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str | None) -> Comparison:
     a, b = _paired(whole_a, whole_b)
     changes = changed_conditions(a.result, b.result)
     warnings = confounding(changes)
@@ -108,7 +113,7 @@ def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side) -> Compar
     heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings)
     if not a.rows:
         return heading
-    shared = [name for name in a.tallies if name in b.tallies]
+    shared = sorted((name for name in a.tallies if name in b.tallies), key=lambda name: name != lead)
     differences = [found for name in shared if (found := difference(a.tallies[name], b.tallies[name]))]
     identical = sum(left["raw"] == right["raw"] for left, right in zip(a.rows, b.rows, strict=True))
     same_scores = not any(found.gained or found.lost for found in differences)

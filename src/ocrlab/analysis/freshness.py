@@ -1,6 +1,6 @@
 """Whether stored scores still describe what params.yaml and the data say now."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ocrlab import workspace
 from ocrlab.analysis.tally import attributes_of
@@ -11,7 +11,7 @@ from ocrlab.files import read_json
 from ocrlab.hashing import hash_bytes
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
-from ocrlab.params import Params
+from ocrlab.params import Benchmark, Params
 from ocrlab.results import Result
 
 
@@ -22,23 +22,34 @@ def refuse_stale(params: Params, results: Sequence[Result]) -> None:
     identities = identify_models(params.model_copy(update={"run": run}), recorded)
     benchmark = results[0].benchmark
     entry = params.benchmarks[benchmark]
-    fetched = fetch(entry.source)
-    data = fingerprint(fetched.samples, [hash_bytes(image) for image in fetched.images()])
-    attributes = {sample.image: sample.attributes for sample in fetched.samples}
+    is_current = _data_test(entry)
     for result in results:
-        then = result.manifest["conditions"]
-        now = {name: None for name in then if name.startswith("options.")}
+        then, whole = result.manifest["conditions"], result.manifest["data"]["whole_samples"]
+        now: dict[str, object] = {name: None for name in then if name.startswith("options.")}
         now |= plan_request(params, benchmark, result.model, identities[result.model]).conditions
         now |= entry.model_dump(include={"task", "min_side", "postprocess", "scorer"})
         changed = [name for name in now if now[name] != then.get(name)]
-        if data != result.manifest["data"]["whole_fingerprint"] or attributes_of(result.rows) != [
-            attributes.get(row["image"]) for row in result.rows
-        ]:
+        if not is_current(result):
             changed.append("the data")
-        elif len(result.rows) != min(params.run.limit or len(attributes), len(attributes)):
+        if len(result.rows) != min(params.run.limit or whole, whole):
             changed.append("run.limit")
         if changed:
             raise UserError(
                 f"{result.model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed."
                 " Run `dvc repro`."
             )
+
+
+def _data_test(entry: Benchmark) -> Callable[[Result], bool]:
+    """Reads the source itself: a run that stopped early leaves probe.lock newer than the scores."""
+    if entry.fingerprint:
+        return lambda result: result.manifest["data"]["whole_fingerprint"] == entry.fingerprint
+    fetched = fetch(entry.source)
+    whole = fingerprint(fetched.samples, [hash_bytes(image) for image in fetched.images()])
+    attributes = {sample.image: sample.attributes for sample in fetched.samples}  # groups shape the interval
+
+    def is_current(result: Result) -> bool:
+        same_attributes = attributes_of(result.rows) == [attributes.get(row["image"]) for row in result.rows]
+        return same_attributes and result.manifest["data"]["whole_fingerprint"] == whole
+
+    return is_current

@@ -1,8 +1,15 @@
-"""`--benchmark` and `--model`, as filters on what params.yaml lists."""
+"""Checks on the names given to `--benchmark`, `--model` and `--metric`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ocrlab.errors import UserError, unknown
+from ocrlab.tasks import Task
+
+
+def require_metric(name: str | None, tasks: Iterable[Task]) -> None:
+    known = {metric.name for task in tasks for metric in task.headline}
+    if name and name not in known:
+        raise UserError(unknown("headline metric", name, known))
 
 
 def chosen(kind: str, asked: Sequence[str], listed: Sequence[str]) -> list[str]:

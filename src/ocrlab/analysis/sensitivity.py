@@ -64,8 +64,14 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
     samples, conditions = selection.samples, results[0].manifest["conditions"]
     own = conditions["postprocess"], conditions["scorer"]
     found = {result.model: _rescored(result, samples, metric, settings) for result in results}
+    if any(own not in values for values in found.values()):
+        raise UserError(f"{metric.name} can't be computed on this machine. Choose another with --metric.")
     models = sorted(found, key=lambda model: found[model][own], reverse=metric.higher_is_better)
-    values = {setting: {model: found[model][setting] for model in models} for setting in found[models[0]]}
+    values = {
+        setting: {model: found[model][setting] for model in models}
+        for setting in found[models[0]]
+        if all(setting in found[model] for model in models)
+    }
     return Sensitivity(results[0].benchmark, metric, own, values)
 
 
@@ -88,8 +94,9 @@ def _rescored(
         for scorer in SCORERS
     }
     return {
-        (profile, scorer): metric.value([scored[scorer][pair] for pair in cleaned[profile]]) or 0.0
+        (profile, scorer): value
         for profile, scorer in product(PROFILES, SCORERS)
+        if (value := metric.value([scored[scorer][pair] for pair in cleaned[profile]])) is not None
     }
 
 

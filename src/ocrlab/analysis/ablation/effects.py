@@ -37,9 +37,11 @@ class Effects:
     interactions: list[Interaction]  # on the first metric
 
 
-def measure_effects(variants: Sequence[Variant], results: Sequence[Result]) -> Effects:
+def measure_effects(
+    variants: Sequence[Variant], results: Sequence[Result], lead: str | None = None
+) -> Effects:
     runs = [Run(variant.name, result) for variant, result in zip(variants, results, strict=True)]
-    comparisons = compare([(runs[0], run) for run in runs[1:]], per_metric=True)
+    comparisons = compare([(runs[0], run) for run in runs[1:]], lead, per_metric=True)
     for place, (variant, found) in enumerate(zip(variants[1:], comparisons, strict=True)):
         if not found.changes:
             sentence = f"This changes nothing that {results[0].model} is sent or scored by."
@@ -47,7 +49,7 @@ def measure_effects(variants: Sequence[Variant], results: Sequence[Result]) -> E
         elif len(found.changes) == len(_moved(variants[0], variant)):  # a grid's cell has them by design
             kept = [warning for warning in found.warnings if warning not in confounding(found.changes)]
             comparisons[place] = replace(found, warnings=kept)
-    metrics = shared_metrics(results)
+    metrics = sorted(shared_metrics(results), key=lambda metric: metric.name != lead)
     return Effects(
         runs, metrics, comparisons, _interactions(variants, results, metrics[0]) if metrics else []
     )

@@ -11,10 +11,11 @@ from ruamel.yaml import YAML
 
 from ocrlab import workspace
 from ocrlab.analysis.ablation.plan import Plan, Settings, Variant
+from ocrlab.analysis.listed import require_metric
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.params import Benchmark, Params, parse_params
-from ocrlab.tasks import TASK_NAMES
+from ocrlab.tasks import TASK_NAMES, get_task
 
 _BACKEND_SECTIONS = ("ollama", "openai")
 _WHICH_SAMPLES = {"task", "source", "fingerprint", "run.limit", "run.benchmarks", "run.models"}
@@ -67,6 +68,8 @@ def configure(place: object, plan: Plan, shared: Settings) -> list[Configured]:
         made.append(
             Configured(variant, text.getvalue(), params, _differing(made[0].params, params) if made else [])
         )
+    params = made[0].params
+    require_metric(plan.metric, (get_task(params.benchmarks[name].task) for name in params.run.benchmarks))
     refuse(place, [problem for one in made[1:] if (problem := _problem(one, one_factor=not plan.grid))])
     return made
 

@@ -35,6 +35,7 @@ class Plan(Strict):
     benchmarks: list[str] | None = Field(default=None, min_length=1)
     models: list[str] | None = Field(default=None, min_length=1)
     task: str | None = None
+    metric: str | None = None
     baseline: Settings | None = None
     variants: dict[str, Settings] | None = Field(default=None, min_length=1, max_length=MOST_VARIANTS)
     sweep: dict[str, Any] | None = Field(default=None, min_length=1)

@@ -55,7 +55,7 @@ def command(
         click.echo(as_text(needs_blocks(experiments)), err=form is not None)
         results = run_experiments(scratch, experiments, partial(click.echo, err=True))
     effects = [
-        measure_effects([one.variant for one in variants], [found[key] for found in results])
+        measure_effects([one.variant for one in variants], [found[key] for found in results], plan.metric)
         for key in results[0]
     ]
     if form == "json":

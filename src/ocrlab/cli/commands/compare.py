@@ -7,12 +7,19 @@ import click
 @click.command("compare")
 @click.argument("names", metavar="A B", nargs=-1)
 @click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@click.option("--metric", help="Choose slices and examples by this one. [default: the first]")
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
 )
-def command(names: tuple[str, ...], benchmarks: tuple[str, ...], form: str | None, html: Path | None) -> None:
+def command(
+    names: tuple[str, ...],
+    benchmarks: tuple[str, ...],
+    metric: str | None,
+    form: str | None,
+    html: Path | None,
+) -> None:
     """Say what differs between two runs, and whether it is more than noise.
 
     A and B are each a model, a git revision, a DVC experiment, `workspace`, or REVISION:MODEL.
@@ -21,9 +28,12 @@ def command(names: tuple[str, ...], benchmarks: tuple[str, ...], form: str | Non
     from ocrlab.analysis.comparison import compare
     from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json
     from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.analysis.listed import require_metric
     from ocrlab.analysis.pairing import pair_runs
 
-    comparisons = compare(pair_runs(names, benchmarks))
+    pairs = pair_runs(names, benchmarks)
+    require_metric(metric, (run.result.task for run, _ in pairs))
+    comparisons = compare(pairs, metric)
     if form == "json":
         found = {"comparisons": [comparison_json(comparison) for comparison in comparisons]}
         click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
