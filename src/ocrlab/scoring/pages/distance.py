@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Levenshtein
 from rapidfuzz.process import cdist
 
@@ -35,6 +36,13 @@ def occurs_within(part: str, whole: str, share: float, *, inclusive: bool = Fals
     while edits / size > share or (edits / size == share and not inclusive):
         edits -= 1
     return size <= len(whole) and _has_window(part, whole, edits)
+
+
+def may_occur_within(parts: Sequence[str], whole: str, share: float) -> NDArray[np.bool_]:
+    """False for each part that surely does not occur within `whole`, by a quick test of all at once."""
+    sizes = np.fromiter(map(len, parts), dtype=np.intp, count=len(parts))
+    common = cdist([whole], parts, scorer=LCSseq.similarity, dtype=np.int64)[0]
+    return np.asarray((sizes <= len(whole)) & (sizes - common <= share * sizes + TOLERANCE))
 
 
 @lru_cache(maxsize=65536)

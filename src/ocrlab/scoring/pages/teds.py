@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from lxml import etree
 
 from ocrlab.scoring.pages import limits
 from ocrlab.scoring.pages.distance import ned_matrix
+from ocrlab.scoring.pages.table_parser import Element, parse_table
 from ocrlab.scoring.pages.tree_distance import tree_distance
 
-Element = Any
 Label = tuple[str, int, int]  # tag, colspan, rowspan
 
 
@@ -44,8 +43,8 @@ class _Tree:
 
 def table_scores(truth: str, predicted: str) -> TableScores:
     """Of two normalised tables. Raises `TooMuchWorkError` where the official evaluator would time out."""
-    tables = _parse(truth), _parse(predicted)
-    if tables[0] is None or tables[1] is None:
+    tables = [table for html in (truth, predicted) if (table := parse_table(html)) is not None]
+    if len(tables) < 2:
         return TableScores()
     # Q15: elements inside cells count, so markup in cells raises the scores.
     if not (size := max(int(table.xpath("count(.//*)")) for table in tables)):
@@ -64,12 +63,6 @@ def table_scores(truth: str, predicted: str) -> TableScores:
     is_same_shape = (one.leftmost, one.labels) == (other.leftmost, other.labels)
     structure = 0 if is_same_shape else tree_distance(one.leftmost, other.leftmost, differ.astype(np.float64))
     return TableScores(1 - distance / size, 1 - structure / size)
-
-
-def _parse(html: str) -> Element | None:
-    parser = etree.HTMLParser(remove_comments=True, remove_pis=True, encoding="utf-8")
-    root = etree.fromstring(html.encode(errors="replace"), parser) if html else None
-    return None if root is None else root.find("body/table")
 
 
 def _tokens(element: Element) -> Iterator[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ocrlab.scoring.pages import limits
 from ocrlab.scoring.pages.assignment import Matrix
-from ocrlab.scoring.pages.distance import ned, occurs_within
+from ocrlab.scoring.pages.distance import may_occur_within, ned, occurs_within
 
 NEAR = 0.25
 _LONGEST_RUN = 160
@@ -22,9 +24,9 @@ class _Proposal(NamedTuple):
 def fuse_runs(truth: list[str], predicted: list[str], costs: Matrix) -> list[Run]:
     """All prediction indices in order, grouped into runs. Most runs have one member."""
     near = costs < NEAR
-    unsettled = [row for row, is_settled in enumerate(near.any(axis=1).tolist()) if not is_settled]
-    grower = _Grower(predicted, near.any(axis=0).tolist())
-    proposals = [grower.best_run(truth[row], costs[row].tolist()) for row in unsettled if grower.reaches]
+    unsettled = np.flatnonzero(~near.any(axis=1)).tolist()
+    grower = _Grower(predicted, set(np.flatnonzero(near.any(axis=0)).tolist()))
+    proposals = [grower.best_run(truth[row], costs[row]) for row in unsettled if grower.reaches]
     winners = {best.run.start: best.run for cluster in _clusters(proposals) for best in _best_path(cluster)}
     runs: list[Run] = []
     for index in range(len(predicted)):
@@ -34,7 +36,7 @@ def fuse_runs(truth: list[str], predicted: list[str], costs: Matrix) -> list[Run
 
 
 class _Grower:
-    def __init__(self, predicted: list[str], settled: list[bool]) -> None:
+    def __init__(self, predicted: list[str], settled: set[int]) -> None:
         self._predicted = predicted
         self._work = 0
         # How far a run from each start may go. In a loop many starts see the same strings ahead;
@@ -42,15 +44,22 @@ class _Grower:
         firsts: dict[tuple[str, ...], range] = {}
         stop = len(predicted)
         for start in reversed(range(len(predicted))):
-            if settled[start]:
+            if start in settled:
                 stop = start
             else:
                 reach = range(start, min(stop, start + _LONGEST_RUN))
                 firsts[tuple(predicted[start : reach.stop])] = reach
-        self.reaches = sorted(firsts.values(), key=lambda reach: reach.start)
+        self.reaches = {reach.start: reach for reach in firsts.values()}
+        self._starts = np.array(sorted(self.reaches), dtype=np.intp)
 
-    def best_run(self, block: str, costs: list[float]) -> _Proposal:
-        grown = (self._grow(block, reach, costs[reach.start]) for reach in self.reaches)
+    def best_run(self, block: str, costs: Matrix) -> _Proposal:
+        """The run nearest to the block, the first on ties. `costs` are those of the single predictions."""
+        fits = may_occur_within(self._predicted, block, _PART_OF_BLOCK)
+        may_grow = fits & np.append(fits[1:], False)
+        nearest = int(self._starts[costs[self._starts].argmin()])
+        # A run's cost only falls as it grows, so of those that cannot grow, only the nearest can win.
+        starts = sorted({nearest, *self._starts[may_grow[self._starts]].tolist()})
+        grown = (self._grow(block, self.reaches[start], costs.item(start)) for start in starts)
         return min(grown, key=lambda proposal: proposal.cost)
 
     def _grow(self, block: str, reach: range, cost: float) -> _Proposal:

@@ -17,10 +17,9 @@ logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 
 _SYNTAX = latexwalker.get_default_latex_context_db()
 _SPELLINGS = latex2text.get_default_latex_context_db()
-# Both would print today's date, and a score must not depend on the day.
-_SPELLINGS.add_context_category(
-    "dates", macros=[latex2text.MacroTextSpec(name, "") for name in ("today", "maketitle")], prepend=True
-)
+# Version 2.10, the official one, drops `\ensuremath`. The other two would print the date.
+_DROPPED = [latex2text.MacroTextSpec(name, "") for name in ("ensuremath", "today", "maketitle")]
+_SPELLINGS.add_context_category("dropped", macros=_DROPPED, prepend=True)
 
 
 @lru_cache(maxsize=8192)
