@@ -1,0 +1,152 @@
+"""The scorer against what the official evaluator returned."""
+
+import pytest
+from support.needs import needs_shared
+from support.page_cases import reference, reference_pages
+
+from ocrlab.data.omnidocbench import page_samples
+from ocrlab.scoring.pages.items import Item, Kind
+from ocrlab.scoring.pages.limits import TooMuchWorkError
+from ocrlab.scoring.pages.match import text as text_matching
+from ocrlab.scoring.pages.normalise import normalise_formula, normalise_table, normalise_text
+from ocrlab.scoring.pages.order import reading_orders
+from ocrlab.scoring.pages.page import match_page, score_page
+from ocrlab.scoring.pages.rows import cut_item
+from ocrlab.scoring.pages.split.markdown import split_markdown
+from ocrlab.scoring.pages.teds import table_scores
+from ocrlab.scoring.pages.truth import read_truth
+from ocrlab.tasks import ScoreSettings, get_task
+
+pytestmark = needs_shared
+
+CASES_WITH_CDM = (
+    *("model_demo", "model_olmocr2", "model_deepseek", "identity", "merged", "split", "reordered"),
+    *("dropped", "inline_display", "empty_missing"),
+)
+CASES = (
+    *CASES_WITH_CDM,
+    *(
+        "model_deepseek_raw",
+        "wide_olmocr2",
+        "pipe_tables",
+        "fences",
+        "typos",
+        "mixed",
+        "single_newlines",
+        "loops",
+    ),
+)
+COLUMNS = {
+    "text_edit": ("text_block", "Edit_dist"),
+    "formula_edit": ("display_formula", "Edit_dist"),
+    "table_edit": ("table", "Edit_dist"),
+    "teds": ("table", "TEDS"),
+    "teds_s": ("table", "TEDS_structure_only"),
+    "order_edit": ("reading_order", "Edit_dist"),
+}
+SUMMARY = {
+    "text_edit": ("text_block_Edit_dist", 1),
+    "order_edit": ("reading_order_Edit_dist", 1),
+    "teds": ("table_TEDS", 100),
+    "teds_s": ("table_TEDS_structure_only", 100),
+}
+
+
+def assert_official(row, expected, name, columns=COLUMNS):
+    official = {column: expected.get(COLUMNS[column][0], {}).get(COLUMNS[column][1]) for column in columns}
+    assert {column: row[column] for column in columns} == pytest.approx(official, abs=1e-9), name
+
+
+def score_case(case, *, cdm):
+    _, records, answers, _ = zip(*reference_pages(case), strict=True)
+    return get_task("pages").score(page_samples(list(records)), answers, ScoreSettings(cdm=cdm))
+
+
+def test_every_case_is_checked():
+    cases = reference("cases.json")
+    assert {case["case"] for case in cases} == {*CASES, "forced_fallback"}
+    assert {case["case"] for case in cases if case["cdm"]} == set(CASES_WITH_CDM)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_page_and_the_summary_are_the_official_ones(case):
+    rows = score_case(case, cdm=False)
+    for row, (name, _, _, expected) in zip(rows, reference_pages(case), strict=True):
+        assert_official(row, expected, name)
+        assert row["notes"] == ""
+    summary, official = get_task("pages").summarise(rows), reference(f"expected/{case}.json")["summary"]
+    for metric, (official_name, scale) in SUMMARY.items():
+        assert summary[metric] * scale == pytest.approx(official[official_name], abs=1e-9)
+
+
+@pytest.mark.parametrize("case", ["model_olmocr2", "model_deepseek", "mixed"])
+def test_the_same_items_are_paired(case):
+    for name, record, answer, expected in reference_pages(case):
+        samples = match_page(read_truth(record), answer, set())
+        elements = {"text_block": samples.text, "display_formula": samples.formulas, "table": samples.tables}
+        for element, pairs in elements.items():
+            ours = [[list(pair.truth_indices), list(pair.predicted_indices), *pair.edits()] for pair in pairs]
+            assert ours == [sample[:4] for sample in expected.get(element, {}).get("samples", [])], name
+        order = expected.get("reading_order", {"gt": [], "pred": []})
+        assert reading_orders(samples.text + samples.formulas + samples.tables) == (
+            order["gt"],
+            order["pred"],
+        )
+
+
+def test_the_fallback_matcher_is_the_official_one(monkeypatch):
+    def give_up(*lists):
+        raise TooMuchWorkError
+
+    monkeypatch.setattr(text_matching, "quick_match", give_up)
+    fell_back = reference("expected/forced_fallback.json")["fallback_pages"]["quick_match_timeout"]
+    pages = [entry for entry in reference_pages("forced_fallback") if entry[0] in fell_back]
+    assert len(pages) > 20
+    for name, record, answer, expected in pages:
+        assert_official(score_page(record, answer).row, expected, name, ["text_edit", "order_edit"])
+
+
+def test_long_loops_score_as_officially_where_that_did_not_time_out():
+    records = {record["page_info"]["image_path"]: record for record in reference("gt/real.json")}
+    for loop in reference("long_loops.json"):
+        row = score_page(
+            records[loop["page"]], loop["prefix"] + loop["unit"] * loop["repeat"] + loop["suffix"]
+        ).row
+        assert row["notes"] == ""
+        if not any(loop["expected"]["fallback_pages"].values()):
+            assert_official(row, loop["expected"]["pages"][loop["page"]], loop["name"])
+
+
+@pytest.mark.parametrize("case", ["fences", "inline_display", "model_olmocr2", "pipe_tables"])
+def test_markdown_splits_into_the_official_items(case):
+    kinds = {
+        "text_all": Kind.TEXT,
+        "equation_isolated": Kind.FORMULA,
+        "formula_rescue": Kind.SPARE_FORMULA,
+        "html_table": Kind.TABLE,
+    }
+    for name, official in reference(f"items/{case}.json").items():
+        answer = split_markdown(reference(f"predictions/{case}.json")[name])
+        for word, kind in kinds.items():
+            ours = [
+                [word, item.category, item.start, item.end, item.content] for item in answer.of_kind(kind)
+            ]
+            assert ours == [item for item in official if item[0] == word], name
+
+
+def test_text_normalises_as_officially():
+    for entry in reference("elements/text_norm.jsonl"):
+        assert normalise_text(entry["text"]) == entry["norm"]
+
+
+def test_formulas_normalise_and_cut_as_officially():
+    for entry in reference("elements/formula_norm.jsonl"):
+        assert normalise_formula(entry["latex"]) == entry["norm"]
+        assert [row.content for row in cut_item(Item(Kind.FORMULA, "", entry["latex"]))] == entry["rows"]
+
+
+def test_every_table_pair_has_the_official_teds():
+    for entry in reference("elements/teds.jsonl"):
+        tables = normalise_table(entry["gt"]), normalise_table(entry["pred"])
+        assert tables == (entry["norm_gt"], entry["norm_pred"])
+        assert table_scores(*tables) == pytest.approx((entry["teds"], entry["teds_s"]), abs=1e-9)
