@@ -1,12 +1,9 @@
-"""HTTP clients."""
+"""HTTP clients. Loopback skips proxies, which would receive the user's images."""
 
-from functools import cache
 from ipaddress import ip_address
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
-
-_CONNECT_SECONDS = 10
-_trusted_certificates = cache(httpx.create_ssl_context)
 
 
 def is_loopback(host: str) -> bool:
@@ -17,9 +14,16 @@ def is_loopback(host: str) -> bool:
 
 
 def new_client(url: str, timeout: float) -> httpx.Client:
-    """A client for `url`'s host. Loopback skips proxies, which would receive the user's images."""
-    return httpx.Client(
-        timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-        trust_env=not is_loopback(httpx.URL(url).host),
-        verify=_trusted_certificates(),
-    )
+    """A client for `url`'s host."""
+    return httpx.Client(timeout=timeout, trust_env=not is_loopback(httpx.URL(url).host))
+
+
+def new_transport(url: httpx.URL) -> httpx.HTTPTransport:
+    """For many requests to one host. With no cookies or redirects, it costs a third less than a client."""
+    proxy = None
+    if not is_loopback(url.host) and not proxy_bypass(url.netloc.decode()):
+        proxy = getproxies().get(url.scheme) or getproxies().get("all")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    # Loading the certificates is slow, and plain HTTP has no use for them.
+    return httpx.HTTPTransport(verify=url.scheme == "https", proxy=proxy)

@@ -10,7 +10,7 @@ from support.jobs import OLLAMA, labels, make_job, only, openai, texts
 from support.server import Response, ScriptedServer
 from support.workspace import WORDS
 
-from ocrlab.backends.api import retry_after
+from ocrlab.backends.api import Api, retry_after
 from ocrlab.backends.base import Outage
 from ocrlab.backends.ollama_host import server_url
 from ocrlab.backends.options import Options
@@ -61,6 +61,13 @@ def test_loopback_skips_proxies(server, monkeypatch):
         monkeypatch.setenv("HTTP_PROXY", proxy.url)
         first_request(server)
         assert proxy.log == []
+
+
+def test_other_hosts_go_through_the_proxy(server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", server.url)
+    server.intercept = lambda path, body: Response(200, {"asked": path})
+    with Api("http://box.invalid:8000") as api:
+        assert api.query("/api/version", dict) == {"asked": "http://box.invalid:8000/api/version"}
 
 
 def test_retry_after_in_all_its_forms():

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from ocrlab.backends.base import Busy, Failure, Outage, Reply
-from ocrlab.web import is_loopback, new_client
+from ocrlab.web import is_loopback, new_transport
 
 T = TypeVar("T")
 
@@ -40,14 +40,14 @@ class Api:
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
         self._thread = local()
-        self._clients: list[httpx.Client] = []
+        self._transports: list[httpx.HTTPTransport] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for client in self._clients:
-            client.close()
+        for transport in self._transports:
+            transport.close()
 
     @property
     def on_this_machine(self) -> bool:
@@ -90,7 +90,10 @@ class Api:
                 content=None if body is None else json.dumps(body).encode(),
                 extensions={"timeout": limits},
             )
-            return self._client().send(request)
+            response = self._transport().handle_request(request)
+            response.request = request
+            response.read()
+            return response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Busy(f"nothing answers at {self.url} ({error}). Is the server running?") from error
         except httpx.TimeoutException as error:
@@ -100,12 +103,12 @@ class Api:
         except httpx.HTTPError as error:
             raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from error
 
-    def _client(self) -> httpx.Client:
-        client: httpx.Client | None = getattr(self._thread, "client", None)
-        if client is None:
-            client = self._thread.client = new_client(self.url, QUERY_SECONDS)
-            self._clients.append(client)
-        return client
+    def _transport(self) -> httpx.HTTPTransport:
+        transport: httpx.HTTPTransport | None = getattr(self._thread, "transport", None)
+        if transport is None:
+            transport = self._thread.transport = new_transport(_parsed_url(self.url))
+            self._transports.append(transport)
+        return transport
 
     def _shown(self, text: str) -> str:
         """Some services quote the key in their errors."""
@@ -117,7 +120,8 @@ class Api:
         if status == 402 or (status in (400, 403, 429) and wait is None and _NO_CREDIT.search(text)):
             return Outage(f"the account at {self.url} has no quota or credit left ({said})")
         if status in (429, 502, 503):
-            return Busy(f"{self.url} is busy or down ({said})", wait)
+            asked = f", and asks us to wait {wait:,.0f} s" if wait else ""
+            return Busy(f"{self.url} is busy or down ({said}){asked}", wait)
         if status in (401, 403):
             return Outage(f"{self.url} refused the API key ({said})")
         if status in (400, 413, 415, 422):

@@ -41,13 +41,17 @@ class _Threads:
         self._order, self._worker = order, worker
         self._requests: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
-        for _ in range(slots):
+        # One request at a time needs no thread, and handing it over would cost a third more.
+        self._threads = slots if slots > 1 else 0
+        for _ in range(self._threads):
             Thread(target=self._serve, daemon=True).start()
 
     def submit(self, key: str, image: bytes) -> None:
         self._requests.put((key, image))
 
     def next_outcome(self) -> Outcome:
+        if not self._threads and (request := self._requests.get()):
+            return self._worker.ask(*request)
         if isinstance(outcome := self._outcomes.get(), Exception):
             raise outcome
         return outcome
@@ -59,7 +63,7 @@ class _Threads:
         self._worker.stop()
 
     def close(self) -> None:
-        for _ in range(self.slots):
+        for _ in range(self._threads):
             self._requests.put(None)
 
     def _serve(self) -> None:
