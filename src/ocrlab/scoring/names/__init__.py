@@ -1,0 +1,1 @@
+"""Fields in documents: where each one is in an answer, and whether it is right."""

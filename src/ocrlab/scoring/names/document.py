@@ -1,0 +1,87 @@
+"""Scores for one document, and the metrics made of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
+
+from ocrlab.scoring.explain import explain
+from ocrlab.scoring.metric import Metric, Term, mean
+from ocrlab.scoring.names.fields import PERSON, Field, clean
+from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
+from ocrlab.scoring.names.letters import without_markup
+from ocrlab.scoring.names.locate import locate
+from ocrlab.scoring.scorers import SCORERS
+from ocrlab.scoring.text import character_errors
+
+# Not computed, rather than 0, if every answer is JSON without a transcription.
+CER = Metric("cer", (Term("char_edits", "chars"),), higher_is_better=False)
+NRR = mean("nrr", higher_is_better=False, proportion=True)
+SILENT_NRR = mean("silent_nrr", higher_is_better=False, proportion=True)
+FIELD_ACCURACY = Metric("field_accuracy", (Term("fields_right", "field_count"),))
+
+
+class Reading(TypedDict):
+    name: str
+    kind: str
+    value: str
+    found: str
+    error: str | None
+
+
+def score_document(
+    label: str, fields: Sequence[Field], prediction: str, scorer: str = "strict"
+) -> dict[str, Any]:
+    """The sample's row. Its `fields` are a list of `Reading`."""
+    normalise = SCORERS[scorer].normalise
+    label, prediction = clean(label), clean(prediction)
+    answer = after_thinking(prediction)
+    structured = None if '{"' in label else read_json_answer(answer, {field.name for field in fields})
+    found = _from_json(label, fields, structured) if structured else locate(label, fields, answer)
+    readings = _judge(fields, found, normalise)
+    transcription = structured.text if structured else prediction
+    characters = character_errors(normalise(label), normalise(transcription or ""))
+    names = [reading["error"] for reading in readings if reading["kind"] == PERSON]
+    wrong = [error for error in names if error]
+    right = sum(reading["error"] is None for reading in readings)
+    return {
+        **(dict.fromkeys(characters) if transcription is None else characters),
+        "nrr": float(bool(wrong)) if names else None,
+        "silent_nrr": float(any(error != "unreadable" for error in wrong)) if names else None,
+        "field_accuracy": right / len(readings) if readings else None,
+        "fields_right": right,
+        "field_count": len(readings),
+        "error_kind": wrong[0] if wrong else None,
+        "fields": readings,
+    }
+
+
+def after_thinking(answer: str) -> str:
+    """A name that the model only thought of is not in its answer."""
+    return answer.rpartition("</think>")[2].strip()
+
+
+def bare(value: str) -> str:
+    """A value without what is only layout: white space and markup."""
+    return "".join(without_markup(value).split())
+
+
+def _from_json(label: str, fields: Sequence[Field], answer: JsonAnswer) -> list[str]:
+    unnamed = answer.text and any(field.name not in answer.values for field in fields)
+    in_text = locate(label, fields, answer.text or "") if unnamed else [""] * len(fields)
+    values = {name: iter(given) for name, given in answer.values.items()}
+    return [
+        next(values[field.name], "") if field.name in values else located
+        for field, located in zip(fields, in_text, strict=True)
+    ]
+
+
+def _judge(fields: Sequence[Field], found: list[str], normalise: Callable[[str], str]) -> list[Reading]:
+    readings = []
+    for field, text in zip(fields, found, strict=True):
+        error = None
+        if text != field.value and normalise(bare(text)) != normalise(bare(field.value)):
+            text = " ".join(without_markup(text).split())
+            error = explain(bare(field.value), bare(text))
+            if error == "unrelated" and any(bare(text) == bare(other.value) for other in fields):
+                error = "swapped"
+        readings.append(Reading(name=field.name, kind=field.kind, value=field.value, found=text, error=error))
+    return readings

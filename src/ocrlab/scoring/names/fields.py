@@ -1,0 +1,73 @@
+"""A sample's labelled fields."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rapidfuzz.distance import OSA
+
+from ocrlab.errors import UserError, unknown
+from ocrlab.scoring.postprocess import line_ends, nfc
+
+PERSON = "person"
+MAX_FIELDS = 1000
+_REQUIRED = ("name", "kind", "value")
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: str
+    value: str
+    start: int  # in `clean(text)`
+
+
+def clean(text: str) -> str:
+    return nfc(line_ends(text))
+
+
+def read_fields(text: str, annotation: dict[str, Any]) -> list[Field]:
+    """From `fields`, or from `name_gt` and `name_span`. A field with a blank value is not on the document."""
+    entries = annotation.get("fields") or _single_name(text, annotation)
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise UserError('`fields` must be a list such as [{"name": "buyer", "kind": "person", "value": "…"}]')
+    if len(entries) > MAX_FIELDS:
+        raise UserError(f"{len(entries):,} fields; the limit for one document is {MAX_FIELDS:,}")
+    cleaned = clean(text) if entries else text
+    return [field for entry in entries if (field := _field(entry, text, cleaned))]
+
+
+def _single_name(text: str, annotation: dict[str, Any]) -> list[dict[str, Any]]:
+    name, span = annotation.get("name_gt"), annotation.get("name_span")
+    if not name:
+        if name is None and span:
+            raise UserError("`name_span` needs `name_gt`: a span's end may be inclusive or exclusive")
+        return []
+    if span and not (isinstance(span, list) and len(span) == 2):
+        raise UserError(f"`name_span` must be [start, end], not {span!r:.40}")
+    # The span only chooses among several occurrences, and its end is never needed.
+    start = span[0] if span and text.count(str(name)) > 1 else None
+    return [{"name": "name", "kind": PERSON, "value": name, "start": start}]
+
+
+def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
+    for key in _REQUIRED:
+        if key not in entry:
+            raise UserError(f"a field has no `{key}`: {entry!r:.80}")
+    name, kind, given = str(entry["name"]), str(entry["kind"]).strip().lower(), entry["value"]
+    if kind != PERSON and OSA.distance(kind, PERSON) == 1:  # a typing slip would take a name out of NRR
+        raise UserError(f"field {name}: {unknown('kind', kind, [PERSON])}")
+    if isinstance(given, bool | list | dict):
+        raise UserError(f"field {name}: its value must be text, not {given!r:.40}")
+    if given is None or not (value := clean(str(given)).strip()):
+        return None
+    if (start := entry.get("start")) is None:
+        if (start := cleaned.find(value)) < 0:
+            raise UserError(f"field {name}: '{value}' is not in the text. Write it as the text has it.")
+        return Field(name, kind, value, start)
+    if not str(start).isdecimal():
+        raise UserError(f"field {name}: `start` must be a count of characters, not {start!r:.40}")
+    offset = int(start) if cleaned == text else len(clean(text[: int(start)]))
+    if not cleaned.startswith(value, offset):
+        there = cleaned[offset : offset + len(value)]
+        raise UserError(f"field {name}: the text at {start} is '{there}', not '{value}'")
+    return Field(name, kind, value, offset)

@@ -1,0 +1,292 @@
+"""Finds what an answer has in each field's place.
+
+A field is found by what surrounds it, and its value only breaks ties. So a moved line takes its field along, while
+a name under another label, or in another sentence, does not stand in for it.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from heapq import nlargest
+from itertools import islice, pairwise
+
+from rapidfuzz.distance import Levenshtein
+
+from ocrlab.scoring.names.fields import Field
+from ocrlab.scoring.names.letters import NUMBER_MARK, Letters, without_markup
+from ocrlab.scoring.names.place import COLONS, LEAST_FIT, Place, Support
+
+Span = tuple[int, int]
+
+_MOST_HITS = 300  # of one search; an answer that loops has no end of them
+_SEEDS_KEPT = 3
+_MOST_RIVALS = 20
+_ALIKE = 0.5
+_OUTER_MARKS = re.compile(r"\A([\W_]*).*?([\W_]*)\Z", re.DOTALL)
+
+
+def locate(reference: str, fields: Sequence[Field], answer: str) -> list[str]:
+    """For each field, the answer's text in its place; empty if there is none."""
+    if not fields or answer == reference.strip():
+        return [field.value for field in fields]
+    alignment = _Alignment(Letters(reference), Letters(answer))
+    places = [alignment.place_of(field) for field in fields]
+    spans = alignment.assign([place for place in places if place])
+    return [
+        alignment.written(field, spans.get(place)) if place else field.value * (field.value in answer)
+        for field, place in zip(fields, places, strict=True)
+    ]
+
+
+class _Alignment:
+    def __init__(self, reference: Letters, answer: Letters) -> None:
+        self.reference, self.answer = reference, answer
+
+    def place_of(self, field: Field) -> Place | None:
+        """None for a value with no letters, such as a dash."""
+        start, end = map(self.reference.position, (field.start, field.start + len(field.value)))
+        return Place(self.reference, start, end, field.kind) if start < end else None
+
+    def assign(self, places: list[Place]) -> dict[Place, Span]:
+        """The best fits first. A stretch of the answer serves one place of the reference."""
+        chosen = {place: span for place in places if (span := self._beyond_doubt(place))}
+        fits = [(*fit, place) for place in places if place not in chosen for fit in self._fits(place)]
+        for fit, span, place in sorted(fits, key=lambda entry: -entry[0]):
+            if place in chosen or any(
+                _overlap(span, taken) and not _overlap((place.start, place.end), (other.start, other.end))
+                for other, taken in chosen.items()
+            ):
+                continue
+            if self._could_be_value(place, *span) and not (
+                self._is_moved_line(place, span[0], places) or self._belongs_elsewhere(place, span, fit)
+            ):
+                chosen[place] = span
+        return chosen
+
+    def written(self, field: Field, span: Span | None) -> str:
+        if span is None:
+            return ""
+        found = self.answer.written(*span)
+        if found == field.value:
+            return found
+        # A value may begin or end with marks, as ¥1,200 and 5% do.
+        marks = _OUTER_MARKS.match(field.value)
+        assert marks
+        lead, tail = (len("".join(group.split())) for group in marks.groups())
+        before, after = ("".join(without_markup(self.answer.gap(edge)).split()) for edge in span)
+        lead -= found.startswith("-")
+        return (before[-lead:] if lead > 0 else "") + found + after[:tail]
+
+    def _beyond_doubt(self, place: Place) -> Span | None:
+        """The usual case: the value stands intact in its own line, under a label that no other line has."""
+        before, after = place.before.own[::-1], place.after.own
+        whole = before + place.value + after
+        if len(before) < 2 or (at := self.answer.text.find(whole)) < 0 or self.answer.text.count(whole) > 1:
+            return None
+        label = self.reference.raw[
+            self.reference.offset(place.start - len(before)) : self.reference.offset(place.start)
+        ]
+        start = at + len(before)
+        end = start + len(place.value)
+        if self.reference.raw.count(label) > 1 or self.answer.gap(start) != self.reference.gap(place.start):
+            return None
+        return (start, end) if after or "\n" in self.answer.gap(end) else None
+
+    def _fits(self, place: Place) -> Iterator[tuple[float, Span]]:
+        answer, size = self.answer, len(self.answer.text)
+
+        @cache
+        def before(start: int) -> Support:
+            skip = (
+                start > 1 and not answer.has_gap(start - 1) and self._is_misread_mark(start - 1, place.start)
+            )
+            return place.support_before(answer, start - skip)
+
+        @cache
+        def after(end: int) -> Support:
+            skip = end < size and not answer.has_gap(end + 1) and self._is_misread_mark(end, place.end)
+            return place.support_after(answer, end + skip)
+
+        for start, end in sorted(self._spans(place)):
+            if 0 <= start < end <= size:
+                fit = self._fit(place, start, end, before(start), after(end))
+                if fit >= LEAST_FIT:
+                    yield fit, (start, end)
+
+    def _spans(self, place: Place) -> set[Span]:
+        """Stretches worth weighing: after the left context, before the right one, and around the value."""
+        answer, value, size = self.answer, place.value, len(place.value)
+        left, right = (side.own + (side.neighbour or "") for side in (place.before, place.after))
+        total = len(answer.text)
+        backwards = _likeliest(self._backwards, left, lambda at: answer.has_gap(total - at))
+        starts, ends = [total - at for at in backwards], _likeliest(answer.text, right, answer.has_gap)
+        lengths = range(max(size - 2, 1), size + 3)
+        spans = {(start, end) for start in starts for end in ends if 0 < end - start <= 2 * size + 8}
+        intact = list(islice(_hits(answer.text, value), _MOST_RIVALS))
+        for start in (*starts, *intact, *islice(_hits(answer.text, value[:-1] or value), _SEEDS_KEPT)):
+            spans.update((start, start + length) for length in lengths)
+            spans.update((start, end) for end in self._word_ends(start, 1, 2 * size + 8))
+        for end in (*ends, *(at + size for at in intact)):
+            spans.update((end - length, end) for length in lengths)
+            spans.update((start, end) for start in self._word_ends(end, -1, 2 * size + 8))
+        spans.update(
+            (at - 1, at - 1 + size) for at in islice(_hits(answer.text, value[1:] or value), _SEEDS_KEPT)
+        )
+        return spans
+
+    def _word_ends(self, position: int, step: int, limit: int) -> list[int]:
+        """The nearest gap in one direction, if there is one within the limit."""
+        gap = self.answer.next_gap(position) if step > 0 else self.answer.previous_gap(position)
+        return [gap] if abs(gap - position) <= limit else []
+
+    def _fit(self, place: Place, start: int, end: int, before: Support, after: Support) -> float:
+        answer = self.answer
+        found = answer.text[start:end]
+        opens = before.seamless or self._is_edge(start, start, end, place)
+        closes = after.seamless or self._is_edge(end, start, end, place)
+        for edge, clean in ((start, opens), (end, closes)):
+            if not clean and _is_one_word(answer.text[edge - 1 : edge + 1]):
+                return 0
+        if not (opens and closes) and Levenshtein.normalized_similarity(found, place.value) < _ALIKE:
+            return 0
+        fit = place.fit(found, before, after, opens + closes, start / len(answer.text))
+        # An intact value needs no clean edges: it may touch text that the reference lacks.
+        return max(fit, LEAST_FIT) if found == place.value and (opens or closes) else fit
+
+    def _is_edge(self, edge: int, start: int, end: int, place: Place) -> bool:
+        answer = self.answer
+        if answer.has_gap(edge):
+            # Some engines put spaces between all characters.
+            wider = (start, min(end + 1, len(answer.text))) if end - start == 1 else (start, end)
+            return answer.gap(edge) != " " or not self._is_spaced(*wider, place)
+        if edge == end:  # another line of the reference may have been joined on
+            return answer.text[edge : edge + 3] in self._line_openings or self._is_misread_mark(
+                edge, place.end
+            )
+        return answer.text[max(edge - 3, 0) : edge] in self._line_closings or self._is_misread_mark(
+            edge - 1, place.start
+        )
+
+    def _is_spaced(self, start: int, end: int, place: Place) -> bool:
+        return " " in self.answer.written(start, end) and " " not in self.reference.written(
+            place.start, place.end
+        )
+
+    def _is_misread_mark(self, position: int, reference_edge: int) -> bool:
+        """Whether a letter such as 1 or i stands where the reference has punctuation beside Chinese."""
+        beside = self.reference.text[max(reference_edge - 1, 0) : reference_edge + 1]
+        return (
+            self.answer.text[position].isascii()
+            and not any(map(str.isascii, beside))
+            and bool(self.reference.gap(reference_edge).strip())
+        )
+
+    def _could_be_value(self, place: Place, start: int, end: int) -> bool:
+        answer, reference = self.answer, self.reference
+        found = answer.text[start:end]
+        if found == place.value:
+            return True
+        ours = reference.written(place.start, place.end) + reference.gap(place.end)
+        if COLONS.isdisjoint(ours) and not COLONS.isdisjoint(answer.written(start, end) + answer.gap(end)):
+            return False  # a label
+        if (at := found.find(place.value)) >= 0:  # the value and more: is the rest set apart from it?
+            inner = (start + at, start + at + len(place.value))
+            return not any(edge not in (start, end) and self._is_edge(edge, *inner, place) for edge in inner)
+        if len(found) > len(place.value) and Levenshtein.normalized_similarity(found, place.value) < _ALIKE:
+            return _word_count(answer.written(start, end)) <= _word_count(ours) or self._is_spaced_out(
+                start, end
+            )
+        return True
+
+    def _is_spaced_out(self, start: int, end: int) -> bool:
+        return all(self.answer.gap(position) == " " for position in range(start + 1, end))
+
+    def _is_moved_line(self, place: Place, start: int, places: list[Place]) -> bool:
+        """Whether another line of the reference starts here, and is not a value that could be swapped with ours."""
+        answer = self.answer
+        if answer.text.startswith(place.value, start):
+            return False
+        if place.before.own and not COLONS.isdisjoint(gap := answer.gap(start)) and "\n" not in gap:
+            return False
+        for first, last in pairwise(self.reference.line_starts):
+            if last - first < 2 or first <= place.start < last:
+                continue
+            if answer.text.startswith(self.reference.text[first:last], start):
+                kinds = {other.kind for other in places if other.start == first}
+                alone = not (place.before.own or place.after.own)
+                return (
+                    place.kind not in kinds
+                    if kinds
+                    else not (alone and abs(last - first - len(place.value)) < 2)
+                )
+        return False
+
+    def _belongs_elsewhere(self, place: Place, span: Span, fit: float) -> bool:
+        """Whether the reference has this text, or the label before it, in another place that fits better."""
+        answer, (start, end) = self.answer, span
+        label = answer.text[max(start - len(place.before.own), 0) : start]
+        if label[::-1] != place.before.own and not COLONS.isdisjoint(answer.gap(start)):
+            for at in islice(_hits(self.reference.text, label or "\0"), _MOST_RIVALS):
+                if not COLONS.isdisjoint(self.reference.gap(at + len(label))):
+                    return True
+        found = answer.text[start:end]
+        around = (answer.text[max(start - 2, 0) : end], answer.text[start : end + 2], found)
+        rivals = {
+            at + shift
+            for text, shift in zip(around, (min(start, 2), 0, 0), strict=True)
+            for at in islice(_hits(self.reference.text, text), _MOST_RIVALS)
+        }
+        for at in rivals:
+            if place.start <= at and at + len(found) <= place.end:
+                continue
+            rival = Place(self.reference, at, at + len(found))
+            supports = rival.support_before(answer, start), rival.support_after(answer, end)
+            if self._fit(rival, start, end, *supports) > fit:
+                return True
+        return False
+
+    @cached_property
+    def _backwards(self) -> str:
+        return self.answer.text[::-1]
+
+    @cached_property
+    def _line_openings(self) -> set[str]:
+        return {self.reference.text[at : at + 3] for at in self.reference.line_starts}
+
+    @cached_property
+    def _line_closings(self) -> set[str]:
+        return {self.reference.text[max(at - 3, 0) : at] for at in self.reference.line_starts}
+
+
+def _likeliest(text: str, context: str, has_gap: Callable[[int], bool]) -> list[int]:
+    """Where the context most likely begins in the text. Its first letters may be misread."""
+    if not context:
+        return [len(text)]
+    found: dict[int, int] = {}
+    for skipped in (0, 1, 2):
+        for size in (8, 4, 2):
+            if len(seed := context[skipped : skipped + size]) < min(2, len(context)):
+                continue
+            for at in islice(_hits(text, seed), _MOST_HITS):
+                found[at - skipped] = found.get(at - skipped, 0) + 3 - skipped
+    # A short label is also common in running text, but there no gap sets it off.
+    return nlargest(_SEEDS_KEPT, found, key=lambda at: found[at] + 2 * has_gap(at))
+
+
+def _hits(text: str, needle: str) -> Iterator[int]:
+    at = text.find(needle)
+    while at >= 0:
+        yield at
+        at = text.find(needle, at + 1)
+
+
+def _word_count(text: str) -> int:
+    return len(without_markup(text).split())
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
+def _is_one_word(pair: str) -> bool:
+    return all(letter.isascii() or letter == NUMBER_MARK for letter in pair)
