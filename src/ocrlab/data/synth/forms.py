@@ -7,7 +7,7 @@ from typing import Any
 
 from ocrlab.scoring.explain.script import converter
 
-# A title, then lines. `{name:kind}` is a field. People come first on their line, so a template's box fits them.
+# A title, then lines. `{name:kind}` is a field. template.yaml says where the people are.
 FORMS = {
     "invoice": (
         "統一發票",

@@ -1,7 +1,7 @@
 """Finds what an answer has in each field's place.
 
-A field is found by what surrounds it, and its value only breaks ties. So a moved line takes its field along, while
-a name under another label, or in another sentence, does not stand in for it.
+A field is found by what surrounds it; its value only breaks ties. So a moved line takes its field along,
+while a name under another label, or in another sentence, does not stand in for it.
 """
 
 import re
@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from ocrlab.scoring.names.fields import Field
+from ocrlab.scoring.names.fields import PERSON, Field
 from ocrlab.scoring.names.letters import NUMBER_MARK, Letters, without_markup
 from ocrlab.scoring.names.place import COLONS, LEAST_FIT, Place, Support
 
@@ -50,7 +50,7 @@ class _Alignment:
     def assign(self, places: list[Place]) -> dict[Place, Span]:
         """The best fits first. A stretch of the answer serves one place of the reference."""
         chosen = {place: span for place in places if (span := self._beyond_doubt(place))}
-        fits = [(*fit, place) for place in places if place not in chosen for fit in self._fits(place)]
+        fits = [(*fit, place) for place in places if place not in chosen for fit in self._options(place, places)]
         for fit, span, place in sorted(fits, key=lambda entry: -entry[0]):
             if place in chosen or any(
                 _overlap(span, taken) and not _overlap((place.start, place.end), (other.start, other.end))
@@ -91,6 +91,20 @@ class _Alignment:
         if self.reference.raw.count(label) > 1 or self.answer.gap(start) != self.reference.gap(place.start):
             return None
         return (start, end) if after or "\n" in self.answer.gap(end) else None
+
+    def _options(self, place: Place, places: list[Place]) -> list[tuple[float, Span]]:
+        """A value alone on its line may have moved. If it is intact, only its like can displace it."""
+        fits = list(self._fits(place))
+        text, value = self.answer.text, place.value
+        if not place.alone or text.count(value) < self.reference.text.count(value):
+            return fits
+        alike = {other.value for other in places if other.kind == place.kind}
+
+        def is_like(found: str) -> bool:
+            as_long = place.kind == PERSON and abs(len(found) - len(value)) < 2
+            return as_long or found in alike or Levenshtein.normalized_similarity(found, value) >= _ALIKE
+
+        return [(fit, span) for fit, span in fits if is_like(text[slice(*span)])]
 
     def _fits(self, place: Place) -> Iterator[tuple[float, Span]]:
         answer, size = self.answer, len(self.answer.text)
@@ -189,20 +203,22 @@ class _Alignment:
         ours = reference.written(place.start, place.end) + reference.gap(place.end)
         if COLONS.isdisjoint(ours) and not COLONS.isdisjoint(answer.written(start, end) + answer.gap(end)):
             return False  # a label
-        if (at := found.find(place.value)) >= 0:  # the value and more: is the rest set apart from it?
-            inner = (start + at, start + at + len(place.value))
-            return not any(edge not in (start, end) and self._is_edge(edge, *inner, place) for edge in inner)
-        if len(found) > len(place.value) and Levenshtein.normalized_similarity(found, place.value) < _ALIKE:
-            return _word_count(answer.written(start, end)) <= _word_count(ours) or self._is_spaced_out(
-                start, end
-            )
-        return True
-
-    def _is_spaced_out(self, start: int, end: int) -> bool:
-        return all(self.answer.gap(position) == " " for position in range(start + 1, end))
+        size = len(place.value)
+        if len(found) < size and place.value in answer.text[max(end - size, 0) : start + size]:
+            return False  # a piece of the intact value
+        if (at := found.find(place.value)) >= 0:
+            inner = (start + at, start + at + size)
+            if any(edge not in (start, end) and self._is_edge(edge, *inner, place) for edge in inner):
+                return False  # the intact value, and more that is set apart from it
+        if "\n" in answer.written(start, end).strip() and "\n" not in ours.strip():
+            return abs(len(found) - size) < 2 and Levenshtein.distance(found, place.value) < 2 + size // 8
+        if len(found) <= size or Levenshtein.normalized_similarity(found, place.value) >= _ALIKE:
+            return True
+        spaced_out = all(answer.gap(position) == " " for position in range(start + 1, end))
+        return _word_count(answer.written(start, end)) <= _word_count(ours) or spaced_out
 
     def _is_moved_line(self, place: Place, start: int, places: list[Place]) -> bool:
-        """Whether another line of the reference starts here, and is not a value that could be swapped with ours."""
+        """Whether another line of the reference starts here, and is no value to swap with ours."""
         answer = self.answer
         if answer.text.startswith(place.value, start):
             return False
@@ -213,11 +229,10 @@ class _Alignment:
                 continue
             if answer.text.startswith(self.reference.text[first:last], start):
                 kinds = {other.kind for other in places if other.start == first}
-                alone = not (place.before.own or place.after.own)
                 return (
                     place.kind not in kinds
                     if kinds
-                    else not (alone and abs(last - first - len(place.value)) < 2)
+                    else not (place.alone and abs(last - first - len(place.value)) < 2)
                 )
         return False
 

@@ -1,7 +1,7 @@
 """A place in the reference, and how well a stretch of an answer fits it.
 
-The weights set an order of evidence. A letter of the field's own line counts 1, and outweighs all else. Next come
-the two neighbouring lines together, then the value itself, then one neighbouring line alone.
+The weights set an order of evidence. A letter of the field's own line counts 1, and outweighs all else.
+Next come the two neighbouring lines together, then the value itself, then one neighbouring line alone.
 """
 
 from dataclasses import dataclass
@@ -60,7 +60,8 @@ class Side:
             share = max(agreement(self.neighbour, outwards[end:]) for end in line_ends) / len(self.neighbour)
         else:
             share = float(len(outwards) <= size)
-        return Support(own, share, _goes_on(self.own or self.neighbour or "", outwards))
+        seamless = _goes_on(self.own or self.neighbour or "", outwards) or (size == 1 and share == 1)
+        return Support(own, share, seamless)
 
 
 class Place:
@@ -75,6 +76,7 @@ class Place:
         below = reference.line_end(last) if last < len(reference.text) else last
         self.before = _side(reference.text[first:start][::-1], reference.text[above:first][::-1])
         self.after = _side(reference.text[end:last], reference.text[last:below])
+        self.alone = not (self.before.own or self.after.own)
 
     def support_before(self, answer: Letters, start: int) -> Support:
         return self.before.support(answer.text[max(start - 2 * REACH - 2, 0) : start][::-1])
