@@ -50,7 +50,9 @@ class _Alignment:
     def assign(self, places: list[Place]) -> dict[Place, Span]:
         """The best fits first. A stretch of the answer serves one place of the reference."""
         chosen = {place: span for place in places if (span := self._beyond_doubt(place))}
-        fits = [(*fit, place) for place in places if place not in chosen for fit in self._options(place, places)]
+        fits = [
+            (*fit, place) for place in places if place not in chosen for fit in self._options(place, places)
+        ]
         for fit, span, place in sorted(fits, key=lambda entry: -entry[0]):
             if place in chosen or any(
                 _overlap(span, taken) and not _overlap((place.start, place.end), (other.start, other.end))

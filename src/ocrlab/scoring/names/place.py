@@ -60,7 +60,7 @@ class Side:
             share = max(agreement(self.neighbour, outwards[end:]) for end in line_ends) / len(self.neighbour)
         else:
             share = float(len(outwards) <= size)
-        seamless = _goes_on(self.own or self.neighbour or "", outwards) or (size == 1 and share == 1)
+        seamless = _goes_on(self.own or self.neighbour or "", outwards) or (size == 1 and share >= 0.5)
         return Support(own, share, seamless)
 
 
@@ -99,7 +99,7 @@ class Place:
 def _goes_on(context: str, outwards: str) -> bool:
     """Whether the context starts right here, and not after a letter or two that the reference lacks."""
     here, *later = (agreement(context, outwards[skipped:]) for skipped in range(3))
-    return here >= max(min(len(context), 2), *later) and bool(context)
+    return here >= max(1, *later)
 
 
 def _side(own: str, neighbour: str) -> Side:
