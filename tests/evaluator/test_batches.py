@@ -1,0 +1,128 @@
+"""Batches, kept results and the stage, with the container replaced by a function."""
+
+import shutil
+
+import pytest
+from support.pages import answered, page_record, use_demo_pages
+
+from ocrlab.errors import UserError
+from ocrlab.evaluator import batches
+from ocrlab.evaluator.batches import evaluate_pages
+from ocrlab.evaluator.page import FIGURES, NoResultError, Page, StalledError
+from ocrlab.evaluator.run import KNOWN_PAGE, Evaluator
+from ocrlab.params import load_params
+from ocrlab.results import load_result
+from ocrlab.scoring.pages.page import score_page
+
+IMAGE = "sha256:" + "1" * 64
+EVALUATOR = Evaluator(IMAGE, True, 10)
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The answers that each container was given."""
+    runs = []
+
+    def score(self, pages):
+        runs.append(answers := [page.answer for page in pages])
+        if "STALL" in answers:
+            raise StalledError("it was stopped")
+        if "CTRL-C" in answers:
+            raise KeyboardInterrupt
+        if any(page.image == "broken.png" for page in pages):
+            raise NoResultError("it wrote nothing")
+        return [
+            dict.fromkeys(FIGURES, 0.25) | {"text_edit": 0.25 if it else 1, "notes": []} for it in answers
+        ]
+
+    monkeypatch.setattr(Evaluator, "check", lambda self: None)
+    monkeypatch.setattr(Evaluator, "score", score)
+    return runs
+
+
+def test_a_rerun_resumes_and_scores_only_what_changed(runs, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate_pages(EVALUATOR, answered("a", "b", "c", "CTRL-C"), "test")
+    runs.clear()
+    evaluate_pages(EVALUATOR, answered("a", "b", "c", "d"), "test")
+    evaluate_pages(EVALUATOR, answered("a", "B", "c", "d"), "test")
+    evaluate_pages(EVALUATOR, [Page(page_record("page0.png", "A corrected label."), "a")], "test")
+    evaluate_pages(Evaluator("another", True, 10), answered("a"), "test")
+    evaluate_pages(Evaluator(IMAGE, False, 10), answered("a"), "test")
+    assert runs == [["c", "d"], ["B"], ["a"], ["a"], ["a"]]
+
+
+def test_a_stalled_page_is_tried_again_only_with_more_time(runs):
+    for seconds in (10, 10, 5, 20):
+        rows = evaluate_pages(Evaluator(IMAGE, True, seconds), answered("a", "STALL"), "test")
+        assert [(row["text_edit"], row["notes"]) for row in rows] == [(0.25, []), (1, ["stalled"])]
+    assert runs == [["a", "STALL"], ["a"], ["STALL"], [""], ["STALL"], [""]]
+
+
+def test_a_looping_answer_and_a_page_that_shares_a_file_name_go_alone(runs):
+    loop = "and so on, " * 500
+    evaluate_pages(EVALUATOR, [*answered("a", loop, "b"), Page(page_record("page0.jpg"), "twin")], "test")
+    assert runs == [["a", "b"], [loop], ["twin"]]
+
+
+def test_a_page_that_fails_even_unanswered_stops_the_run(runs):
+    with pytest.raises(UserError, match=r"fails on broken\.png even with an empty answer"):
+        evaluate_pages(EVALUATOR, [Page(page_record("broken.png"), "a")], "test")
+
+
+def test_results_have_the_official_figures_with_ours_beside_them(runs, workspace):
+    (use_demo_pages(workspace) / "columns.md").write_text("STALL")
+    workspace.run_stages(until="evaluate")
+    ours = load_result("demo_pages", "vendor")
+    assert ours.official is None and not runs
+
+    workspace.set({"benchmarks.demo_pages.evaluator": IMAGE})
+    workspace.run_stages()
+    result = load_result("demo_pages", "vendor")
+    assert workspace.metrics()["demo_pages"]["vendor"]["text_edit"] == result.headline["text_edit"] == 0.5
+    assert result.official.ours["text_edit"] == ours.headline["text_edit"]
+    assert result.official.difference["text_edit"] == pytest.approx(ours.headline["text_edit"] - 0.5)
+    assert result.official.notes == {"columns.png": ["stalled"]}
+    assert [row["text_edit"] for row in result.rows] == [1, 0.25, 0.25]
+    assert [row["ours_text_edit"] for row in result.rows] == [row["text_edit"] for row in ours.rows]
+    assert result.manifest["conditions"] == ours.manifest["conditions"] | {"evaluator": IMAGE}
+    assert result.manifest["signature"] != ours.manifest["signature"]
+    assert "stalled the official evaluator" in result.manifest["exceptions"][-1]
+    assert load_result("demo_pages", "vendor", columns=[]).headline == result.headline
+
+
+def test_official_figures_of_older_answers_are_not_shown(runs, workspace):
+    answers = use_demo_pages(workspace, evaluator=IMAGE)
+    workspace.run_stages(until="evaluate")
+    (answers / "table.md").write_text("Something else.")
+    workspace.run_stages(until="score")
+    with pytest.raises(UserError, match="out of date"):
+        load_result("demo_pages", "vendor")
+
+
+def test_a_missing_docker_is_found_before_any_inference(workspace, server, monkeypatch):
+    use_demo_pages(workspace, evaluator=IMAGE)
+    workspace.set({"run.benchmarks": ["words", "demo_pages"], "run.models": ["vlm"]})
+    which = shutil.which
+    monkeypatch.setattr(
+        shutil, "which", lambda name, **more: None if name == "docker" else which(name, **more)
+    )
+    with pytest.raises(UserError, match=r"(?s)preflight.*demo_pages: .*Docker is not installed.*`evaluator`"):
+        workspace.run_stages()
+    assert not server.asked
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "image", "message"),
+    [("demo_pages", "evaluator:latest", "a tag can move"), ("words", IMAGE, "pages task only")],
+)
+def test_an_evaluator_needs_a_digest_and_pages(workspace, benchmark, image, message):
+    workspace.set({f"benchmarks.{benchmark}.evaluator": image})
+    with pytest.raises(UserError, match=message):
+        load_params()
+
+
+def test_the_page_that_checks_an_image_is_right_by_the_official_rules():
+    row, formulas = score_page(KNOWN_PAGE.record, KNOWN_PAGE.answer)
+    assert (row["text_edit"], row["teds"], row["formula_edit"], len(formulas)) == (0, 1, 0, 1)
