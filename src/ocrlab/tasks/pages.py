@@ -34,9 +34,7 @@ def _score(
             else "CDM is switched off"
         )
         print(f"cdm and overall are not computed: {why}.", file=sys.stderr)
-    rows = score_pages(
-        [sample.annotation["page"] for sample in samples], predictions, tex=tex, cache=settings.cache
-    )
+    rows = score_pages([sample.annotation for sample in samples], predictions, tex, settings.cache)
     return [
         {"overall": OVERALL.value([row]), **row, **_unofficial(sample.text, prediction, settings.scorer)}
         for sample, prediction, row in zip(samples, predictions, rows, strict=True)

@@ -14,26 +14,30 @@ Job = TypeVar("Job")
 
 
 def keeping(
-    file: Path, conditions: object, jobs: Sequence[Job], work: Callable[[Sequence[Job]], Iterable[Any]]
+    file: Path | None,
+    jobs: Sequence[Job],
+    work: Callable[[Sequence[Job]], Iterable[Any]],
+    key: Callable[[Job], object],
 ) -> list[Any]:
-    """`work(jobs)`, done only for the jobs that `file` does not hold under the same conditions.
+    """`work(jobs)`, done only for the jobs whose key `file` does not hold. With no file, nothing is kept.
 
-    Jobs, conditions and results are JSON values. Each result is kept as it arrives, so a run can be resumed.
+    Keys and results are JSON values. Each result is kept as it arrives, so a stopped run can go on.
     """
-    salt = hash_json(conditions)
-    keys = [hash_json([salt, job]) for job in jobs]
+    if file is None:
+        return list(work(jobs))
+    keys = [hash_json(key(job)) for job in jobs]
     try:
         with closing(_connect(file)) as database:
             results = dict(_read(database, keys))
-            missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in results}
-            for key, result in zip(missing, work(list(missing.values())), strict=True):
-                results[key] = json.dumps(result)
-                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, results[key]))
+            missing = {name: job for name, job in zip(keys, jobs, strict=True) if name not in results}
+            for name, result in zip(missing, work(list(missing.values())), strict=True):
+                results[name] = json.dumps(result)
+                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (name, results[name]))
     except sqlite3.DatabaseError as error:
         raise UserError(
             f"{file}: {error}. It holds only scores that can be made again: delete it."
         ) from error
-    return [json.loads(results[key]) for key in keys]
+    return [json.loads(results[name]) for name in keys]
 
 
 def _connect(file: Path) -> sqlite3.Connection:

@@ -19,10 +19,9 @@ def blank_latex_tables(text: str) -> str:
     floats = shortest_spans(text, ((r"\begin{table}", r"\end{table}"),))
     text = blank(text, ((span.start, span.end) for span in floats))
     marks = ((found[1] == "begin", found.start(), found.end()) for found in _TABULAR.finditer(text))
-    places = [(start, min(end + 1, len(text))) for start, end in _outermost(marks)]
-    for start, end in places:  # with their extra character, two of them may overlap
-        text = blank(text, [(start, end)])
-    return text
+    places = list(_outermost(marks))
+    # Each takes one more character with it, which may be the next one's first.
+    return blank(blank(text, places), ((end, end + 1) for _, end in places if end < len(text)))
 
 
 def take_html_tables(text: str) -> tuple[str, list[Item]]:
