@@ -59,7 +59,7 @@ class Board:
         slices: dict[str, dict[str, list[int]]] = {}
         for name, values in found.items():
             if name == LABEL_LENGTH or not self.summary_only:
-                # A page's list of issues comes as an attribute for each entry, such as `special_issue.watermark`.
+                # A list comes as an attribute for each entry, such as `special_issue.watermark`.
                 listed, _, entry = name.partition(".")
                 if entry and list(values) == ["yes"]:
                     name, values = listed, {entry: values["yes"]}

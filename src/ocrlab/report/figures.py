@@ -38,13 +38,11 @@ def _axis_title(metric: Metric, t: Strings) -> str:
 
 def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterator[Figure]:
     for metric in map(board.metric, names):
-        estimates = [
-            Estimate(
-                board.label(one.result), *(end * metric.scale for end in (value, *one.intervals[metric.name]))
-            )
-            for one in board.standings
-            if (value := one.result.headline.get(metric.name)) is not None and metric.name in one.intervals
-        ]
+        estimates = []
+        for one in board.standings:
+            if ends := one.intervals.get(metric.name):
+                value, low, high = (end * metric.scale for end in (one.result.headline[metric.name], *ends))
+                estimates.append(Estimate(board.label(one.result), value, low, high))
         if estimates:
             chart = error_bars(estimates, _direction(metric, board.t), narrow=narrow)
             yield Figure(

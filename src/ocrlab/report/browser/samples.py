@@ -42,7 +42,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     merits = [[round(view.merit(row), 3) for row in rows] for rows in by_sample]
     confused: list[Counter[tuple[str, str]]] = [Counter() for _ in board.results]
     chunks = _Chunks()
-    held = []
+    held: list[int] = []
     for place in _by_interest(merits):
         record = _record(board, by_sample[place], confused)
         if len(held) < MOST_SAMPLES and chunks.size < size.budget * _TEXT_SHARE:
