@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from analysis.made import call, right_on
 
-from ocrlab.analysis.acceptance import judge, read_thresholds
+from ocrlab.analysis.acceptance import judge, overall, read_thresholds
 from ocrlab.errors import UserError
-from ocrlab.tasks import get_task
+from ocrlab.sample import Sample
+from ocrlab.tasks import ScoreSettings, get_task
 
 
 def judged(rows, **limit):
@@ -93,3 +94,13 @@ def test_stale_scores_get_no_verdict(workspace, server):
     labels.write_bytes(labels.read_bytes().replace(b"168", b"169"))
     workspace.run_stages(until="probe")  # a run that stopped early leaves the old scores
     assert "the data changed" in refusal()
+
+
+def test_a_low_cer_does_not_hide_replaced_names():
+    task = get_task("names")
+    text = "甲方：王建國\n" + "本合約一式兩份，雙方各執一份為憑。" * 4
+    annotation = {"fields": [{"name": "party_a", "kind": "person", "value": "王建國"}]}
+    samples = [Sample(f"{n}.png", text, annotation=annotation) for n in range(500)]
+    rows = task.score(samples, [text.replace("國", "華")] * 40 + [text] * 460, ScoreSettings())
+    cer, nrr = (judge(one, rows) for one in read_thresholds("here", task, {"cer": "2%", "nrr": "1%"}))
+    assert (cer.verdict, nrr.value, nrr.verdict, overall([cer, nrr])) == ("pass", 0.08, "fail", "fail")

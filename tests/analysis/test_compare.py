@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from ocrlab.analysis.comparison_view import comparison_blocks
 from ocrlab.analysis.document import as_markdown, as_text
 from ocrlab.errors import UserError
 from ocrlab.report.leaderboard import leaderboards
+from ocrlab.results import Official
 
 
 def compared(a, b):
@@ -44,7 +46,7 @@ def test_other_data_is_paired_by_name_and_label():
 
 def test_a_setting_that_changed_no_answer_is_called_out():
     a, b = (right_on("m", [1, 0], **{"options.repeat_penalty": value}) for value in (1.0, 1.6))
-    assert "options.repeat_penalty changed no answer. Several Ollama" in compared(a, b).warnings[0]
+    assert "options.repeat_penalty changed no answer. Several Ollama" in " ".join(compared(a, b).warnings)
 
 
 def test_slices_and_examples_show_where_it_moved():
@@ -78,6 +80,12 @@ def test_the_leaderboard_marks_ties_and_exceptions():
     assert "a can't be told apart from b." in text and "c: It ran on the CPU." in text
 
 
+def test_the_leaderboard_sets_our_figures_beside_official_ones():
+    official = Official("image@sha256:00", ours={"em": 0.505, "cm": None}, difference={"em": 0.005}, notes={})
+    text = " ".join(leaderboards({"words": [replace(right_on("m", [1, 0]), official=official)]}).split())
+    assert "1 m * 50.00 [" in text and "ours 50.50 (+0.50) - " in text and "* By the official" in text
+
+
 def test_models_are_compared_by_name(workspace, server, tmp_path):
     server.answer = lambda label, body: label if body["model"] == "vlm" else label[:2]
     workspace.set({"run.models": ["vlm", "other"]})
@@ -87,6 +95,10 @@ def test_models_are_compared_by_name(workspace, server, tmp_path):
     assert call_json("compare")["comparisons"] == [found]
     with pytest.raises(UserError, match="did you mean 'other'"):
         call("compare", "vlm", "otehr")
+    for summary_only in (False, True):
+        workspace.set({"report.summary_only": summary_only})
+        markdown = call("compare", "--markdown", "--html", page := tmp_path / "page.html").stdout
+        assert ("牛肉麵" in markdown) == ("牛肉" in page.read_text(encoding="utf-8")) == (not summary_only)
 
 
 def test_revisions_are_read_from_dvcs_cache(workspace, server):

@@ -100,3 +100,12 @@ def test_a_grid_shows_what_two_changes_do_beyond_their_sum(together, beyond):
     assert found.levels == ("short", "aligned") and found.delta == pytest.approx(beyond)
     assert (found.p_holm < 0.05) == (found.interval.low > 0) == bool(beyond)
     assert not any(comparison.warnings for comparison in effects.comparisons)
+
+
+@pytest.mark.parametrize(("last", "suspected"), [([1, 0], True), ([0, 0], False)])
+def test_the_server_is_suspected_only_if_no_value_changed_an_answer(last, suspected):
+    variants = Plan(sweep={"options.repeat_penalty": [None, 1.1, 1.6]}).expand()
+    patterns = [1, 0], [1, 0], last
+    results = [right_on("m", right, **one.settings) for one, right in zip(variants, patterns, strict=True)]
+    warnings = " ".join(measure_effects(variants, results).comparisons[0].warnings)
+    assert "changed no answer" in warnings and ("ignore them" in warnings) == suspected

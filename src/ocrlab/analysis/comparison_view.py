@@ -49,7 +49,8 @@ def _conditions(comparison: Comparison) -> Iterator[Block]:
         yield Table(["condition", "A", "B"], [_change_cells(change) for change in comparison.changes])
     else:
         yield "No condition differs."
-    yield from (f"Warning: {warning}" for warning in comparison.warnings)
+    if comparison.warnings:
+        yield f"Warning: {' '.join(comparison.warnings)}"
 
 
 def _change_cells(change: Change) -> list[str]:

@@ -6,8 +6,9 @@ from typing import Any
 from ocrlab.results import Result
 
 _MODEL = {"backend", "digest"}
-_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "evaluator", "cdm", "tex"}
+_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "evaluator"}
 _PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
+MAY_BE_IGNORED = "Several Ollama versions accept penalties and ignore them."
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,9 @@ def without_effect(changes: list[Change], same_answers: bool, same_scores: bool)
     if not names or not same_answers or _MODEL & set(names):
         return []
     if sent := [name for name in names if name not in _AFTER_THE_ANSWER]:
-        sentence = f"{' and '.join(sent)} changed no answer."
-        if _PENALTIES & set(sent):
-            sentence += " Several Ollama versions accept penalties and ignore them."
-        if any(None in (change.a, change.b) for change in changes):
-            sentence += " The value may be the server's default."
-        return [sentence]
+        return [
+            f"{' and '.join(sent)} changed no answer.",
+            *[MAY_BE_IGNORED] * bool(_PENALTIES & set(sent)),
+            *["The value may be the server's default."] * any(None in (one.a, one.b) for one in changes),
+        ]
     return [f"{' and '.join(names)} changed no score."] if same_scores else []

@@ -27,7 +27,7 @@ def refuse_stale(params: Params, results: Sequence[Result]) -> None:
         then, whole = result.manifest["conditions"], result.manifest["data"]["whole_samples"]
         now: dict[str, object] = {name: None for name in then if name.startswith("options.")}
         now |= plan_request(params, benchmark, result.model, identities[result.model]).conditions
-        now |= entry.model_dump(include={"task", "min_side", "postprocess", "scorer"})
+        now |= entry.model_dump(include={"task", "min_side", "postprocess", "scorer", "evaluator"})
         changed = [name for name in now if now[name] != then.get(name)]
         if not is_current(result):
             changed.append("the data")

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ocrlab.analysis.document import Block, Heading, Table, as_text, counted
+from ocrlab.analysis.document import Block, Heading, Table, as_text, counted, points
 from ocrlab.analysis.ranking import Standing, standings
-from ocrlab.results import Result
+from ocrlab.results import Official, Result
 from ocrlab.scoring.metric import Metric
 
 
@@ -20,20 +20,33 @@ def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Block]:
             metric for metric in runs[0].task.headline if any(metric.name in run.headline for run in runs)
         ]
         yield Heading(f"{benchmark}: {counted(len(runs[0].rows), 'sample')}, out of 100 [95% interval]")
-        rows = [
-            [
-                f"{standing.rank}{'=' if standing.tied_with else ''}",
-                standing.result.model,
-                *(_cell(standing, metric) for metric in metrics),
-                standing.result.manifest["signature"],
-            ]
-            for standing in ranked
-        ]
+        rows = [row for standing in ranked for row in _rows(standing, metrics)]
         yield Table(
             ["#", "model", *(metric.name for metric in metrics), "signature"], rows, "ll" + "r" * len(metrics)
         )
+        if any(run.official for run in runs):
+            yield "* By the official evaluator. Below it, our scorer's figures (and their difference)."
         yield from _ties(ranked)
         yield from _exceptions([standing.result for standing in ranked])
+
+
+def _rows(standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:
+    result = standing.result
+    yield [
+        f"{standing.rank}{'=' if standing.tied_with else ''}",
+        f"{result.model} *" if result.official else result.model,
+        *(_cell(standing, metric) for metric in metrics),
+        result.manifest["signature"],
+    ]
+    if result.official:
+        yield ["", "ours", *(_our_cell(result.official, metric) for metric in metrics), ""]
+
+
+def _our_cell(official: Official, metric: Metric) -> str:
+    value, difference = official.ours.get(metric.name), official.difference.get(metric.name)
+    if value is None:
+        return "-"
+    return f"{value * metric.scale:.2f}" + ("" if difference is None else f" ({points(metric, difference)})")
 
 
 def _cell(standing: Standing, metric: Metric) -> str:

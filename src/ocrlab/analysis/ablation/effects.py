@@ -7,7 +7,7 @@ from typing import Any
 from ocrlab.analysis.ablation.plan import Variant
 from ocrlab.analysis.comparison import Comparison, Run, compare
 from ocrlab.analysis.comparison_view import DIFFERENCE_HEADERS, comparison_json, difference_cells
-from ocrlab.analysis.conditions import confounding
+from ocrlab.analysis.conditions import MAY_BE_IGNORED, confounding
 from ocrlab.analysis.document import Block, Heading, Table, counted, p_value, points, score, span
 from ocrlab.analysis.intervals import ALPHA, Interval
 from ocrlab.analysis.paired import contrast, holm
@@ -42,17 +42,25 @@ def measure_effects(
 ) -> Effects:
     runs = [Run(variant.name, result) for variant, result in zip(variants, results, strict=True)]
     comparisons = compare([(runs[0], run) for run in runs[1:]], lead, per_metric=True)
-    for place, (variant, found) in enumerate(zip(variants[1:], comparisons, strict=True)):
-        if not found.changes:
-            sentence = f"This changes nothing that {results[0].model} is sent or scored by."
-            comparisons[place] = replace(found, warnings=[*found.warnings, sentence])
-        elif len(found.changes) == len(_moved(variants[0], variant)):  # a grid's cell has them by design
-            kept = [warning for warning in found.warnings if warning not in confounding(found.changes)]
-            comparisons[place] = replace(found, warnings=kept)
+    comparisons = [
+        replace(found, warnings=_warnings(found, comparisons, len(_moved(variants[0], variant))))
+        for variant, found in zip(variants[1:], comparisons, strict=True)
+    ]
     metrics = sorted(shared_metrics(results), key=lambda metric: metric.name != lead)
     return Effects(
         runs, metrics, comparisons, _interactions(variants, results, metrics[0]) if metrics else []
     )
+
+
+def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[str]:
+    """A comparison's warnings, given what the plan intended and what its other variants show."""
+    if not found.changes:
+        return [*found.warnings, "This setting does not apply to this model."]
+    needless = confounding(found.changes) if len(found.changes) == planned_changes else []
+    names = [change.name for change in found.changes]
+    if any(one.identical < one.samples for one in siblings if [it.name for it in one.changes] == names):
+        needless.append(MAY_BE_IGNORED)
+    return [warning for warning in found.warnings if warning not in needless]
 
 
 def _moved(baseline: Variant, variant: Variant) -> list[int]:
@@ -92,8 +100,7 @@ def effects_blocks(effects: Effects) -> Iterator[Block]:
         row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
     headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
     yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
-    for found in effects.comparisons:
-        yield from (f"{found.b}: {warning}" for warning in found.warnings)
+    yield from (f"{found.b}: {' '.join(found.warnings)}" for found in effects.comparisons if found.warnings)
     if effects.interactions:
         rows = [
             [
@@ -118,6 +125,8 @@ def effects_json(effects: Effects) -> dict[str, Any]:
         "benchmark": baseline.benchmark,
         "model": baseline.model,
         "scores": {run.name: run.result.headline for run in effects.runs},
-        "comparisons": [comparison_json(comparison) for comparison in effects.comparisons],
+        "comparisons": [
+            comparison_json(replace(comparison, examples=[])) for comparison in effects.comparisons
+        ],
         "interactions": [vars(one) for one in effects.interactions],
     }

@@ -35,8 +35,8 @@ def command(
     from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.params import load_params
 
-    plan = read_plan(plan_file)
-    shared = scope(plan, load_params(), benchmarks, models) | ({"run.limit": limit} if limit else {})
+    plan, params = read_plan(plan_file), load_params()
+    shared = scope(plan, params, benchmarks, models) | ({"run.limit": limit} if limit else {})
     variants = configure(plan_file, plan, shared)
     prefix = slug(name or plan_file.stem) or "ablation"
 
@@ -71,4 +71,4 @@ def command(
             for one in effects
             for comparison in one.comparisons
         ]
-        write_effects_page(html, prefix, named)
+        write_effects_page(html, prefix, named, params.report.language, params.report.summary_only)

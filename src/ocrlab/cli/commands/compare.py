@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -30,10 +31,14 @@ def command(
     from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.analysis.listed import require_metric
     from ocrlab.analysis.pairing import pair_runs
+    from ocrlab.params import load_params
 
     pairs = pair_runs(names, benchmarks)
     require_metric(metric, (run.result.task for run, _ in pairs))
     comparisons = compare(pairs, metric)
+    report = load_params().report
+    if report.summary_only and form:  # these forms get passed on
+        comparisons = [replace(comparison, examples=[]) for comparison in comparisons]
     if form == "json":
         found = {"comparisons": [comparison_json(comparison) for comparison in comparisons]}
         click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
@@ -42,4 +47,6 @@ def command(
     if html:
         from ocrlab.report.effects import write_effects_page
 
-        write_effects_page(html, " and ".join(names) or "All models", comparisons)
+        write_effects_page(
+            html, " and ".join(names) or "All models", comparisons, report.language, report.summary_only
+        )
