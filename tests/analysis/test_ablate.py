@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from contextlib import redirect_stdout
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from support.needs import REPO
 
 from ocrlab.analysis.ablation.scratch import Scratch
 from ocrlab.errors import UserError
-from ocrlab.params import load_params
+from ocrlab.params import load_params, read_yaml
 
 STUDY = REPO / "experiments/study.yaml"
 SWEEP = "sweep: {options.repeat_penalty: [null, 1.6]}"
@@ -18,6 +19,9 @@ SWEEP = "sweep: {options.repeat_penalty: [null, 1.6]}"
 @pytest.fixture
 def in_process(workspace, monkeypatch):
     """Runs the stages without `dvc repro`'s many processes. DVC still records the experiments."""
+    pipeline = read_yaml(Path("dvc.yaml"))
+    pipeline["stages"] = dict(takewhile(lambda stage: stage[0] != "evaluate", pipeline["stages"].items()))
+    Path("dvc.yaml").write_text(json.dumps(pipeline))
 
     def reproduce(scratch, until=None):
         with monkeypatch.context() as patch, redirect_stdout(None):

@@ -16,12 +16,7 @@ def configured(plan):
     if isinstance(plan, str):
         Path("plan.yaml").write_text(plan, encoding="utf-8")
     plan = read_plan(Path("plan.yaml") if isinstance(plan, str) else plan)
-    benchmarks = [] if plan.task == "names" else ["words"]
-    params = load_params()
-    listed = params.model_copy(
-        update={"run": params.run.model_copy(update={"benchmarks": [*params.benchmarks]})}
-    )
-    return configure("plan.yaml", plan, scope(plan, listed, benchmarks, ["vlm"]))
+    return configure("plan.yaml", plan, scope(plan, load_params(), ["words"], ["vlm"]))
 
 
 def sent(one):
@@ -33,6 +28,7 @@ def sent(one):
     [("repeat-penalty", 5), ("prompt-postprocess", 6), ("cautious-prompt", 2), ("embedded", 3)],
 )
 def test_the_ready_plans_are_valid(workspace, name, count):
+    workspace.set({"benchmarks.words.task": "names"})
     assert len(configured(REPO / "experiments" / f"{name}.yaml")) == count
 
 
