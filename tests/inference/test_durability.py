@@ -98,9 +98,13 @@ def test_status_shows_a_run_and_ctrl_c_stops_it_cleanly(start, server):
     reached, go_on = hold_after(server, 50)
     process = start()
     assert reached.wait(120)
-    assert CliRunner().invoke(
-        ocrlab, ["status"]
-    ).output.splitlines()[2].split()[:5] == ["words", "vlm", "50/200", "0", "running"]
+    assert CliRunner().invoke(ocrlab, ["status"]).output.splitlines()[2].split()[:5] == [
+        "words",
+        "vlm",
+        "50/200",
+        "0",
+        "running",
+    ]
     process.send_signal(signal.SIGINT)
     _, said = process.communicate(timeout=60)
     go_on.set()

@@ -14,6 +14,7 @@ from ocrlab.cli import ocrlab
 from ocrlab.inference.export import reply_flags
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
+from ocrlab.inference.worker import Worker
 
 REFUSED = Response(400, {"error": "Failed to load image"})
 CRASH = Response(500, {"error": "model runner has unexpectedly stopped"})
@@ -116,6 +117,21 @@ def test_a_streak_of_failures_is_an_outage(server, store, concurrency):
         with pytest.raises(Outage, match="samples in a row failed"):
             complete(job, store)
         assert len(job.pending(store)) == 50 and store.failed(job.keys) == []
+
+
+def test_a_streak_takes_in_failures_beyond_a_slow_request(server, store, monkeypatch):
+    stopped, stop = Event(), Worker.stop
+    monkeypatch.setattr(Worker, "stop", lambda worker: (stop(worker), stopped.set()))
+
+    def answer(label, body):
+        if label == "2":
+            stopped.wait(30)
+        return label if label == "0" else REFUSED
+
+    server.answer = answer
+    with pytest.raises(Outage, match="in a row"):
+        complete(job := make_job(server, 20, concurrency=2), store)
+    assert store.failed(job.keys) == []
 
 
 def test_a_small_run_in_which_everything_fails_is_an_outage(server, store):

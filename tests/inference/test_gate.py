@@ -84,6 +84,12 @@ def test_no_approval_is_needed_up_to_the_limit(gated, limit):
     assert passes(gated) == 30
 
 
+def test_a_raised_limit_leaves_nothing_waiting(gated):
+    stops(gated)
+    gated.set({"run.approve_above": 30})
+    assert passes(gated) == 10 and "Nothing is waiting" in command("approve").output
+
+
 def test_the_limit_is_on_a_models_sum(server, store):
     jobs = [make_job(server, 30, benchmark=name) for name in ("one", "two")]
     with pytest.raises(UserError, match="60 new requests"):

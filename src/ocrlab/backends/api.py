@@ -128,7 +128,7 @@ class Api:
             return Failure(said)
         if status == 408 or status >= 500:
             return Failure(said, worth_retrying=not _LASTING_500.search(text))
-        return (NotFound if status == 404 else Outage)(f"{response.url} answered {said}")
+        return (NotFound if status in (404, 405) else Outage)(f"{response.url} answered {said}")
 
 
 def retry_after(headers: httpx.Headers) -> float | None:

@@ -27,8 +27,9 @@ def clear(
 
 def require_approval(jobs: Sequence[Job], store: Store, approve_above: int | None) -> None:
     served = [job for job in jobs if job.model.served]
-    reviews.shelve_older(store, served)
-    if approve_above is None or not (gated := _unapproved(served, store, approve_above)):
+    gated = [] if approve_above is None else _unapproved(served, store, approve_above)
+    reviews.shelve(store, served)
+    if not gated:
         return
     for job, new_requests in gated:
         run_smoke(job, store, new_requests)

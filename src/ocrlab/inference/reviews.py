@@ -31,12 +31,11 @@ def open_review(
     store.set_record(kind, name, review | content)
 
 
-def shelve_older(store: Store, jobs: list[Job]) -> None:
-    """What the user has replaced by other settings must not be approved along with them."""
-    runs, current = {(job.benchmark, job.model_name) for job in jobs}, {job.signature for job in jobs}
+def shelve(store: Store, jobs: list[Job]) -> None:
+    """Earlier smoke runs of these models and benchmarks must not be approved along with their successors."""
+    runs = {(str(Path.cwd()), job.benchmark, job.model_name) for job in jobs}
     for name, review in waiting(store, "review").items():
-        same_run = review["folder"] == str(Path.cwd()) and (review["benchmark"], review["model"]) in runs
-        if same_run and name not in current:
+        if (review["folder"], review["benchmark"], review["model"]) in runs:
             store.set_record("review", name, review | {"waiting": False})
 
 

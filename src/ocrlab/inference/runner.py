@@ -64,10 +64,12 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: 
                 store.add_attempts((outcome.key, attempt) for attempt in outcome.attempts)
             if outcome.answer is None:
                 outages.append(str(outcome.outage))
+                streak.note_unanswered(outcome.key)
                 continue
             failed = outcome.answer["error"] is not None
-            if failed and outages:
+            if failed and outages:  # too close to the outage to blame the sample
                 store.add_attempts([(outcome.key, outcome.answer)])
+                streak.note_unanswered(outcome.key)
                 continue
             store.add([(outcome.key, outcome.answer | {"setup": setup})])
             progress.advance(failed)

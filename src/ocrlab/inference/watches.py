@@ -58,19 +58,32 @@ class StreakWatch:
         accepted = reviews.is_approved(store, "streak", job.request.signature)
         self._places = {key: place for place, key in enumerate(asked) if not accepted and key not in retried}
         self._failed: dict[int, str] = {}
+        self._found = False
 
     def note(self, key: str, error: str) -> str | None:
-        """Takes a failure, and says why the run must stop if it completes a streak."""
-        if (place := self._places.get(key)) is None:
+        """Takes a stored failure, and says why the run must stop if it completes a streak."""
+        if not (length := self._join(key)):
             return None
-        self._failed[place] = key
-        around = (takewhile(self._failed.__contains__, count(*way)) for way in ((place, -1), (place + 1, 1)))
-        streak = [self._failed[neighbour] for side in around for neighbour in side]
-        if len(streak) < self._length:
-            return None
-        self._store.withdraw(streak, "a streak of failures")
-        said = f"{len(streak)} samples in a row failed, the last with: {error}"
+        self._found = True
+        said = f"{length} samples in a row failed, the last with: {error}"
         reviews.open_review(self._store, "streak", self._job.request.signature, self._job, {"said": said})
         return (
             f"{said}\nIf the samples are at fault, `ocrlab approve --failures` lets them be scored as wrong."
         )
+
+    def note_unanswered(self, key: str) -> None:
+        """A request that was in flight when a streak was found may link it to further failures."""
+        if self._found:
+            self._join(key)
+
+    def _join(self, key: str) -> int:
+        """Withdraws the streak that this sample is in, and gives its length; 0 if there is none."""
+        if (place := self._places.get(key)) is None:
+            return 0
+        self._failed[place] = key
+        around = (takewhile(self._failed.__contains__, count(*way)) for way in ((place, -1), (place + 1, 1)))
+        streak = [self._failed[neighbour] for side in around for neighbour in side]
+        if len(streak) < self._length:
+            return 0
+        self._store.withdraw(streak, "a streak of failures")
+        return len(streak)
