@@ -1,0 +1,81 @@
+"""What each defence sends to review. None of them changes a value."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ocrlab.guards.finding import Values, find_values
+from ocrlab.guards.known_names import KnownNames
+from ocrlab.guards.template import Form
+from ocrlab.scoring.explain import UNREADABLE, narrow
+from ocrlab.scoring.names.document import bare
+from ocrlab.scoring.names.fields import PERSON
+
+_OUTER_MARKS = re.compile(r"\A[^\w-]+|\W+\Z")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """One line of the review queue."""
+
+    field: str
+    value: str
+    reason: str
+    suggestion: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    image: str
+    answer: str
+    form: Form
+    values: Values
+
+    def legible(self) -> Iterator[tuple[str, str]]:
+        """Field names and values, less those that `missing` reports."""
+        for name, values in self.values.items():
+            yield from ((name, value) for value in values if not UNREADABLE.search(value))
+
+
+def missing(document: Document) -> Iterator[Doubt]:
+    """What no defence can vouch for. Each of them sends these to review."""
+    for name, values in document.values.items():
+        if not values:
+            yield Doubt(name, "", "not found in the answer")
+        yield from (
+            Doubt(name, value, "marked as unreadable") for value in values if UNREADABLE.search(value)
+        )
+
+
+def unlisted(document: Document, known: KnownNames) -> Iterator[Doubt]:
+    for name, value in document.legible():
+        if document.form[name].kind == PERSON and value not in known:
+            close = known.close_to(value)
+            reason = "close to a listed name" if close else "close to no listed name: it may be invented"
+            yield Doubt(name, value, reason, " / ".join(close))
+
+
+def read_otherwise(document: Document, second: dict[str, str]) -> Iterator[Doubt]:
+    """`second` is the other reader's text for each field: of its box, or else of the whole page."""
+    for name, value in document.legible():
+        text, has_box = second[name], document.form[name].box is not None
+        # A box may or may not take in the role word.
+        others = find_values(document.form, text)[name] or [_OUTER_MARKS.sub("", text)] * has_box
+        if not any(others):
+            yield Doubt(name, value, "the second reader could not read it")
+        elif _plain(value) not in map(_plain, others):
+            yield Doubt(name, value, "the second reader read it otherwise", others[0])
+
+
+def unstable(document: Document, rereadings: Sequence[str]) -> Iterator[Doubt]:
+    again = [find_values(document.form, answer) for answer in rereadings]
+    for name, value in document.legible():
+        if differing := [values[name] for values in again if _plain(value) not in map(_plain, values[name])]:
+            others = dict.fromkeys(other for values in differing for other in values)
+            yield Doubt(
+                name, value, f"changed in {len(differing)} of {len(again)} more readings", " / ".join(others)
+            )
+
+
+def _plain(value: str) -> str:
+    return _OUTER_MARKS.sub("", narrow(bare(value)))

@@ -1,0 +1,93 @@
+"""Finds a form's fields in an answer, with no label to go by."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from ocrlab.guards.template import Form, Slot
+from ocrlab.scoring.names.document import after_thinking
+from ocrlab.scoring.names.fields import PERSON, clean
+from ocrlab.scoring.names.json_answer import read_json_answer
+from ocrlab.scoring.names.letters import Letters, without_markup
+from ocrlab.scoring.names.place import COLONS
+
+Values = dict[str, list[str]]  # each field's distinct values; none if it was not found
+
+_LONGEST_VALUE, _LONGEST_CHINESE_NAME, _MOST_MENTIONS = 80, 4, 50
+_NAME_GOES_ON = re.compile(r"[ ·‧・．'\-*_]*|\. ?")
+_VALUE_GOES_ON = re.compile(r"[^\n\t|<，。；]*")
+
+
+def choose_form(forms: Sequence[Form], answer: str) -> tuple[Form, Values]:
+    """The form of which the answer shows the most fields; among equals, the one that lacks the fewest."""
+
+    def shown(values: Values) -> tuple[int, int]:
+        return sum(map(bool, values.values())), -len(values)
+
+    return max(((form, find_values(form, answer)) for form in forms), key=lambda pair: shown(pair[1]))
+
+
+def find_values(form: Form, answer: str) -> Values:
+    answer = after_thinking(clean(answer))
+    structured = read_json_answer(answer, form)
+    named = structured.values if structured else {}
+    letters = Letters((structured.text or "") if structured else answer)
+    roles = tuple(_folded(word) for slot in form.values() for word in slot.after)
+    found = {
+        name: named[name] if name in named else _mentions(slot, letters, roles) for name, slot in form.items()
+    }
+    return {name: list(dict.fromkeys(filter(None, values))) for name, values in found.items()}
+
+
+@cache
+def _folded(word: str) -> str:
+    return Letters(word).text
+
+
+def _mentions(slot: Slot, letters: Letters, roles: tuple[str, ...]) -> list[str]:
+    """Role words also occur in running text, so only the mentions that look most like labels count."""
+    if not slot.after:
+        return []
+    stops = tuple(map(_folded, slot.before))
+    words = sorted(map(_folded, slot.after), key=len, reverse=True)
+    ranked: dict[tuple[bool, ...], list[tuple[int, int | None]]] = {}
+    for role in re.finditer("|".join(map(re.escape, words)), letters.text):
+        start = _past_remark(letters, role.end())
+        ends = [at for stop in stops if (at := letters.text.find(stop, start, start + _LONGEST_VALUE)) >= 0]
+        colon, set_off = not COLONS.isdisjoint(letters.gap(start)), letters.has_gap(role.start())
+        ranked.setdefault((bool(ends), colon, set_off), []).append((start, min(ends, default=None)))
+    values = []
+    for start, stop in ranked[max(ranked)][:_MOST_MENTIONS] if ranked else []:
+        end = _end(slot, letters, start, stop, roles)
+        values.append(" ".join(without_markup(letters.written(start, end)).split()) if start < end else "")
+    return values
+
+
+def _past_remark(letters: Letters, position: int) -> int:
+    """Steps over the brackets in 甲方（出租人）：."""
+    if letters.gap(position).strip() in ("(", "（"):
+        closed = letters.next_gap(position)
+        if not COLONS.isdisjoint(letters.gap(closed)):
+            return closed
+    return position
+
+
+def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tuple[str, ...]) -> int:
+    goes_on = _NAME_GOES_ON if slot.kind == PERSON else _VALUE_GOES_ON
+    limit = min(start + _LONGEST_VALUE, len(letters.text)) if stop is None else stop
+    spaces, end = [], start
+    while end < limit and not letters.text.startswith(roles, end):
+        if end > start and letters.has_gap(end):
+            gap = letters.gap(end)
+            if stop is None and not COLONS.isdisjoint(gap):  # the last word was the next label
+                return spaces[-1] if spaces else start
+            if stop is None and not goes_on.fullmatch(gap):
+                break
+            if gap.isspace():
+                spaces.append(end)
+        end += 1
+    # Spaces inside a Chinese name are an engine's habit; after two or more letters, in a long run, they end it.
+    too_long = (
+        slot.kind == PERSON and end - start > _LONGEST_CHINESE_NAME and not letters.text[start].isascii()
+    )
+    return spaces[0] if too_long and spaces and spaces[0] - start > 1 else end
