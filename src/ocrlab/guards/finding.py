@@ -86,7 +86,7 @@ def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tupl
             if gap.isspace():
                 spaces.append(end)
         end += 1
-    # Spaces inside a Chinese name are an engine's habit; after two or more letters, in a long run, they end it.
+    # Spaces inside a Chinese name are an engine's habit; in a run too long for a name, one ends it.
     too_long = (
         slot.kind == PERSON and end - start > _LONGEST_CHINESE_NAME and not letters.text[start].isascii()
     )

@@ -90,7 +90,7 @@ def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
         text = clean(path.read_text(encoding or "utf-8-sig"))
     except UnicodeError as error:
         raise UserError(
-            f"{path} is not {encoding or 'UTF-8'}. Save it as UTF-8, or set guards.encoding (big5, gb18030, utf-16)."
+            f"{path} is not {encoding or 'UTF-8'}. Save it as UTF-8, or set guards.encoding, such as big5."
         ) from error
     except LookupError as error:
         raise UserError(f"guards.encoding: {error}") from error

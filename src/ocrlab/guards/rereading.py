@@ -29,7 +29,7 @@ class Rereading:
     def of(
         cls, reader: Job, purpose: str, documents: Sequence[Document], views: dict[str, dict[str, View]]
     ) -> Self:
-        """`reader` has the request and the documents' images. `views` is by image, then by a name for the view."""
+        """`reader` has the request and the documents' images. `views` is by image, then by name."""
 
         def images(wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
             # Made again when they are sent: all of them at once might not fit in memory.

@@ -10,7 +10,7 @@ Box = list[float]  # left, top, right and bottom, as shares of the page
 
 
 def disturbed(page: Image.Image, number: int) -> bytes:
-    """The page slightly turned, shifted or cropped, in rotation. It is never mirrored, which nobody can read."""
+    """The page slightly turned, shifted or cropped, by turns. Never mirrored: nobody can read that."""
     cycle, way = divmod(number, 3)
     amount = (1 + cycle // 2) * (-1) ** cycle
     paper = page.getpixel((0, 0))

@@ -22,6 +22,7 @@ _MOST_HITS = 300  # of one search; an answer that loops has no end of them
 _SEEDS_KEPT = 3
 _MOST_RIVALS = 20
 _ALIKE = 0.5
+_LABEL_ABOVE = 0.5  # a label at the end of the line above may be another sentence's last word
 _OUTER_MARKS = re.compile(r"\A([\W_]*).*?([\W_]*)\Z", re.DOTALL)
 
 
@@ -166,6 +167,8 @@ class _Alignment:
         if not (opens and closes) and Levenshtein.normalized_similarity(found, place.value) < _ALIKE:
             return 0
         fit = place.fit(found, before, after, opens + closes, start / len(answer.text))
+        if before.own and "\n" in answer.gap(start) and "\n" not in self.reference.gap(place.start):
+            fit -= _LABEL_ABOVE
         # An intact value needs no clean edges: it may touch text that the reference lacks.
         return max(fit, LEAST_FIT) if found == place.value and (opens or closes) else fit
 

@@ -99,7 +99,7 @@ class Place:
 def _goes_on(context: str, outwards: str) -> bool:
     """Whether the context starts right here, and not after a letter or two that the reference lacks."""
     here, *later = (agreement(context, outwards[skipped:]) for skipped in range(3))
-    return here >= max(1, *later)
+    return here >= max(1 if outwards[:1] == context[:1] else 2, *later)
 
 
 def _side(own: str, neighbour: str) -> Side:
