@@ -139,5 +139,6 @@ def open_store(path: Path | None = None) -> Iterator[Store]:
             yield store
     except sqlite3.Error as error:
         raise UserError(
-            f"the store {path} failed: {error}. Mend that and run again; committed answers are kept."
+            f"the store {path} failed: {error}. Check the disk's free space and permissions, "
+            "then run again; the answers so far are kept."
         ) from error
