@@ -95,7 +95,7 @@ class Board:
         for exception in result.manifest["exceptions"]:
             # One that strings.toml lacks may name a file.
             unknown = self.t("board.exception_withheld") if self.summary_only else exception
-            yield self.t.sentence(exception) or unknown
+            yield self.t.caveat(exception) or unknown
         own = result.manifest["conditions"]
         peers = [run.manifest["conditions"] for run in self.results]
         peers = [peer for peer in peers if peer["backend"] == own["backend"] and "prompt" in peer]

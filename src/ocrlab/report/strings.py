@@ -31,9 +31,14 @@ class Strings:
         """The word for a name from the data, such as a flag. One that the table lacks stands for itself."""
         return self.sections[section].get(name, name)
 
-    def sentence(self, english: str) -> str | None:
-        """A manifest's exception or a comparison's warning in this language; None if the table lacks it."""
+    def caveat(self, english: str) -> str | None:
+        """A manifest's exception or a comparison's warning, translated; None if the table lacks any of it."""
+        sentences = [self._sentence(sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", english)]
+        return self("page.space").join(sentences) if all(sentences) else None
+
+    def _sentence(self, english: str) -> str:
         for name, (template, *_) in string_table()["sentence"].items():
-            if found := re.fullmatch(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(template)), english):
+            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(template))
+            if found := re.fullmatch(pattern, english):
                 return self(f"sentence.{name}", **found.groupdict())
-        return None
+        return ""

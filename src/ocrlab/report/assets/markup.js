@@ -1,5 +1,5 @@
-// Shows a page's Markdown with its tables and formulas. Model output never reaches the page as HTML:
-// it is parsed in a document that runs and loads nothing, and only what is listed here is copied out.
+// Shows a page's Markdown with its tables and formulas. Model output never reaches the page as it is:
+// only the tags and attributes listed here are kept, and all else is text.
 
 const TABLE_TAGS = new Set("table caption thead tbody tfoot tr th td".split(" "));
 const MATH_TAGS = new Set(
@@ -45,15 +45,22 @@ function withFormulas(text, { pattern, formulas }) {
   return [...parts, text.slice(done)];
 }
 
-function copyTable(node, math) {
-  if (node.nodeType === Node.TEXT_NODE) return withFormulas(node.data, math);
-  const children = [...node.childNodes].flatMap((child) => copyTable(child, math));
-  if (!TABLE_TAGS.has(node.localName)) return node.localName === "br" ? [" "] : children;
-  const copy = element(node.localName, "", ...children);
-  for (const span of ["colSpan", "rowSpan"]) {
-    if (node[span] > 1) copy[span] = Math.min(node[span], MOST_SPAN);
+// Table tags are written afresh with their spans alone, other tags go, and any other < is text.
+function tableTagsOnly(source) {
+  return source.replace(/<(\/?)([a-z][\w-]*)([\s/][^<>]*)?>|</gi, (_, slash, name, attributes = "") => {
+    if (!name) return "&lt;";
+    if (!TABLE_TAGS.has(name.toLowerCase())) return /^(br|p|div)$/i.test(name) ? " " : "";
+    const spans = [...attributes.matchAll(/\b(colspan|rowspan)\s*=\s*["']?(\d+)/gi)];
+    return `<${slash}${name}${spans.map(([, span, size]) => ` ${span}=${Math.min(size, MOST_SPAN)}`).join("")}>`;
+  });
+}
+
+function htmlTable(source, math) {
+  const parsed = parseInert(tableTagsOnly(source));
+  for (const cell of parsed.querySelectorAll("td, th, caption")) {
+    if (!cell.children.length) cell.replaceChildren(...withFormulas(cell.textContent, math));
   }
-  return [copy];
+  return [...parsed.childNodes];
 }
 
 function pipeTable(source, math) {
@@ -86,6 +93,6 @@ function alternate(text, pattern, onMatch, onRest) {
 function renderPage(text, math) {
   const prose = (rest) => paragraphs(rest.trim(), math);
   const markdown = (rest) => alternate(rest, PIPE_TABLE, (table) => pipeTable(table, math), prose);
-  const blocks = alternate(text, HTML_TABLE, (table) => copyTable(parseInert(table), math), markdown);
+  const blocks = alternate(text, HTML_TABLE, (table) => htmlTable(table, math), markdown);
   return element("div", "rendering", ...blocks);
 }

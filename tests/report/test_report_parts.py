@@ -1,0 +1,125 @@
+import random
+import re
+from base64 import b64decode
+from importlib.resources import files
+from io import BytesIO
+from itertools import pairwise
+from string import Formatter
+
+import pytest
+from lxml import etree
+from PIL import ExifTags, Image
+
+from ocrlab.report.browser import pictures
+from ocrlab.report.browser.diff import confusions, diff
+from ocrlab.report.browser.formulas import formulas_in
+from ocrlab.report.charts.bars import heat_map, stacked_bars
+from ocrlab.report.charts.intervals import Estimate, error_bars
+from ocrlab.report.charts.scatter import Point, scatter
+from ocrlab.report.charts.svg import ticks
+from ocrlab.report.strings import LANGUAGES, Strings, string_table
+from ocrlab.scoring.explain import KINDS
+
+
+def test_a_diff_leads_from_the_label_to_the_prediction():
+    rng = random.Random(0)
+    for _ in range(500):
+        label, prediction = ("".join(rng.choices("ab 𠮷田\n", k=rng.choice([0, 3, 9, 90]))) for _ in "ab")
+        counts, read, written = diff(label, prediction), 0, 0
+        for kept, missing, added in zip(counts[::3], counts[1::3], counts[2::3], strict=True):
+            assert label[read : read + kept] == prediction[written : written + kept] and missing + added
+            read, written = read + kept + missing, written + kept + added
+        assert label[read:] == prediction[written:]
+
+
+@pytest.mark.parametrize(
+    ("label", "prediction", "pairs"),
+    [
+        ("𠮷田", "吉田", [("𠮷", "吉")]),
+        ("臺灣銀行", "台湾銀行", [("臺", "台"), ("灣", "湾")]),
+        ("牛肉麵", "看不清", []),
+    ],
+)
+def test_confusions_are_characters_and_not_other_words(label, prediction, pairs):
+    assert list(confusions(label, prediction, diff(label, prediction))) == pairs
+
+
+def test_formulas_become_mathml_and_bad_ones_stay_source():
+    bomb = r"$\newcommand{\a}[1]{#1#1#1}" + r"\a{" * 30 + "x" + "}" * 30 + "$"
+    found = formulas_in(
+        [r"\[x \tag{1}\] \(y\) $\frac{$ $5 or $6", bomb, "$$" + "{" * 3900 + "$$", r"\[a" * 10_000]
+    )
+    assert list(found) == [r"\[x \tag{1}\]", r"\(y\)"]
+    assert 'display="block"' in found[r"\[x \tag{1}\]"] and "display" not in found[r"\(y\)"]
+
+
+def shown(monkeypatch, image, kind, **options):
+    image.save(buffer := BytesIO(), kind, **options)
+    monkeypatch.setattr(pictures, "read_images", lambda path, wanted: [("a", buffer.getvalue())])
+    (url,) = pictures.pictures(None, ["a"], pictures.SIZES["line"], 10**6)
+    return Image.open(BytesIO(b64decode(url.partition(",")[2])))
+
+
+def test_pictures_are_upright_on_white_and_tell_nothing_else(monkeypatch):
+    photo = Image.new("RGB", (2000, 1000), "white")
+    photo.paste("black", (0, 0, 1000, 1000))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "someone"
+    picture = shown(monkeypatch, photo, "JPEG", exif=exif, comment="private")
+    assert picture.height == pytest.approx(picture.width * 2, abs=2) and picture.height < 500
+    assert picture.getpixel((5, 5))[0] < 10 and picture.getpixel((5, picture.height - 5))[0] > 245
+    assert not picture.getexif() and "comment" not in picture.info
+    assert shown(monkeypatch, Image.new("RGBA", (40, 40)), "PNG").getpixel((0, 0)) == (255, 255, 255)
+
+
+def test_ticks_are_few_and_span_the_values():
+    rng = random.Random(0)
+    for _ in range(500):
+        low = rng.uniform(-1, 1) * 10 ** rng.randint(-3, 4)
+        high = low + rng.choice([0, rng.random() * 10 ** rng.randint(-2, 4)])
+        values = [tick["value"] for tick in ticks(low, high)]
+        assert 2 <= len(values) <= 7 and values[0] <= low + 1e-6 and values[-1] >= high - 1e-6
+
+
+def test_charts_keep_labels_as_text():
+    label = '<script>"\0</svg>'
+    for chart in (
+        error_bars([Estimate(label, 0, 0, 0)], "axis", from_zero=True),
+        scatter([Point(label, 0, 0)], "x", "y"),
+        stacked_bars([label], {"part": [0]}, "axis", "d"),
+        heat_map([label], {label: [None]}, 0, 0),
+    ):
+        tree = etree.fromstring(str(chart))
+        assert '<script>" </svg>' in tree.get("aria-label") and not tree.xpath("//*[local-name() = 'script']")
+
+
+def test_points_in_one_place_get_labels_apart():
+    tree = etree.fromstring(str(scatter([Point(f"model-{n}", 1, 50) for n in range(9)], "x", "y")))
+    labels = [text for text in tree.iter("{*}text") if text.text.startswith("model")]
+    places = sorted((text.get("text-anchor"), float(text.get("y"))) for text in labels)
+    assert len(places) == 9
+    assert all(a[0] != b[0] or b[1] - a[1] >= 12 for a, b in pairwise(places))
+
+
+def test_every_string_is_in_every_language_with_the_same_blanks():
+    table = string_table()
+    for row in (row for rows in table.values() for row in rows.values()):
+        blanks = [{name for _, name, _, _ in Formatter().parse(text)} - {None} for text in row]
+        assert len(row) == len(LANGUAGES) and all(one == blanks[0] for one in blanks), row
+    assert set(KINDS) <= set(table["kind"])
+    sources = [file for file in files("ocrlab.report").rglob("*") if file.suffix in (".py", ".html", ".js")]
+    used = {
+        key
+        for file in sources
+        for key in re.findall(r"""\bt\(["'](\w+)\.(\w+)["']""", file.read_text("utf-8"))
+    }
+    assert len(used) > 80 and [key for key in used if key[1] not in table[key[0]]] == []
+
+
+def test_caveats_are_translated_or_left_alone():
+    t = Strings("zh-TW")
+    assert (
+        t.caveat("Requests that failed, and are scored as wrong: 1,200.")
+        == "有 1,200 個請求失敗，以答錯計分。"
+    )
+    assert t.caveat("Something new.") is None
