@@ -56,6 +56,7 @@ def test_names_may_differ_in_leading_folders(name):
         ({"p.tsv": "c/1.jpg\t甲\n"}, "no prediction matches a label, such as 'a/1.jpg'"),
         ({"p.tsv": "a/1.jpg\t甲\na/1.jpg\t乙\n"}, "line 2: a/1.jpg is listed twice"),
         ({"p.csv": "image,text,prediction\na/1.jpg,甲,乙\n"}, "both 'text' and 'prediction'"),
+        ({"p.csv": "image,text\na/1.jpg,甲\n乙\n"}, "line 3: '乙' has no cell for its text"),
         ({"p/a/1.txt": "甲", "p/a/1.md": "乙"}, "both a/1.md and a/1.txt fit"),
     ],
 )

@@ -93,7 +93,13 @@ def _under_header(rows: _Rows, reading: Reading) -> Iterator[Record]:
             )
         elif any(cell.strip(SPACE) for cell in cells) and cells != header:
             values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            yield reading.record(f"line {number}", values, columns)
+            if columns[1] in values:
+                yield reading.record(f"line {number}", values, columns)
+            else:
+                reading.problems.append(
+                    f"line {number}: {quoted(cells[0])} has no cell for its text. "
+                    "A text of several lines needs quotes, in a CSV file"
+                )
 
 
 def _without_header(rows: list[tuple[int, list[str]]], reading: Reading) -> Iterator[Record]:
