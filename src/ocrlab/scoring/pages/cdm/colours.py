@@ -1,0 +1,104 @@
+"""Tokens to LaTeX in which each token that may leave ink has its own colour."""
+
+import re
+from dataclasses import dataclass
+
+from ocrlab.scoring.pages.cdm import commands
+from ocrlab.scoring.pages.cdm.allowed import make_safe
+from ocrlab.scoring.pages.cdm.commands import UnreadableError, named
+from ocrlab.scoring.pages.cdm.parse import Tokens
+from ocrlab.scoring.pages.cdm.tokens import closers
+
+_MOST_COLOURS = 5800
+_SKIPPED = {"\\", "\\ ", "&", "$", "~"} | named(
+    r"\ , ! quad qquad displaystyle scriptstyle boldmath mathchoice ensuremath cr def edef gdef the today url"
+    " index a left right"
+)
+_SKIPPED_START = re.compile(r"[{}^_]|\\(?:begin|end)\{|\\[A-Za-z]*(?:rule|line)")
+
+
+@dataclass(frozen=True)
+class Coloured:
+    latex: str
+    tokens: dict[str, str]  # by colour, left to right
+
+
+def colour(tokens: Tokens) -> Coloured:
+    """Raises `UnreadableError` if a command lacks an argument."""
+    painter = _Painter(tokens)
+    painter.paint(0, len(tokens), depth=0)
+    return Coloured(" ".join(painter.parts), painter.coloured)
+
+
+class _Painter:
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.ends = closers(tokens)
+        self.parts: list[str] = []
+        self.coloured: dict[str, str] = {}
+
+    def paint(self, place: int, stop: int, depth: int) -> None:
+        while place < stop:
+            place = self._item(place, stop, depth)
+
+    def _item(self, place: int, stop: int, depth: int) -> int:
+        token = self.tokens[place]
+        if token in commands.ARGUMENT_COUNTS:
+            return self._command(place, stop, depth + 1)
+        if token in _SKIPPED or _SKIPPED_START.match(token) or (token == "]" and place < 3):
+            self.parts.append(make_safe(token))
+        else:  # Q17: an unknown command or symbol is a token too, though it draws nothing.
+            opener, closer = self._wrapper(token)
+            self.parts.append(opener + make_safe(token) + closer)
+        return place + 1
+
+    def _wrapper(self, token: str) -> tuple[str, str]:
+        if (number := len(self.coloured) + 1) > _MOST_COLOURS:
+            return "", ""
+        rgb = f"{number // 324 * 15},{number // 18 % 18 * 15},{number % 18 * 15}"
+        self.coloured[rgb] = token
+        return rf"\mathcolor[RGB]{{{rgb}}}{{", "}"
+
+    def _command(self, place: int, stop: int, depth: int) -> int:
+        if depth > commands.DEEPEST:
+            raise UnreadableError
+        name, first = self.tokens[place], len(self.parts)
+        opener, closer = self._wrapper(name) if name in commands.OWN_INK else ("", "")
+        self.parts.append(opener + make_safe(name))
+        place += 1
+        if name in commands.WITH_OPTION and self.tokens[place : place + 1] == ["["]:
+            place = self._option(place, stop, depth)
+        for number in range(commands.ARGUMENT_COUNTS[name]):
+            hidden = name in commands.HIDDEN_ARGUMENT or (name in commands.SPANS and number < 2)
+            place = self._argument(place, stop, depth, hidden)
+        self.parts[-1] += closer
+        if name in commands.ACCENTS and self.tokens[place : place + 1] == ["_"]:
+            self.parts[first] = "{" + self.parts[first]
+            self.parts[-1] += "}"
+        return place
+
+    def _option(self, place: int, stop: int, depth: int) -> int:
+        try:
+            end = self.tokens.index("]", place, stop)
+        except ValueError:
+            raise UnreadableError from None
+        self.parts.append("[{")  # The braces hide the bracket of each \mathcolor[RGB].
+        self.paint(place + 1, end, depth)
+        self.parts.append("}]")
+        return end + 1
+
+    def _argument(self, place: int, stop: int, depth: int, hidden: bool) -> int:
+        if place >= stop or self.tokens[place] == "}":
+            raise UnreadableError
+        braced = self.tokens[place] == "{"
+        if (end := self.ends.get(place, stop) if braced else place) >= stop:
+            raise UnreadableError
+        self.parts.append("{")
+        if hidden:
+            self.parts += map(make_safe, self.tokens[place + braced : end + 1 - braced])
+        elif braced:
+            self.paint(place + 1, end, depth)
+        else:
+            end = self._item(place, stop, depth) - 1
+        self.parts.append("}")
+        return end + 1

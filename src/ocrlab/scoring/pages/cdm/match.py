@@ -1,0 +1,82 @@
+"""The score of two drawings: couple their tokens, and keep the couples that lie alike."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrlab.scoring.pages.assignment import Matrix, solver
+from ocrlab.scoring.pages.cdm.boxes import Drawing
+from ocrlab.scoring.pages.cdm.canonical import canonical
+
+Flags = NDArray[np.bool_]
+
+_LOOKALIKE_COST, _PLACE_WEIGHT, _ORDER_WEIGHT = 0.005, 0.05, 0.15
+_ROUNDS, _DRAWS, _SEED = 5, 500, 2026
+_TOLERANCE = 30  # Q18: in pixels, nearly a line's height, so 2^2, 2_2 and 22 are equal.
+
+
+def score(truth: Drawing, guess: Drawing) -> float:
+    if not truth.tokens or not guess.tokens:
+        return 0.0
+    if truth == guess:
+        return 1.0
+    ours, theirs = np.array(truth.boxes, dtype=float), np.array(guess.boxes, dtype=float)
+    alike = _equal(*([canonical(token) for token in side.tokens] for side in (truth, guess)))
+    names = np.where(_equal(truth.tokens, guess.tokens), 0, np.where(alike, _LOOKALIKE_COST, 1))
+    edges = zip((ours / (truth.size * 2)).T, (theirs / (guess.size * 2)).T, strict=True)
+    places = sum(abs(left[:, None] - right) for left, right in edges) / 4
+    order = abs(np.arange(len(ours))[:, None] - np.arange(len(theirs))) / max(len(ours), len(theirs))
+    rows, columns = solver()(names + _PLACE_WEIGHT * places + _ORDER_WEIGHT * order)
+    passed = _in_place(_centres(ours[rows]), _centres(theirs[columns]))
+    return round(2 * int((passed & alike[rows, columns]).sum()) / (len(ours) + len(theirs)), 3)
+
+
+@lru_cache(maxsize=512)
+def draws(count: int) -> NDArray[np.int64]:
+    """The pairs that repeated `choice(count, 2, replace=False)` gives, each in either order.
+
+    `choice` uses Floyd's algorithm, then a shuffle: three bounded integers, which one call draws for all.
+    """
+    first, second, _ = np.random.default_rng(_SEED).integers([count - 1, count, 2], size=(_DRAWS, 3)).T
+    return np.array([first, np.where(second == first, count - 1, second)])
+
+
+def _equal(left: Sequence[str], right: Sequence[str]) -> Flags:
+    codes = {token: code for code, token in enumerate({*left, *right})}
+    flags: Flags = np.equal.outer([codes[token] for token in left], [codes[token] for token in right])
+    return flags
+
+
+def _centres(boxes: Matrix) -> Matrix:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def _in_place(ours: Matrix, theirs: Matrix) -> Flags:
+    """Each round may explain another part, such as a line that was broken elsewhere."""
+    passed = np.full(len(ours), len(ours) <= 2)
+    for _ in range(_ROUNDS):
+        waiting = np.flatnonzero(~passed)
+        if len(waiting) <= 2 or not (inliers := _best_fit(ours[waiting], theirs[waiting])).any():
+            break
+        passed[waiting[inliers]] = True
+    return passed
+
+
+def _best_fit(ours: Matrix, theirs: Matrix) -> Flags:
+    """RANSAC: the couples that the best of the drawn shifts and scales brings together."""
+    first, second = draws(len(ours))
+    shift = (theirs[first] + theirs[second]) / 2 - (ours[first] + ours[second]) / 2
+    our_reach, their_reach = (np.hypot(*(side[first] - side[second]).T) / 2 for side in (ours, theirs))
+    scale = their_reach[:, None] / (our_reach[:, None] + 1e-10)
+    # The scale is about the centre of all couples, not of the two drawn.
+    centre = ours.mean(axis=0)
+    x, y = (
+        scale * (ours[:, axis] - centre[axis]) + centre[axis] + shift[:, [axis]] - theirs[:, axis]
+        for axis in (0, 1)
+    )
+    distances = np.sqrt(x * x + y * y)
+    inliers: Flags = distances < _TOLERANCE
+    best = np.lexsort(((distances * inliers).sum(axis=1), -inliers.sum(axis=1)))[0]
+    return inliers[best, :]
