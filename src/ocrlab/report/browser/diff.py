@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Levenshtein
 
+_SLACK = 1000  # what a looping answer says past twice the label and this much is simply added
 _LONG_TEXT = 64
 _CHANCE_MATCH = 2  # in a long text, so few equal Latin letters amid changes are chance, and clutter the diff
 _LATIN = re.compile("[A-Za-z ]+")
@@ -19,7 +20,8 @@ def diff(label: str, prediction: str) -> list[int]:
     chance = _CHANCE_MATCH if len(label) > _LONG_TEXT else 0
     counts: list[int] = []
     kept = read = written = 0
-    for start, there, size in Levenshtein.editops(label, prediction).as_matching_blocks():
+    edits = Levenshtein.editops(label, prediction[: 2 * len(label) + _SLACK], score_hint=32)
+    for start, there, size in [*edits.as_matching_blocks()[:-1], (len(label), len(prediction), 0)]:
         if 0 < size <= chance and start > read and _LATIN.fullmatch(label, start, start + size):
             continue
         if start > read or there > written:
