@@ -54,9 +54,15 @@ stages:
       cmd: python -m ocrlab stage evaluate ${item}
       deps: ["data/probe/${item}/evaluate.json", "data/scores/${item}", "data/samples/${item}.parquet"]
       outs: ["data/official/${item}.json"]
+  guard:  # grades the defences against replaced names; writes {} for a benchmark that has none
+    foreach: ${run.benchmarks}
+    do:
+      cmd: python -m ocrlab stage guard ${item}
+      deps: ["data/probe/${item}/guard.json", "data/scores/${item}", "data/samples/${item}.parquet"]
+      outs: ["data/guards/${item}.json"]
   report:
     cmd: python -m ocrlab stage report
-    deps: [data/probe/report.json, data/scores, data/official]
+    deps: [data/probe/report.json, data/scores, data/official, data/guards]
     params: [run.benchmarks, run.models, report]
     outs: [data/report]
     metrics:

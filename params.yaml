@@ -2,6 +2,7 @@
 run:
   benchmarks:
   - demo_words
+  - demo_names
   - demo_pages
   models:
   - ppocr
@@ -86,6 +87,28 @@ benchmarks:
     postprocess: none
     scorer: strict
     evaluator:
+  demo_names:
+    task: names
+    source:
+      path: data/demo/names/labels.jsonl
+    layout: page
+    prompt: |-
+      請辨識圖片中的全部文字，依原本的換行輸出。只輸出文字，不要加任何說明。
+    options:
+      temperature: 0
+      num_predict: 2048
+    min_side: 32
+    postprocess: none
+    scorer: strict
+    evaluator:
+    guards:
+      template: data/demo/names/template.yaml
+      known_names: data/demo/names/known_names.txt
+      hybrid: ppocr  # the model that reads the fields again
+      stability: 0  # extra readings of each document
+    thresholds:
+      cer: 0.02
+      nrr: 0.01
   demo_pages:
     task: pages
     source:

@@ -4,12 +4,21 @@ import re
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ocrlab.backends import AnyModel
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import Source
 from ocrlab.errors import unknown
+from ocrlab.guards.settings import GuardSettings
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.strict import Strict
@@ -63,12 +72,15 @@ class Benchmark(Strict):
     cdm: bool = True
     evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None
     evaluator_timeout: PositiveFloat = 600
+    guards: Annotated[GuardSettings, BeforeValidator(lambda given: given or {})] = GuardSettings()
     thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
 
     @model_validator(mode="after")
     def _check_evaluator(self) -> Self:
         if self.evaluator and self.task != "pages":
             raise ValueError(f"`evaluator` scores the pages task only; leave it empty for {self.task}")
+        if self.guards.active and self.task != "names":
+            raise ValueError(f"`guards` are graded on the names task only; leave them out for {self.task}")
         return self
 
 
