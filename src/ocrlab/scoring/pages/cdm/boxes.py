@@ -11,6 +11,7 @@ Box = tuple[int, int, int, int]
 PIXELS_PER_POINT = 200 / 72.27
 _SCALE = PIXELS_PER_POINT / 2**16
 _MARGIN = 8
+_GLYPH_INSET = 0.125  # how far an outline must reach into a pixel, measured on the official boxes
 
 
 class Drawing(NamedTuple):
@@ -39,10 +40,12 @@ def locate(tokens: Mapping[str, str], marks: Sequence[Mark], paper: tuple[float,
 
 
 def _pixels(mark: Mark, page_margin: float) -> Box:
-    """The first and last pixel in each direction. A rule inks each that it touches, a glyph about half."""
-    inset = 0 if mark.is_rule else 0.5
-    left, top = floor(mark.left * _SCALE + page_margin + inset), floor(mark.top * _SCALE + inset)
-    right, bottom = floor(mark.right * _SCALE + page_margin), floor(mark.bottom * _SCALE)
+    """The first and last pixel in each direction, as Ghostscript would ink them."""
+    x, y, inset = mark.x * _SCALE + page_margin, mark.y * _SCALE, 0.0
+    if not mark.is_rule:  # A glyph is drawn once, and copied to the nearest whole pixel.
+        x, y, inset = round(x), round(y), _GLYPH_INSET
+    left, top = floor(x + mark.left * _SCALE + inset), floor(y + mark.top * _SCALE + inset)
+    right, bottom = floor(x + mark.right * _SCALE - inset), floor(y + mark.bottom * _SCALE - inset)
     return left, top, max(left, right), max(top, bottom)
 
 

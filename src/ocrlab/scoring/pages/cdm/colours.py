@@ -11,8 +11,8 @@ from ocrlab.scoring.pages.cdm.tokens import closers
 
 _MOST_COLOURS = 5800
 _SKIPPED = {"\\", "\\ ", "&", "$", "~"} | named(
-    r"\ , ! quad qquad displaystyle scriptstyle boldmath mathchoice ensuremath cr def edef gdef the today url"
-    " index a left right"
+    r"\ , ! quad qquad displaystyle scriptstyle boldmath mathchoice ensuremath cr def edef gdef the today"
+    " url index a left right"
 )
 _SKIPPED_START = re.compile(r"[{}^_]|\\(?:begin|end)\{|\\[A-Za-z]*(?:rule|line)")
 

@@ -33,7 +33,7 @@ _PREAMBLE = r"""
   \ocr@say{start}\global\count1=#1
   \noindent\par % resets TeX's count of errors
   \global\expandafter\let\csname g__mathcolor_seq\expandafter\endcsname\csname c_empty_seq\endcsname
-  \global\let\glb@currsize\@empty
+  \global\let\glb@currsize\@empty \global\@lastruleclass=0 \global\@thisruleclass=0 \global\@ignorefalse
   \begingroup\edef\ocr@level{\the\currentgrouplevel}%
   \hsize=#2pt \linewidth\hsize \columnwidth\hsize \textwidth\hsize
   \@@input #1.tex }
@@ -48,7 +48,7 @@ _OVERFULL = re.compile(r"^Overfull \\hbox \(([\d.]+)pt too wide\)", re.MULTILINE
 # Either would have kept the official evaluator's run from writing a PDF.
 _RUNAWAY = re.compile(r"^! (?:File ended while scanning|Incomplete \\if)", re.MULTILINE)
 _FATAL = re.compile(
-    r"^(?:! Emergency stop|! TeX capacity exceeded|\(That makes 100 errors|! I can't go on|! This can't happen)",
+    r"^\(That makes 100 errors|^! (?:Emergency stop|TeX capacity exceeded|I can't go on|This can't happen)",
     re.MULTILINE,
 )
 

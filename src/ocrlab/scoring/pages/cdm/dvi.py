@@ -16,9 +16,11 @@ _MOVES = {
 
 
 class Mark(NamedTuple):
-    """A glyph's ink or a rule, in TeX's scaled points, with y downwards."""
+    """A glyph's ink or a rule: its origin, and its edges from there. In scaled points, with y downwards."""
 
     colour: str
+    x: float
+    y: float
     left: float
     top: float
     right: float
@@ -77,8 +79,8 @@ def _read_page(data: bytes, at: int, fonts: dict[int, tuple[Font, int]]) -> list
                 code, at = data[at], at + 1
             advance, left, bottom, right, top = font[code]
             if left < right:
-                edges = x + left * scale, y - top * scale, x + right * scale, y - bottom * scale
-                marks.append(Mark(colours[-1], *edges, False))
+                edges = left * scale, -top * scale, right * scale, -bottom * scale
+                marks.append(Mark(colours[-1], x, y, *edges, False))
             x += advance * scale
         elif code in _MOVES:
             register, size, vertical = _MOVES[code]
@@ -92,7 +94,7 @@ def _read_page(data: bytes, at: int, fonts: dict[int, tuple[Font, int]]) -> list
         elif code in (_SET_RULE, _PUT_RULE):
             height, width, at = _number(data, at, 4), _number(data, at + 4, 4), at + 8
             if height > 0 and width > 0:
-                marks.append(Mark(colours[-1], x, y - height, x + width, y, True))
+                marks.append(Mark(colours[-1], x, y, 0, -height, width, 0, True))
             x += width if code == _SET_RULE else 0
         elif code < _FONT1:
             font, scale = fonts[code - _FONT0]

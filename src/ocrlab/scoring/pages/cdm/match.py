@@ -27,7 +27,9 @@ def score(truth: Drawing, guess: Drawing) -> float:
     names = np.where(_equal(truth.tokens, guess.tokens), 0, np.where(alike, _LOOKALIKE_COST, 1))
     edges = zip((ours / (truth.size * 2)).T, (theirs / (guess.size * 2)).T, strict=True)
     places = sum(abs(left[:, None] - right) for left, right in edges) / 4
-    order = abs(np.arange(len(ours))[:, None] - np.arange(len(theirs))) / max(len(ours), len(theirs))
+    # Many assignments cost the same but for rounding, so the order of these operations is part of the score.
+    longer = max(len(ours), len(theirs))
+    order = abs(np.arange(len(ours))[:, None] / longer - np.arange(len(theirs)) / longer)
     rows, columns = solver()(names + _PLACE_WEIGHT * places + _ORDER_WEIGHT * order)
     passed = _in_place(_centres(ours[rows]), _centres(theirs[columns]))
     return round(2 * int((passed & alike[rows, columns]).sum()) / (len(ours) + len(theirs)), 3)

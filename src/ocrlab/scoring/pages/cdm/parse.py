@@ -92,6 +92,8 @@ class _Parser:
     def _command(self, name: str) -> Tokens:
         if name in (r"\limits", r"\nolimits"):
             return []
+        if name in (r"\[", r"\]", r"\(", r"\)"):
+            return ["$"]  # which leaves math mode, so what follows is typeset by TeX's error recovery
         if name in (r"\left", r"\right") and self._peek() not in ("", "{", "}"):
             return [name + self.ahead.pop()]
         if name in _WITH_LIMITS:
@@ -101,10 +103,12 @@ class _Parser:
             content = self._argument()
             self.in_text = outer
             return [r"\mathrm", "{", *content, "}"]
-        if name == r"\operatorname":
+        if name in (r"\operatorname", r"\operatorname*"):
             content = self._argument()
             function = "\\" + "".join(content)
-            return self._command(function) if function in _FUNCTIONS else [name, "{", *content, "}"]
+            if name == r"\operatorname" and function in _FUNCTIONS:
+                return [function]
+            return [r"\operatorname", "{", *content, "}"]
         return self._with_arguments(r"\frac" if name in (r"\dfrac", r"\tfrac") else name)
 
     def _with_arguments(self, name: str) -> Tokens:

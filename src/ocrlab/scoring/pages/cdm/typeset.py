@@ -35,7 +35,7 @@ class _Job:
     def grow(self, outcome: Outcome) -> bool:
         """Take larger paper, if that is needed and there is any."""
         before, needed = self.paper, self.line_width + outcome.excess
-        height = max((mark.bottom for mark in outcome.marks), default=0) / 2**16
+        height = max((mark.y for mark in outcome.marks), default=0) / 2**16
         while self.paper + 1 < len(_PAPERS) and (self.line_width < needed or _PAPERS[self.paper][1] < height):
             self.paper += 1
         return self.paper > before
