@@ -30,6 +30,7 @@ def test_a_diff_leads_from_the_label_to_the_prediction():
             assert label[read : read + kept] == prediction[written : written + kept] and missing + added
             read, written = read + kept + missing, written + kept + added
         assert label[read:] == prediction[written:]
+    assert diff("中山路", "圖中是「中山路」") == [0, 0, 4, 3, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,9 @@ def diff(label: str, prediction: str) -> list[int]:
     """Counts of code points, in threes: kept, missing from the prediction, added by it. The rest is kept."""
     if label == prediction:
         return []
+    if label and label in prediction:  # keep it whole, although as few edits might scatter it
+        before, _, after = prediction.partition(label)
+        return [0, 0, len(before)] * bool(before) + [len(label), 0, len(after)] * bool(after)
     chance = _CHANCE_MATCH if len(label) > _LONG_TEXT else 0
     counts: list[int] = []
     kept = read = written = 0
