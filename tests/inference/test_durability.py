@@ -123,7 +123,7 @@ def test_two_runs_on_one_store_ask_nothing_twice(start, server):
     with open_store() as store:  # and one with other conditions goes on meanwhile
         assert texts(complete(job := make_job(server, 20), store)) == labels(job)
     go_on.set()
-    assert first.wait(120) == second.wait(120) == 0
+    assert first.wait(120) == second.wait(120) == 0, first.stderr.read() + second.stderr.read()
     assert exported() == LABELS and len(server.asked) == stored() == COUNT + 20
 
 

@@ -1,5 +1,6 @@
 """A run's raw answers as a DVC output. The first line is the manifest; then a line per sample."""
 
+import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -16,7 +17,7 @@ RETRIED = "ocrlab retry"  # why an attempt was withdrawn
 
 def write_export(path: Path, manifest: Row, rows: Iterable[Answer], store: Store) -> None:
     """A row is an answer with its sample's `image` and its `key`."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         write_jsonl(partial, chain([manifest], rows))
         partial.replace(path)
