@@ -20,7 +20,7 @@ def test_the_forest_plot_has_a_row_for_each_variant():
         for name, right in variants.items()
     ]
     page = page_of(pairs, language="zh-TW")
-    dots = page.xpath("//figure[.//h4 = 'EM']//circle")
+    dots = page.xpath("//figure[.//h4 = 'EM ↑']//circle")
     assert [dot.get("class") for dot in dots] == ["better", "worse", "unclear"]
     more, less, same = (float(dot.get("cx")) for dot in dots)
     assert less < same < more and abs((more - same) - (same - less)) < 1e-6

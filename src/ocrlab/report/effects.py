@@ -10,6 +10,7 @@ from ocrlab.report.conditions import shown
 from ocrlab.report.figures import Figure
 from ocrlab.report.page import write_page
 from ocrlab.report.strings import Strings
+from ocrlab.scoring.metric import Metric
 
 
 def write_effects_page(
@@ -32,7 +33,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
     """One pair gets a plot of all its metrics; several get a plot for each metric."""
     first = comparisons[0]
     if len(comparisons) == 1:
-        rows = [_estimate(t.term("metric", found.metric.name), found) for found in first.differences]
+        rows = [_estimate(_name(found.metric, t), found) for found in first.differences]
         if rows:
             chart = error_bars(rows, t("effects.axis"), from_zero=True)
             yield Figure(t("effects.pair", a=first.a, b=first.b), "", chart)
@@ -42,12 +43,16 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
     for comparison in comparisons:
         label = comparison.b if one_baseline else f"{comparison.b} − {comparison.a}"
         for found in comparison.differences:
-            by_metric.setdefault(found.metric.name, []).append(
-                _estimate(label + "†" * bool(comparison.warnings), found)
+            by_metric.setdefault(_name(found.metric, t), []).append(
+                _estimate(label + " †" * bool(comparison.warnings), found)
             )
     caption = t("effects.baseline", a=first.a) if one_baseline else ""
     for name, rows in by_metric.items():
-        yield Figure(t.term("metric", name), caption, error_bars(rows, t("effects.axis"), from_zero=True))
+        yield Figure(name, caption, error_bars(rows, t("effects.axis"), from_zero=True))
+
+
+def _name(metric: Metric, t: Strings) -> str:
+    return f"{t.term('metric', metric.name)} {'↑' if metric.higher_is_better else '↓'}"
 
 
 def _estimate(label: str, found: Difference) -> Estimate:

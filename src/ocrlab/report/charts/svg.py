@@ -89,7 +89,7 @@ def inline(tree: Any, kind: str, description: str) -> Markup:
             "class": f"chart {kind}",
             "role": "img",
             "aria-label": printable(description),
-            "style": f"max-width: {width * 1.15:.0f}px; min-width: {width * 0.68:.0f}px",
+            "style": f"--width: {width:.0f}px",
         }
     )
     etree.cleanup_namespaces(tree)
