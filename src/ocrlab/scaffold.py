@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab.data.formats.folder import OUTPUTS
 from ocrlab.errors import UserError
 
 _PACKAGE = Path(__file__).parent
@@ -61,8 +62,7 @@ def check_free(folder: Path) -> None:
     """Stages replace and delete their outputs, so those names must be free as well."""
     if not shutil.which("git"):
         raise UserError("a workspace needs git, which is not installed")
-    outputs = [path for path in vars(workspace).values() if isinstance(path, Path)]
-    names = dict.fromkeys([*_COPIED, ".dvc", "dvc.lock", *(path.as_posix() for path in outputs)])
+    names = dict.fromkeys([*_COPIED, ".dvc", "dvc.lock", *OUTPUTS])
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise UserError(
             f"{folder} already has {', '.join(taken[:6])}, which a workspace needs. Name a new folder."

@@ -15,6 +15,7 @@ from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.sample import PackedPage, Sample
+from ocrlab.scaffold import make_workspace
 
 
 def write_set(name, label, image):
@@ -78,6 +79,17 @@ def test_a_temp_experiment_scores_labels_in_git_on_ignored_images(workspace):
     workspace.dvc("exp", "run", "--temp", "-n", "trial")
     commit = workspace.git("for-each-ref", "--format=%(objectname)", "refs/exps/*/*/trial").strip()
     assert json.loads(workspace.git("show", f"{commit}:metrics/metrics.json"))["words"]["vlm"]["em"] == 1
+
+
+def test_a_workspace_made_among_the_samples_is_no_part_of_them():
+    for name in ("scans/license", "scans/data/scans/b"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(f"{name}.png").write_bytes(b"one")
+        Path(f"{name}.txt").write_text("x")
+    before = stamp(source := Source(path="scans"))
+    make_workspace(Path("scans"))
+    assert [sample.image for sample in fetch(source).samples] == ["data/scans/b.png", "license.png"]
+    assert stamp(source) == before
 
 
 def test_duplicates_and_missing_images_are_one_error(workspace):

@@ -12,7 +12,7 @@ from ocrlab import workspace
 from ocrlab.code_hash import code_hash
 from ocrlab.data import hub
 from ocrlab.data.archive import is_archive
-from ocrlab.data.formats.folder import list_files
+from ocrlab.data.formats.folder import sample_files
 from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_reading, read_labels
 from ocrlab.data.places import ImageFinder, find_labels, local_path
@@ -59,7 +59,7 @@ def stamp(source: Source) -> str | None:
         return stamp_files([path])
     labels = find_labels(source)
     if labels[0].is_dir():
-        names = list_files(labels[0])
+        names = sample_files(labels[0])
         return hash_json([names, stamp_files([f"{labels[0]}/{name}" for name in names])])
     content = stamp_files(labels)
     finder = ImageFinder(source, labels[0])

@@ -51,7 +51,5 @@ def command(
     elif any((task, layout, encoding, image_column, text_column, split)):
         raise UserError("these options describe your data, so they need --data LABELS")
     lines += make_workspace(folder, benchmarks)
-    lines.append(
-        f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro && ocrlab leaderboard"
-    )
+    lines.append(f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro")
     click.echo("\n".join(lines))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ocrlab import workspace
 from ocrlab.data.formats.base import Reading, Record, WrongEncodingError, open_text
 from ocrlab.errors import UserError, unknown
 
@@ -17,21 +18,26 @@ _TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|md|mmd)$", re.IGNORECASE)
 _NOTES = re.compile(r"(.*/)?(readme|licen[cs]e)", re.IGNORECASE)
 _LABEL_FILE = re.compile(r"(labels|metadata)\.(tsv|csv|jsonl?)|labels\.txt|omnidocbench\.json|.*\.parquet")
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
-_WORKSPACE_FOLDERS = ("data", "metrics", "experiments", "dvc_plots")
+# What the stages write, and so replace and delete.
+OUTPUTS = tuple(path.as_posix() for path in vars(workspace).values() if isinstance(path, Path))
+_WORKSPACE_FOLDERS = {*OUTPUTS, "data/demo", "experiments", "dvc_plots"}
 
 
 def list_files(folder: Path) -> list[str]:
     """Sorted paths within the folder, less hidden files and those of a workspace that was made in it."""
     found = []
     seen = set()
+    skipped: set[str] = set()
     for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
         seen.add(real)
-        skipped = ("__MACOSX", *(_WORKSPACE_FOLDERS if "dvc.yaml" in files else ()))
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skipped)
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        if "dvc.yaml" in files:
+            skipped.update(prefix + name for name in _WORKSPACE_FOLDERS)
+        visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = sorted(name for name in visible if prefix + name not in skipped)
         found += [prefix + name for name in files if not name.startswith(".")]
     return sorted(found)
 
@@ -61,19 +67,30 @@ def text_files(names: Iterable[str]) -> dict[str, list[str]]:
     return dict(found)
 
 
+def sample_files(folder: Path) -> list[str]:
+    """The images and their text files. A README is no label, but `license.txt` beside `license.jpg` is."""
+    names = list_files(folder)
+    images = [name for name in names if stem(name) != name]
+    stems = set(map(stem, images))
+    texts = text_files(names).items()
+    return images + [
+        name for key, files in texts if key in stems or not _NOTES.fullmatch(key) for name in files
+    ]
+
+
 def stem(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
 
 
 def read_folder(folder: Path, reading: Reading) -> Iterator[Record]:
     """Each image with its text file. Where there are no images, as for scoring, the text files alone."""
-    names = list_files(folder)
+    names = sample_files(folder)
     texts = text_files(names)
     images = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
     if images and not any(stem(image) in texts or image in texts for image in images):
         raise UserError(f"{folder}: no image has a .txt file of its name beside it. Name the label file.")
     owners: dict[str, str] = {}
-    for image in images or [key for key in texts if not _NOTES.fullmatch(key)]:
+    for image in images or texts:
         files = texts.get(key := image if image in texts else stem(image), [])
         if not files:
             reading.problems.append(f"{image}: no {key}.txt beside it")
@@ -83,7 +100,7 @@ def read_folder(folder: Path, reading: Reading) -> Iterator[Record]:
             reading.problems.append(f"{image}: both {files[0]} and {files[1]} fit. Keep one")
         elif (text := read_text(folder / files[0], reading)) is not None:
             yield Record(files[0], image, text.rstrip())
-    orphans = (files[0] for key, files in texts.items() if key not in owners and not _NOTES.fullmatch(key))
+    orphans = (files[0] for key, files in texts.items() if key not in owners)
     reading.problems.extend(f"{name}: no image of that name beside it" for name in orphans)
 
 
