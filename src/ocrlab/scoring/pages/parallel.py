@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
@@ -24,9 +25,20 @@ def map_pages(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterato
         return
     # A forked worker has the libraries loaded already, and loading them costs more than 30 pages.
     context = multiprocessing.get_context("fork" if on_linux else "spawn")
-    with ProcessPoolExecutor(workers, context, _end_quietly_on_interrupt) as pool:
+    pool = ProcessPoolExecutor(workers, context, _follow_parent)
+    try:
         yield from pool.map(function, jobs, chunksize=_JOBS_PER_TASK)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _end_quietly_on_interrupt() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _follow_parent() -> None:
+    """On Ctrl-C the parent cancels the work; a worker that died of it would leave the pool hanging."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
