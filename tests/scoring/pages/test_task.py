@@ -1,0 +1,126 @@
+"""The pages task: aggregation, CDM's absence, kept scores and the figures that are not official."""
+
+import pytest
+from support.page_cases import block, page, table
+
+from ocrlab.data.omnidocbench import page_samples
+from ocrlab.errors import UserError
+from ocrlab.sample import Sample
+from ocrlab.scoring.pages import batch, cdm
+from ocrlab.scoring.pages.surplus import surplus_share
+from ocrlab.tasks import ScoreSettings, get_task
+
+TASK = get_task("pages")
+GRID = table(["a", "b"])
+SAMPLES = page_samples(
+    [
+        page("abcdefghij", name="text.png"),
+        page("klmnopqrst", block(GRID, "table"), block("$$x+1$$", "equation_isolated"), name="all.png"),
+        page(block("$$y-2$$", "equation_isolated"), block("$$z=3$$", "equation_isolated"), name="math.png"),
+    ]
+)
+ANSWERS = ["abcdefghXX", f"klmnopqrst\n\n{table(['a', 'X'])}\n\n$$x+1$$", "$$y-2$$"]
+
+
+@pytest.fixture
+def typeset(monkeypatch):
+    """In place of TeX, a formula scores 1 if it has any prediction. Lists the pairs that were asked for."""
+    asked = []
+
+    def score_formulas(pairs):
+        asked.extend(pairs)
+        return [float(bool(predicted)) for _, predicted in pairs]
+
+    monkeypatch.setattr(cdm, "tex_version", lambda: "TeX 1")
+    monkeypatch.setattr(cdm, "score_formulas", score_formulas)
+    return asked
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    answers, score_page = [], batch.score_page
+    monkeypatch.setattr(
+        batch, "score_page", lambda page, answer: answers.append(answer) or score_page(page, answer)
+    )
+    return answers
+
+
+def test_each_term_of_overall_is_a_mean_over_the_pages_that_have_it(typeset, capsys):
+    rows = TASK.score(SAMPLES, ANSWERS, ScoreSettings())
+    assert [row["cdm"] for row in rows] == [None, 1, 0.5]
+    assert [row["overall"] for row in rows] == [None, pytest.approx((100 + 100 + 200 / 3) / 3), None]
+    assert TASK.summarise(rows)["overall"] == pytest.approx((90 + 75 + 200 / 3) / 3)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("wanted", "reason"), [(True, "TeX Live"), (False, "switched off")])
+def test_without_cdm_it_and_overall_are_null_and_a_line_says_why(monkeypatch, capsys, wanted, reason):
+    monkeypatch.setattr(cdm, "tex_version", lambda: None if wanted else "TeX 1")
+    summary = TASK.summarise(TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=wanted)))
+    assert (summary["cdm"], summary["overall"], summary["text_edit"]) == (None, None, 0.1)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert reason in line
+
+
+def test_tex_is_part_of_the_environment_only_with_cdm(typeset):
+    assert (TASK.environment(ScoreSettings()), TASK.environment(ScoreSettings(cdm=False))) == ("TeX 1", "")
+
+
+def test_only_changed_pages_are_scored_again(tmp_path, typeset, scored):
+    settings = ScoreSettings(cache=tmp_path)
+    first = TASK.score(SAMPLES, ANSWERS, settings)
+    assert TASK.score(SAMPLES, ANSWERS, settings) == first
+    assert (scored, len(typeset)) == (ANSWERS, 3)
+
+    relabelled = [*page_samples([page("abcdefghXX", name="text.png")]), *SAMPLES[1:]]
+    answers = [*ANSWERS[:2], "$$z=3$$"]
+    rows = TASK.score(relabelled, answers, settings)
+    assert (scored[3:], len(typeset)) == ([answers[0], answers[2]], 5)
+    assert rows == TASK.score(relabelled, answers, ScoreSettings())
+
+
+def test_new_tex_redoes_cdm_and_new_code_redoes_all(tmp_path, monkeypatch, typeset, scored):
+    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=False, cache=tmp_path))
+    assert TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))[1]["cdm"] == 1
+    monkeypatch.setattr(cdm, "tex_version", lambda: "TeX 2")
+    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
+    assert (len(scored), len(typeset)) == (3, 6)
+    monkeypatch.setattr(batch, "code_hash", lambda module: "edited")
+    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
+    assert (len(scored), len(typeset)) == (6, 9)
+
+
+def test_a_damaged_file_of_kept_scores_is_named(tmp_path):
+    (tmp_path / "pages.sqlite").write_text("not a database, but long enough to be read as one")
+    with pytest.raises(UserError, match=r"pages\.sqlite.*delete it"):
+        TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=False, cache=tmp_path))
+
+
+def test_many_pages_keep_their_order_across_cores():
+    answers = ["abcdefghij"[: number % 11] for number in range(40)]
+    rows = TASK.score([SAMPLES[0]] * 40, answers, ScoreSettings(cdm=False))
+    assert [row["text_edit"] for row in rows] == [(10 - len(answer)) / 10 for answer in answers]
+
+
+def test_loop_and_truncation_rates_and_the_flattened_page():
+    answers = [SAMPLES[0].text, "and so on " * 50, ""]
+    rows = TASK.score(SAMPLES, answers, ScoreSettings(cdm=False))
+    summary = TASK.summarise(rows)
+    assert summary["loop_rate"] == summary["unofficial_em"] == pytest.approx(1 / 3)
+    assert (summary["surplus_share"], summary["truncation_rate"]) == (0.5, None)
+    served = [row | {"truncated": cut} for row, cut in zip(rows, (False, True, None), strict=True)]
+    assert TASK.summarise(served)["truncation_rate"] == 0.5
+
+
+def test_surplus_is_what_the_page_does_not_have():
+    first, second, invented = "the boats leave at dawn ", "prices fell in March ", "quick jumpy wizards vex "
+    assert surplus_share(first + second, f"# {second}\n\n<b>{first}</b>") == 0
+    assert surplus_share(first + second, first) == 0
+    assert surplus_share(first, first + invented) == pytest.approx(20 / 39)
+    assert surplus_share(first, first * 4) == 0.75
+    assert surplus_share(first, "---") is None
+
+
+def test_plain_labels_are_refused():
+    assert TASK.problems(SAMPLES) == []
+    assert "OmniDocBench" in TASK.problems([Sample("a.png", "text")])[0]
