@@ -75,13 +75,13 @@ def run_formulas(formulas: Sequence[tuple[str, float]], chinese: bool) -> dict[i
         if len(formulas) == 1:
             return {0: Outcome([])}
         return {last: run_formulas([formulas[last]], chinese)[0]}
+    if "\nOutput written on" not in reports[last]:
+        raise BrokenTexError("latex wrote no DVI file")
     pages = read_pages(run.dvi)
     if not pages.get(0):
         raise BrokenTexError("a trial formula drew nothing")
     outcomes = {index: _outcome(report, pages.get(index + 1, [])) for index, report in enumerate(reports)}
-    if f"{key}clean" not in reports[last] and (
-        _FATAL.search(reports[last]) or "Output written" not in reports[last]
-    ):
+    if f"{key}clean" not in reports[last] and _FATAL.search(reports[last]):
         outcomes[last] = Outcome([])
     return outcomes
 

@@ -2,18 +2,16 @@
 
 import re
 
+from ocrlab.scoring.pages.cdm.tex import LONGEST_LINE
 from ocrlab.scoring.pages.cdm.tidy import EMPTY_SPEC, is_matrix_like, tidy
 from ocrlab.scoring.pages.latex import BRACKETS, PARENTHESES, undelimit, untag
-
-# Coloured, a longer formula would not fit TeX's input line, here or in the official evaluator.
-LONGEST = 200_000
 
 
 def variants(truth: str, prediction: str) -> tuple[str, list[str]]:
     """The ground truth, and the forms of the prediction of which the best counts."""
     truth = _unwrap(untag(undelimit(truth)))
     prediction = _unwrap(prediction.split("```latex")[-1].split("```")[0])
-    if not prediction or max(len(truth), len(prediction)) > LONGEST:
+    if not prediction or max(len(truth), len(prediction)) > LONGEST_LINE:
         return truth, []
     if not (is_matrix_like(truth) or is_matrix_like(prediction)):
         return truth, [prediction]

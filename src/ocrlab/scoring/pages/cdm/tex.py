@@ -12,6 +12,8 @@ from ocrlab.errors import UserError
 
 # CPU time, not the clock's, so that a busy machine gives the same scores.
 CPU_SECONDS = 10
+# In bytes. TeX quits at a line of 200,000, in the official evaluator too, and its other pages are lost.
+LONGEST_LINE = 199_000
 
 _NEEDED = (
     *("article.cls", "amsmath.sty", "amssymb.sty", "booktabs.sty", "upgreek.sty", "mathcolor.ltx"),
@@ -21,6 +23,7 @@ _CONFINED = {
     "openin_any": "p",
     "openout_any": "p",
     "shell_escape": "f",
+    "buf_size": "200000",
     "max_print_line": "1000",
     **dict.fromkeys(("MKTEXTFM", "MKTEXTEX", "MKTEXPK", "MKTEXMF", "MKTEXFMT"), "0"),
 }

@@ -10,6 +10,7 @@ from ocrlab.scoring.pages.cdm.boxes import Drawing, locate
 from ocrlab.scoring.pages.cdm.colours import Coloured, colour
 from ocrlab.scoring.pages.cdm.commands import UnreadableError
 from ocrlab.scoring.pages.cdm.document import Outcome, run_formulas
+from ocrlab.scoring.pages.cdm.tex import LONGEST_LINE
 from ocrlab.scoring.pages.cdm.tokens import CJK, tokenise
 
 _POINTS_PER_MM = 72.27 / 25.4
@@ -48,7 +49,8 @@ def typeset(texts: Iterable[str]) -> dict[str, Drawing]:
     for text in drawings:
         with suppress(UnreadableError):
             coloured = colour(tokenise(text))
-            if count := len(coloured.tokens):
+            count = len(coloured.tokens)
+            if count and len(coloured.latex.encode(errors="replace")) <= LONGEST_LINE:
                 jobs[bool(CJK.search(text))].append(_Job(text, coloured, (count > 600) + (count > 1300)))
     batches = [(batch, chinese) for chinese in jobs for batch in _batches(jobs[chinese])]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
