@@ -63,6 +63,10 @@ def test_intervals_cover_about_95_percent_of_the_time(metric, size, trials):
     assert coverage(metric, size, trials) == pytest.approx([0.95, 0.95], abs=three_errors)
 
 
+def test_a_handful_of_samples_gets_a_wide_enough_interval():
+    assert coverage(ANLS, 4, 300)[0] > 0.9
+
+
 def test_wilson_gives_newcombes_figures():
     # Newcombe 1998, "Two-sided confidence intervals for the single proportion", method 3.
     assert wilson(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)

@@ -61,10 +61,15 @@ def check_blocks(checked: Checked) -> Iterator[Block]:
     )
 
 
+def _within_limit(judgement: Judgement) -> bool:
+    return not judgement.interval.low < judgement.threshold.limit < judgement.interval.high
+
+
 def _cells(judgement: Judgement) -> list[str]:
     metric, verdict = judgement.threshold.metric, str(judgement.verdict)
     if verdict == "too few samples":
         verdict += f": about {judgement.needed:,} needed" if judgement.needed else ": it lies on the limit"
+        verdict += ", to rule out rare failures" * _within_limit(judgement)
     return [
         f"{metric.name} {'≥' if metric.higher_is_better else '≤'} {score(metric, judgement.threshold.limit)}",
         score(metric, judgement.value),

@@ -11,6 +11,7 @@ from ocrlab.scoring.metric import Metric, Rows
 
 ALPHA = 0.05
 Z = float(ndtri(1 - ALPHA / 2))
+_FEW = 15  # resamples of fewer stay too close to what was seen, so Student's interval is added
 
 
 class Interval(NamedTuple):
@@ -75,4 +76,6 @@ def _bootstrap(tally: Tally) -> Interval:
     acceleration = np.sum(tally.influence**3) / (6 * np.sum(tally.influence**2) ** 1.5)
     ends = bias + np.array([-1, 1]) * critical_value(tally.size)
     low, high = np.quantile(values, ndtr(bias + ends / np.maximum(1 - acceleration * ends, 1e-9)))
-    return Interval(min(float(low), tally.value), max(float(high), tally.value))
+    reach = critical_value(tally.size) * float(values.std()) if tally.size < _FEW else 0
+    least, most = max(tally.value - reach, 0), min(tally.value + reach, max(full_marks(tally.metric), high))
+    return Interval(min(float(low), least), max(float(high), float(most), tally.value))

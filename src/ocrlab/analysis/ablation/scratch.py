@@ -103,7 +103,8 @@ def _clone(home: Path, head: str, folder: Path) -> Path:
     git("checkout", "--detach", head, cwd=folder)
     edits = folder / ".git" / "edits.patch"
     git("diff-index", "--binary", f"--output={edits}", head)
-    git("apply", "--allow-empty", edits, cwd=folder)
+    if edits.stat().st_size:
+        git("apply", edits, cwd=folder)
     copy = folder / git("rev-parse", "--show-prefix")
     for name in _COPIED_EVEN_IF_UNTRACKED:
         if (home / name).exists():
