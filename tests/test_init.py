@@ -45,6 +45,7 @@ def test_three_commands_compare_two_models_where_git_has_no_identity(monkeypatch
     server.digests["glm-ocr:bf16"] = "c" * 64
     printed = ocrlab("init", folder, "--data", labels).stdout
     assert "git had no user.name" in printed and f"cd '{folder}' && dvc repro" in printed
+    assert "dvc cache dir --local" in printed
     assert entry(folder).source.path == "labels.jsonl"
     Path(folder, "answers.tsv").write_text(f"{SECRET}.png\t王建華", encoding="utf-8")
     vendor = "+models.vendor={backend:files,path:answers.tsv}"

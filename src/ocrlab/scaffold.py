@@ -55,6 +55,12 @@ def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> li
     if benchmarks:
         _list_benchmarks(folder / workspace.PARAMS, benchmarks)
     notes = ["The files that were here stay out of git; see .gitignore."] * has_files
+    if not str(folder.resolve()).isascii():
+        # DVC 3.68 writes the cache's path into an experiment's copy as ASCII.
+        notes.append(
+            "DVC's --temp and --queue fail where the cache's path is not ASCII. "
+            "Before you use them here: dvc cache dir --local /an/ascii/path"
+        )
     return notes + _commit(folder, [*added, *_COPIED])
 
 
