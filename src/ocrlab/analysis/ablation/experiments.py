@@ -95,7 +95,7 @@ def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
             one.name,
             ", ".join(one.configured.factors) or "(baseline)",
             f"{one.requests:,}",
-            "done" if one.saved else "needs inference" if one.requests else "scoring only",
+            "done" if one.saved else "needs inference" if one.requests else "no inference",
         ]
         for one in experiments
     ]
