@@ -1,10 +1,11 @@
 """The scorer against what the official evaluator returned."""
 
 import pytest
-from support.needs import needs_shared
+from support.needs import needs, needs_shared
 from support.page_cases import reference, reference_pages
 
 from ocrlab.data.omnidocbench import page_samples
+from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.items import Item, Kind
 from ocrlab.scoring.pages.limits import TooMuchWorkError
 from ocrlab.scoring.pages.match import text as text_matching
@@ -77,6 +78,14 @@ def test_each_page_and_the_summary_are_the_official_ones(case):
     summary, official = get_task("pages").summarise(rows), reference(f"expected/{case}.json")["summary"]
     for metric, (official_name, scale) in SUMMARY.items():
         assert summary[metric] * scale == pytest.approx(official[official_name], abs=1e-9)
+
+
+@pytest.mark.service
+@needs(tex_version(), "TeX Live")
+@pytest.mark.parametrize("case", CASES_WITH_CDM)
+def test_overall_is_the_official_one(case):
+    overall = get_task("pages").summarise(score_case(case, cdm=True))["overall"]
+    assert overall == pytest.approx(reference(f"expected/{case}.json")["summary"]["overall"], abs=0.25)
 
 
 @pytest.mark.parametrize("case", ["model_olmocr2", "model_deepseek", "mixed"])
