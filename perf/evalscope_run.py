@@ -11,7 +11,9 @@ data, url, work_dir, *rescore = sys.argv[1:]
 
 
 @register_benchmark(
-    BenchmarkMeta(name="crops", dataset_id=data, metric_list=["exact_match"], subset_list=["test"], eval_split="test")
+    BenchmarkMeta(
+        name="crops", dataset_id=data, metric_list=["exact_match"], subset_list=["test"], eval_split="test"
+    )
 )
 class Crops(GeneralVQAAdapter):
     """Its own visual question answering set, with exact match: the default metrics download data."""

@@ -1,49 +1,64 @@
-"""Times whole processes and prints a Markdown table row for each."""
+"""Times whole processes, children included, and prints a Markdown table row for each."""
 
 import os
+import shlex
 import subprocess
 import sys
-import tempfile
-import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-# Linux starts a child's peak memory at its parent's, so a small process of its own does the launching.
 _LAUNCHER = Path(__file__).with_name("launch.py")
 
 
 @dataclass(frozen=True)
 class Cost:
-    cpu: float
-    wall: float
-    megabytes: float  # of the largest process
-    output: str
+    cpu: float = 0
+    wall: float = 0
+    megabytes: float = 0  # of the largest process
 
-
-def measure(*command: object, cwd: Path, allowed: tuple[int, ...] = (0,)) -> Cost:
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    with tempfile.NamedTemporaryFile("r") as usage:
-        start = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, "-S", _LAUNCHER, usage.name, *map(str, command)],
-            cwd=cwd,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        wall = time.perf_counter() - start
-        if done.returncode not in allowed:
-            sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        cpu, megabytes = map(float, usage.read().split())
-    return Cost(cpu, wall, megabytes, done.stdout)
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.cpu + other.cpu, self.wall + other.wall, max(self.megabytes, other.megabytes))
 
 
 def heading(title: str) -> None:
     print(f"\n### {title}\n\n| what | CPU s | wall s | peak MB |\n|---|--:|--:|--:|", flush=True)
 
 
-def timed(what: str, *command: object, cwd: Path, allowed: tuple[int, ...] = (0,)) -> Cost:
-    cost = measure(*command, cwd=cwd, allowed=allowed)
+def row(what: str, cost: Cost) -> None:
     print(f"| {what} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |", flush=True)
+
+
+def timed(what: str | None, *command: object, cwd: Path, stages: bool = False, verdict: bool = False) -> Cost:
+    """With `stages`, each DVC stage gets a row too. With `verdict`, a non-zero status is a result."""
+    with TemporaryDirectory() as scratch:
+        (log := Path(scratch, "log")).touch()
+        launch = [sys.executable, "-S", str(_LAUNCHER), str(log)]
+        environment = os.environ.copy()
+        if stages:  # DVC runs the first `python` on PATH
+            shim = Path(scratch, "python")
+            shim.write_text(f'#!/bin/sh\nexec {shlex.join([*launch, sys.executable])} "$@"\n')
+            shim.chmod(0o755)
+            environment["PATH"] = f"{scratch}{os.pathsep}{environment['PATH']}"
+        done = subprocess.run(
+            [*launch, *map(str, command)],
+            cwd=cwd,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode and not (verdict and done.stdout):
+            sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+        *inner, whole = (line.split() for line in log.read_text().splitlines())
+    cost = Cost(*map(float, whole[:3]))
+    if what:
+        row(what, cost)
+    by_stage: dict[str, Cost] = defaultdict(Cost)
+    for words in inner:
+        if "stage" in words:
+            by_stage[words[words.index("stage") + 1]] += Cost(*map(float, words[:3]))
+    for stage, part in by_stage.items():
+        row(f"– {stage}", part)
     return cost

@@ -1,0 +1,49 @@
+"""A workspace whose models are served by the tests' scripted server, in this process."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+
+from inputs import DataSet
+from support.server import ScriptedServer
+from support.workspace import Workspace
+
+from ocrlab.params import read_yaml
+
+_DEMOS = {"text": "demo_words", "names": "demo_names", "pages": "demo_pages"}
+
+
+@contextmanager
+def bench(folder: Path, sets: dict[str, DataSet], models: int = 1) -> Iterator[Workspace]:
+    with ScriptedServer() as server:
+        os.environ["OLLAMA_HOST"] = server.url
+        workspace = Workspace(folder, server)
+        server.log, server.asked = deque(maxlen=0), deque(maxlen=0)
+        server.digests = {f"m{number}:latest": f"{number:064}" for number in range(models)}
+        server.labels = {
+            file.read_bytes(): (data, name) for data in sets.values() for name, file in data.images.items()
+        }
+        server.answer = _answer
+        demos = read_yaml(folder / "params.yaml")["benchmarks"]
+        changes = {
+            f"models.m{number}": {"backend": "ollama", "tag": f"m{number}"} for number in range(models)
+        }
+        for name, data in sets.items():
+            entry = demos[_DEMOS[data.task]] | {"source": {"path": str(data.labels)}, "thresholds": None}
+            if data.task != "pages":
+                entry["thresholds"] = {"cer": 0.02}
+            if "guards" in entry:  # a second reading would time RapidOCR, not ocrlab
+                entry["guards"] = entry["guards"] | {"hybrid": None}
+            changes[f"benchmarks.{name}"] = entry
+        listed = {"run.benchmarks": list(sets), "run.models": [f"m{number}" for number in range(models)]}
+        workspace.set(changes | listed | {"run.approve_above": None})
+        workspace.commit()
+        yield workspace
+
+
+def _answer(sample: tuple[DataSet, str], body: dict) -> str:
+    data, name = sample
+    return data.answer(name, Random(f"{body['model']}{name}"))

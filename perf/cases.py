@@ -1,0 +1,184 @@
+"""What is timed. Each case prints one table."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from threading import Semaphore
+
+import inputs
+from bench import bench
+from measure import Cost, heading, row, timed
+
+from ocrlab.files import write_jsonl
+
+
+def demo(folder: Path, given: Namespace) -> None:
+    heading("The demo, with RapidOCR")
+    timed("`ocrlab --help`", "ocrlab", "--help", cwd=folder)
+    timed("`ocrlab init`", "ocrlab", "init", "demo", cwd=folder)
+    folder /= "demo"
+    timed("first `dvc repro`", "dvc", "repro", cwd=folder, stages=True)
+    timed("`dvc repro`, nothing to do", "dvc", "repro", cwd=folder)
+    timed(
+        "`dvc exp run`, another scorer",
+        "dvc",
+        "exp",
+        "run",
+        "-S",
+        "benchmarks.demo_words.scorer=lenient",
+        cwd=folder,
+    )
+    timed(
+        "`ocrlab guard`, 24 documents", "ocrlab", "guard", "data/demo/names/images", cwd=folder, verdict=True
+    )
+    timed("`ocrlab ablate`, 3 variants", "ocrlab", "ablate", "experiments/embedded.yaml", cwd=folder)
+    timed(
+        "`ocrlab synth`, 500 documents",
+        "ocrlab",
+        "synth",
+        "made",
+        "--task",
+        "names",
+        "--count",
+        500,
+        cwd=folder,
+    )
+
+
+def crops(folder: Path, given: Namespace) -> None:
+    _one_task(folder, inputs.crops(folder / "crops", 3706 * given.scale, given.seed), "crops", given)
+
+
+def documents(folder: Path, given: Namespace) -> None:
+    _one_task(
+        folder, inputs.documents(folder / "documents", 500 * given.scale, given.seed), "documents", given
+    )
+
+
+def pages(folder: Path, given: Namespace) -> None:
+    _one_task(folder, inputs.pages(folder / "pages", 1651 * given.scale, given.reference), "pages", given)
+
+
+def _one_task(folder: Path, data: inputs.DataSet, noun: str, given: Namespace) -> None:
+    heading(f"{len(data.images):,} {noun}, one model")
+    with bench(folder / "workspace", {noun: data}) as workspace:
+        timed("`dvc repro`", "dvc", "repro", cwd=workspace.root, stages=True)
+        timed("`dvc repro`, nothing to do", "dvc", "repro", cwd=workspace.root)
+        timed("`ocrlab export`", "ocrlab", "export", "samples.csv", cwd=workspace.root)
+    if data.task != "pages" or given.scale == 1:
+        answers = data.write_answers(folder / "answers.jsonl", given.seed)
+        timed(
+            "`ocrlab score`",
+            "ocrlab",
+            "score",
+            data.labels,
+            answers,
+            "--task",
+            data.task,
+            "--no-cdm",
+            cwd=folder,
+        )
+
+
+def study(folder: Path, given: Namespace) -> None:
+    heading("9 models on 3,706 crops, 24 documents and 10 pages")
+    sets = {
+        "crops": inputs.crops(folder / "crops", 3706, given.seed),
+        "documents": inputs.documents(folder / "documents", 24, given.seed),
+        "pages": inputs.pages(folder / "pages", 10, given.reference),
+    }
+    with bench(folder / "workspace", sets, models=9) as workspace:
+        root = workspace.root
+        timed("`dvc repro`", "dvc", "repro", cwd=root, stages=True)
+        timed("`dvc repro`, nothing to do", "dvc", "repro", cwd=root, stages=True)
+        timed("`ocrlab compare`, one pair", "ocrlab", "compare", "m0", "m1", cwd=root)
+        timed(
+            "`ocrlab compare`, 36 pairs on the crops", "ocrlab", "compare", "--benchmark", "crops", cwd=root
+        )
+        timed("`ocrlab report`", "ocrlab", "report", "again.html", cwd=root)
+        for command in ("leaderboard", "sensitivity", "check", "status", "retry"):
+            timed(f"`ocrlab {command}`", "ocrlab", command, cwd=root, verdict=True)
+        print(f"\nThe report takes {(root / 'again.html').stat().st_size / 1e6:.1f} MB.")
+
+
+def official(folder: Path, given: Namespace) -> None:
+    heading("`ocrlab score --task pages` on the official evaluator's reference cases")
+    score = ("ocrlab", "score", "--task", "pages")
+    for case, truth, more in (("model_olmocr2", "core", ()), ("wide_olmocr2", "wide", ("--no-cdm",))):
+        answers = inputs.reference_case(folder, given.reference, case)
+        timed(
+            " ".join([case, *more]), *score, given.reference / f"gt/{truth}.json", answers, *more, cwd=folder
+        )
+    loops = inputs.long_loops(folder, given.reference)
+    costs = {name: timed(None, *score, *files, cwd=folder) for name, files in loops.items()}
+    slowest = max(costs, key=lambda name: costs[name].cpu)
+    row(f"the slowest looping page ({slowest})", costs[slowest])
+
+
+def harnesses(folder: Path, given: Namespace) -> None:
+    heading("Beside evalscope, on one server's `/v1`")
+    sizes = (1000, 4000)
+    costs: dict[str, list[Cost]] = {"ocrlab": [], "evalscope": []}
+    for count in sizes:
+        data = inputs.crops(folder / f"crops{count}", count, given.seed)
+        with bench(folder / f"workspace{count}", {"crops": data}) as workspace:
+            url = f"{workspace.server.url}/v1"
+            workspace.set({"models.m0": {"backend": "openai", "tag": "m0", "base_url": url}})
+            costs["ocrlab"].append(timed(f"`dvc repro`, {count:,} crops", "dvc", "repro", cwd=workspace.root))
+            if count == sizes[0]:
+                answers = data.write_answers(folder / "answers.jsonl", given.seed)
+                timed(
+                    f"`ocrlab score`, {count:,} answers", "ocrlab", "score", data.labels, answers, cwd=folder
+                )
+            if given.evalscope:
+                script = Path(__file__).with_name("evalscope_run.py")
+                command = (given.evalscope, script, _as_chats(data), url, folder / f"evalscope{count}")
+                costs["evalscope"].append(timed(f"evalscope, {count:,} crops", *command, cwd=folder))
+                if count == sizes[0]:
+                    timed(f"evalscope, re-scoring {count:,} answers", *command, "rescore", cwd=folder)
+    print()
+    for name, both in costs.items():
+        if both:
+            milliseconds = (both[1].cpu - both[0].cpu) / (sizes[1] - sizes[0]) * 1000
+            print(f"Each further sample costs {name} {milliseconds:.2f} ms.")
+
+
+def _as_chats(data: inputs.DataSet) -> Path:
+    def chat(label: dict) -> dict:
+        image = {"type": "image_url", "image_url": {"url": str(data.images[label["image"]])}}
+        content = [{"type": "text", "text": "Read the text."}, image]
+        return {"messages": [{"role": "user", "content": content}], "answer": label["text"]}
+
+    folder = data.labels.parent / "chats"
+    write_jsonl(folder / "test.jsonl", map(chat, inputs.read_jsonl(data.labels)))
+    return folder
+
+
+def slots(folder: Path, given: Namespace) -> None:
+    count, seconds = 16, 0.2
+    heading(f"A server with {count} slots and {seconds * 1000:.0f} ms an answer")
+    with bench(
+        folder / "workspace", {"crops": inputs.crops(folder / "crops", 1600, given.seed)}
+    ) as workspace:
+        free, quick_answer, spans = Semaphore(count), workspace.server.answer, []
+
+        def slow_answer(sample: object, body: dict) -> str:
+            with free:
+                start = time.perf_counter()
+                time.sleep(seconds)
+                spans.append((start, time.perf_counter()))
+            return quick_answer(sample, body)
+
+        workspace.server.answer = slow_answer
+        workspace.set({"run.concurrency": count})
+        timed("`dvc repro`, 1,600 crops", "dvc", "repro", cwd=workspace.root)
+    elapsed = max(end for _, end in spans) - min(start for start, _ in spans)
+    busy = sum(end - start for start, end in spans) / (count * elapsed)
+    print(f"\nFrom the first request to the last, the slots were {busy:.1%} busy.")
+
+
+def library(folder: Path, given: Namespace) -> None:
+    print("\n### The library, after start-up\n", flush=True)
+    timed(None, sys.executable, Path(__file__).with_name("library.py"), given.seed, given.scale, cwd=folder)
+    print((folder / "library.md").read_text())
