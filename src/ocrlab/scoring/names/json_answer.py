@@ -26,7 +26,7 @@ class JsonAnswer:
 
 def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
     """None unless the answer holds a JSON object with `text` or one of these field names."""
-    if not (opening := _OPENING.search(answer)):
+    if "{" not in answer or not (opening := _OPENING.search(answer)):
         return None
     try:
         pairs = list(_leaves(_DECODER.raw_decode(answer, opening.start())[0], ()))

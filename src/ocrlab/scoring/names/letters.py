@@ -1,12 +1,15 @@
 """A text as its letters alone, so that layout, markup, width and script do not disturb an alignment."""
 
 import re
+import sys
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate
 
+import numpy as np
+
 from ocrlab.scoring.explain import UNREADABLE, narrow
-from ocrlab.scoring.explain.script import CharacterMap, simplified
+from ocrlab.scoring.explain.script import simplified
 
 _MARKUP = re.compile(r"</?[A-Za-z][A-Za-z0-9]*(?:\s[^<>]{0,200})?/?>|&(?:nbsp|e[nm]sp);")
 _LIST_NUMBER = re.compile(r"\n\d{1,2}\. (?!\d+[.,])")
@@ -22,7 +25,15 @@ def _fold(character: str) -> str:
     return simplified(narrow(character).lower()[0]) if character.isalnum() else " "
 
 
-_FOLDED = CharacterMap(_fold)
+_FOLDED = np.zeros(sys.maxunicode + 1, "<u4")  # filled as characters are met
+
+
+def _folded(text: str) -> str:
+    """On a page of Chinese this is far quicker than `str.translate`."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    for code in set(codes[_FOLDED[codes] == 0].tolist()):
+        _FOLDED[code] = ord(_fold(chr(code)))
+    return _FOLDED[codes].tobytes().decode("utf-32-le")
 
 
 def _blanked(markup: re.Match[str]) -> str:
@@ -41,7 +52,7 @@ class Letters:
         marked = UNREADABLE.sub(lambda mark: _UNREAD.ljust(len(mark[0])), raw)
         for pattern in (_MARKUP, _LIST_NUMBER):
             marked = pattern.sub(_blanked, marked)
-        self._lines = _IN_NUMBER.sub(NUMBER_MARK, marked).translate(_FOLDED)
+        self._lines = _folded(_IN_NUMBER.sub(NUMBER_MARK, marked))
         self._spaced = self._lines.replace("\n", " ")
         self.text = self._spaced.replace(" ", "")
 

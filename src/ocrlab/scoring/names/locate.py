@@ -22,6 +22,7 @@ _MOST_HITS = 300  # of one search; an answer that loops has no end of them
 _SEEDS_KEPT = 3
 _MOST_RIVALS = 20
 _ALIKE = 0.5
+_VOUCHING = 3  # letters
 _LABEL_ABOVE = 0.5  # a label at the end of the line above may be another sentence's last word
 _OUTER_MARKS = re.compile(r"\A([\W_]*).*?([\W_]*)\Z", re.DOTALL)
 
@@ -81,19 +82,32 @@ class _Alignment:
         return (before[-lead:] if lead > 0 else "") + found + after[:tail]
 
     def _beyond_doubt(self, place: Place) -> Span | None:
-        """The usual case: the value stands intact in its own line, under a label that no other line has."""
-        before, after = place.before.own[::-1], place.after.own
-        whole = before + place.value + after
-        if len(before) < 2 or (at := self.answer.text.find(whole)) < 0 or self.answer.text.count(whole) > 1:
+        """The usual cases, settled quickly. They need a lead-in that no other place of the reference has."""
+        reference, answer, size = self.reference, self.answer, len(place.value)
+        labelled = len(place.before.own) > 1
+        first = max(place.start - (len(place.before.own) if labelled else _VOUCHING), 0)
+        written_lead = reference.raw[reference.offset(first) : reference.offset(place.start)]
+        if place.start - first < 2 or reference.raw.count(written_lead) > 1:
             return None
-        label = self.reference.raw[
-            self.reference.offset(place.start - len(before)) : self.reference.offset(place.start)
-        ]
-        start = at + len(before)
-        end = start + len(place.value)
-        if self.reference.raw.count(label) > 1 or self.answer.gap(start) != self.reference.gap(place.start):
+        lead, sequel = reference.text[first : place.start], reference.text[place.end : place.end + _VOUCHING]
+        opens, closes = reference.has_gap(place.start), reference.has_gap(place.end)
+        spans = []
+        for at in islice(_hits(answer.text, lead), _MOST_HITS):
+            start = at + len(lead)
+            if answer.has_gap(start) != opens:
+                continue
+            if labelled and not place.after.own and answer.text.startswith(place.value, start):
+                end = start + size if "\n" in answer.gap(start + size) else -1  # intact, and the line ends
+            elif len(sequel) == _VOUCHING:  # whatever stands before the sequel, if it is about as long
+                end = answer.text.find(sequel, start + max(size - 1, 1), start + size + 1 + _VOUCHING)
+            else:
+                return None
+            if end > 0 and answer.has_gap(end) == closes:
+                spans.append((start, end))
+        if len(spans) != 1 or not self._could_be_value(place, *spans[0]):
             return None
-        return (start, end) if after or "\n" in self.answer.gap(end) else None
+        alike = Levenshtein.normalized_similarity(answer.text[slice(*spans[0])], place.value) >= _ALIKE
+        return spans[0] if alike else None
 
     def _options(self, place: Place, places: list[Place]) -> list[tuple[float, Span]]:
         """A value alone on its line may have moved. If it is intact, only its like can displace it."""
@@ -125,15 +139,31 @@ class _Alignment:
             return place.support_after(answer, end + skip)
 
         for start, end in sorted(self._spans(place)):
-            if 0 <= start < end <= size:
+            if 0 <= start < end <= size and self._is_worth_weighing(place, start, end):
                 fit = self._fit(place, start, end, before(start), after(end))
                 if fit >= LEAST_FIT:
                     yield fit, (start, end)
 
+    def _is_worth_weighing(self, place: Place, start: int, end: int) -> bool:
+        """Text that is unlike the value needs a gap, or a letter of the context, at each of its edges."""
+        answer = self.answer
+        if Levenshtein.normalized_similarity(answer.text[start:end], place.value) >= _ALIKE:
+            return True
+        before, after = answer.text[max(start - 2, 0) : start], answer.text[end : end + 2]
+        return (
+            answer.has_gap(start)
+            or not set(before).isdisjoint(place.before.text[:2])
+            or answer.text[max(start - 3, 0) : start] in self._line_closings
+        ) and (
+            answer.has_gap(end)
+            or not set(after).isdisjoint(place.after.text[:2])
+            or answer.text[end : end + 3] in self._line_openings
+        )
+
     def _spans(self, place: Place) -> set[Span]:
         """Stretches worth weighing: after the left context, before the right one, and around the value."""
         answer, value, size = self.answer, place.value, len(place.value)
-        left, right = (side.own + (side.neighbour or "") for side in (place.before, place.after))
+        left, right = place.before.text, place.after.text
         total = len(answer.text)
         backwards = _likeliest(self._backwards, left, lambda at: answer.has_gap(total - at))
         starts, ends = [total - at for at in backwards], _likeliest(answer.text, right, answer.has_gap)

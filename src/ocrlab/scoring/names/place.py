@@ -23,7 +23,9 @@ def agreement(ours: str, theirs: str, edits: int = 2) -> int:
     if not edits or len(ours) - same < 2:
         return same
     ours, theirs = ours[same:], theirs[same:]
-    if ours[1] not in theirs[:4] and ours[2:3] not in theirs[:4] and ours[0] not in theirs[:3]:
+    # Stepping over pays only if two letters agree soon after.
+    near = theirs[: edits + 3]
+    if ours[:2] not in near and ours[1:3] not in near and (edits < 2 or (ours[2:4] or "\0") not in near):
         return same
     edits -= 1
     beyond = max(
@@ -50,13 +52,17 @@ class Side:
     own: str
     neighbour: str | None  # None: out of reach. Empty: the document ends here
 
+    @property
+    def text(self) -> str:
+        return self.own + (self.neighbour or "")
+
     def support(self, outwards: str) -> Support:
         own, size = agreement(self.own, outwards), len(self.own)
         if self.neighbour is None:
             share = own / size
         elif self.neighbour:
             # A misread line may have gained or lost a letter.
-            line_ends = (size,) if own == size else (size - 1, size, size + 1)
+            line_ends = (size,) if own == size or (not own and size > 2) else (size - 1, size, size + 1)
             share = max(agreement(self.neighbour, outwards[end:]) for end in line_ends) / len(self.neighbour)
         else:
             share = float(len(outwards) <= size)
@@ -98,8 +104,10 @@ class Place:
 
 def _goes_on(context: str, outwards: str) -> bool:
     """Whether the context starts right here, and not after a letter or two that the reference lacks."""
-    here, *later = (agreement(context, outwards[skipped:]) for skipped in range(3))
-    return here >= max(1 if outwards[:1] == context[:1] else 2, *later)
+    here = agreement(context, outwards)
+    if here < (1 if outwards[:1] == context[:1] else 2):
+        return False
+    return here == len(context) or all(here >= agreement(context, outwards[skip:]) for skip in (1, 2))
 
 
 def _side(own: str, neighbour: str) -> Side:

@@ -1,0 +1,72 @@
+from pathlib import Path
+from random import Random
+
+import pytest
+from rapidfuzz import fuzz
+
+from ocrlab.errors import UserError
+from ocrlab.guards.known_names import KnownNames, read_known_names
+
+KNOWN = KnownNames(["王建國", "陳小雨", "陳大雨", "趙敏", "張偉", "John Smith"])
+
+
+def test_only_the_name_itself_is_listed():
+    assert "王 建 國" in KNOWN
+    assert not any(name in KNOWN for name in ("王建国", "王建", "王建國華", ""))
+
+
+@pytest.mark.parametrize(
+    ("name", "close"),
+    [
+        ("王建華", ["王建國"]),
+        ("王建国", ["王建國"]),
+        ("陳曉雨", ["陳小雨", "陳大雨"]),
+        ("趙慧", ["趙敏"]),
+        ("章維", ["張偉"]),
+        ("Jon Smith", ["John Smith"]),
+        ("歐陽鑫", []),
+    ],
+)
+def test_suggestions_come_by_sound_or_spelling(name, close):
+    assert KNOWN.close_to(name) == close
+
+
+def test_the_index_finds_whatever_a_full_search_would():
+    rng = Random(0)
+    names = [
+        "".join(rng.sample("王李林建志明文中大山水火木金土日月天人心", rng.randint(2, 4))) for _ in range(400)
+    ]
+    for listed, asked in zip(names[::2], names[1::2], strict=True):
+        assert bool(KnownNames([listed]).close_to(asked)) == (fuzz.ratio(listed, asked) >= 50), (
+            listed,
+            asked,
+        )
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "encoding"),
+    [
+        ("a.txt", "\ufeff王建國 \r\n\r\n趙敏\r\n".encode(), None),
+        ("a.csv", "編號,姓名\r\n1,王建國\r\n2,趙敏\r\n".encode(), None),
+        ("a.csv", 'Name;City\n"王建國";台北\n趙敏;\n'.encode(), None),
+        ("a.csv", "name\n王建國\n趙敏".encode("big5"), "big5"),
+    ],
+)
+def test_lists_as_users_save_them(file, content, encoding):
+    Path(file).write_bytes(content)
+    known = read_known_names(Path(file), encoding)
+    assert "王建國" in known and "趙敏" in known and "name" not in known
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("王建國".encode("big5"), "guards.encoding"),
+        ("1,王建國".encode(), "several columns"),
+        (b"\n", "no names"),
+    ],
+)
+def test_an_ambiguous_list_is_refused(content, message):
+    Path("a.csv").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        read_known_names(Path("a.csv"))
