@@ -24,7 +24,9 @@ from ocrlab.scoring.explain import KINDS
 def test_a_diff_leads_from_the_label_to_the_prediction():
     rng = random.Random(0)
     for _ in range(500):
-        label, prediction = ("".join(rng.choices("ab 𠮷田\n", k=rng.choice([0, 3, 9, 90, 1500]))) for _ in "ab")
+        label, prediction = (
+            "".join(rng.choices("ab 𠮷田\n", k=rng.choice([0, 3, 9, 90, 1500]))) for _ in "ab"
+        )
         counts, read, written = diff(label, prediction), 0, 0
         for kept, missing, added in zip(counts[::3], counts[1::3], counts[2::3], strict=True):
             assert label[read : read + kept] == prediction[written : written + kept] and missing + added

@@ -75,7 +75,8 @@ def _past_remark(letters: Letters, position: int) -> int:
 def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tuple[str, ...]) -> int:
     goes_on = _NAME_GOES_ON if slot.kind == PERSON else _VALUE_GOES_ON
     limit = min(start + _LONGEST_VALUE, len(letters.text)) if stop is None else stop
-    spaces, end = [], start
+    spaces: list[int] = []
+    end = start
     while end < limit and not letters.text.startswith(roles, end):
         if end > start and letters.has_gap(end):
             gap = letters.gap(end)

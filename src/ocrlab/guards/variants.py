@@ -1,6 +1,7 @@
 """The images of the extra readings."""
 
 from io import BytesIO
+from typing import cast
 
 from PIL import Image, ImageOps
 
@@ -13,7 +14,7 @@ def disturbed(page: Image.Image, number: int) -> bytes:
     """The page slightly turned, shifted or cropped, by turns. Never mirrored: nobody can read that."""
     cycle, way = divmod(number, 3)
     amount = (1 + cycle // 2) * (-1) ** cycle
-    paper = page.getpixel((0, 0))
+    paper = cast("int | tuple[int, ...]", page.getpixel((0, 0)))
     dx, dy = (max(round(side * abs(amount) / 100), 1) for side in page.size)
     if way == 0:
         page = page.rotate(amount, Image.Resampling.BICUBIC, expand=True, fillcolor=paper)

@@ -37,7 +37,8 @@ def word_documents(
 
 def write_documents(folder: Path, count: int, seed: int, faces: dict[str, list[Face]]) -> Path:
     """Write `count` documents in the scripts that `faces` has fonts for, and return their label file."""
-    rng, rows, names = Random(f"paper {seed}"), [], set()
+    rng, rows = Random(f"paper {seed}"), []
+    names: set[str] = set()
     (folder / "images").mkdir(parents=True, exist_ok=True)
     documents = tqdm(
         word_documents(count, seed, tuple(faces)), "synth", count, unit="image", disable=None, delay=1

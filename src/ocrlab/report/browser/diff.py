@@ -24,7 +24,8 @@ def diff(label: str, prediction: str) -> list[int]:
     counts: list[int] = []
     kept = read = written = 0
     edits = Levenshtein.editops(label, prediction[: 2 * len(label) + _SLACK], score_hint=32)
-    for start, there, size in [*edits.as_matching_blocks()[:-1], (len(label), len(prediction), 0)]:
+    blocks = [(block.a, block.b, block.size) for block in edits.as_matching_blocks()[:-1]]
+    for start, there, size in [*blocks, (len(label), len(prediction), 0)]:
         if 0 < size <= chance and start > read and _LATIN.fullmatch(label, start, start + size):
             continue
         if start > read or there > written:

@@ -1,5 +1,6 @@
 """A sample's labelled fields."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +26,7 @@ def clean(text: str) -> str:
     return nfc(line_ends(text))
 
 
-def read_fields(text: str, annotation: dict[str, Any]) -> list[Field]:
+def read_fields(text: str, annotation: Mapping[str, Any]) -> list[Field]:
     """From `fields`, or from `name_gt` and `name_span`. A field with a blank value is not on the document."""
     entries = annotation.get("fields") or _single_name(text, annotation)
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
@@ -36,7 +37,7 @@ def read_fields(text: str, annotation: dict[str, Any]) -> list[Field]:
     return [field for entry in entries if (field := _field(entry, text, cleaned))]
 
 
-def _single_name(text: str, annotation: dict[str, Any]) -> list[dict[str, Any]]:
+def _single_name(text: str, annotation: Mapping[str, Any]) -> list[dict[str, Any]]:
     name, span = annotation.get("name_gt"), annotation.get("name_span")
     if not name:
         if name is None and span:

@@ -33,7 +33,7 @@ def _folded(text: str) -> str:
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
     for code in set(codes[_FOLDED[codes] == 0].tolist()):
         _FOLDED[code] = ord(_fold(chr(code)))
-    return _FOLDED[codes].tobytes().decode("utf-32-le")
+    return str(_FOLDED[codes].tobytes(), "utf-32-le")
 
 
 def _blanked(markup: re.Match[str]) -> str:
