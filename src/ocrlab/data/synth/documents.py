@@ -50,7 +50,7 @@ def write_documents(folder: Path, count: int, seed: int, faces: dict[str, list[F
         people = [field for field in fields if field["kind"] == "person"]
         page = degrade(page, attributes["degradation"], rng.choice(people)["box"], face, rng)
         page.save(folder / image, quality=80)
-        names.update(person["value"] for person in people)
+        names.update(str(person["value"]) for person in people)
         rows.append({"image": image, "text": wording.text, **attributes, "fields": fields})
     unlisted = rng.sample(sorted(names), len(names) // _UNLISTED_ONE_IN)
     with create(folder / "known_names.txt") as file:
