@@ -13,7 +13,6 @@ from PIL import Image
 from support.commands import run
 from support.needs import SHARED, needs_program, needs_shared
 
-from ocrlab.errors import UserError
 from ocrlab.results import load_result
 
 pytestmark = [pytest.mark.service, needs_shared, needs_program("ollama")]
@@ -66,6 +65,9 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
         assert result.manifest["engineering"]["output_tokens"] == 18
     assert httpx.get(f"{ollama}/api/ps").json()["models"] == []
 
+    unpenalised = [row["raw"] for row in load_result("words", "native").rows]
     workspace.set({"run.models": ["native"], "ollama.repeat_penalty": 1.6})
-    with pytest.raises(UserError, match="does not apply it"):
-        workspace.run_stages(until="infer")
+    workspace.run_stages(until="score")
+    result = load_result("words", "native")
+    assert [row["raw"] for row in result.rows] == unpenalised
+    assert "accepts repeat_penalty for this model but does not apply it" in result.manifest["exceptions"][0]

@@ -123,5 +123,6 @@ def test_real_listings(server):
     with Api(server.url) as api:
         identity = OllamaServer(api, "Random-Qwen").identify()
         assert (identity.digest[:8], identity.quantisation) == ("8a110e8d", "F16")
-        assert "no vision" in OllamaServer(api, "random-qwen").problems({}, "0.24.0", False)[0]
-        assert OllamaServer(api, "smolvlm").placement() == Placement(0, 4096, [], on_this_machine=True)
+        assert "no vision" in OllamaServer(api, "random-qwen").problems(False)[0]
+        placement = OllamaServer(api, "smolvlm").placement({}, identity)
+        assert placement == Placement(0, 4096, [], on_this_machine=True)

@@ -1,6 +1,5 @@
 """Preflight, and the rules of a fair run."""
 
-import json
 from base64 import b64decode
 
 import pytest
@@ -9,9 +8,11 @@ from support.server import Response
 
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
+from ocrlab.inference.export import read_export
 from ocrlab.inference.gate import clear
 from ocrlab.inference.runner import complete
 from ocrlab.inference.worker import warm_up_image
+from ocrlab.workspace import raw_file
 
 OTHER = OLLAMA | {"tag": "other"}
 
@@ -72,7 +73,7 @@ def test_require_gpu_refuses_company_and_leaves_it_loaded(server, store):
 def test_without_require_gpu_placement_and_a_short_context_are_recorded(workspace, server, capsys):
     server.gpu_share, server.longest_context, server.loaded["theirs:latest"] = 0, 40960, 4096
     workspace.run_stages(until="infer")
-    manifest = json.loads((workspace.root / "data/raw/words/vlm.jsonl").read_bytes().splitlines()[0])
+    manifest = read_export(raw_file("words", "vlm"))[0]
     short = "The context was 40,960 tokens, not the 65,536 of num_ctx."
     assert manifest["exceptions"] == [
         short,
@@ -91,7 +92,7 @@ def test_a_forwarded_model_needs_permission(server, store, native):
 
 
 @pytest.mark.parametrize(
-    ("version", "architecture", "penalty", "refused"),
+    ("version", "architecture", "penalty", "ignored"),
     [
         ("0.24.0", "glmocr", 1.6, True),
         ("0.24.0", "glmocr", 1.0, False),
@@ -100,10 +101,24 @@ def test_a_forwarded_model_needs_permission(server, store, native):
         ("0.30.0", "qwen3vl", 1.6, False),
     ],
 )
-def test_a_penalty_that_ollama_would_not_apply_is_a_problem(server, version, architecture, penalty, refused):
+def test_a_penalty_that_ollama_ignores_is_still_sent(server, store, version, architecture, penalty, ignored):
     server.version, server.architecture = version, architecture
     job = make_job(server, question={"options": Options(repeat_penalty=penalty)})
-    assert bool(job.model.problems(job.request.settings, job.request.identity)) == refused
+    setup = store.record("setup", complete(job, store)[0]["setup"])
+    assert setup["ignored_options"] == ["repeat_penalty"] * ignored
+    assert [body["options"]["repeat_penalty"] for body in server.asked] == [penalty] * 8
+
+
+def test_an_ignored_penalty_is_said_at_the_gate_and_in_the_manifest(workspace, server, capsys):
+    server.architecture = "glmocr"
+    workspace.set({"ollama.repeat_penalty": 1.6, "run.approve_above": 0})
+    with pytest.raises(UserError, match="need approval"):
+        workspace.run_stages(until="infer")
+    said = "This Ollama accepts repeat_penalty for this model but does not apply it; 0.30 and later do."
+    assert said in capsys.readouterr().out
+    workspace.set({"run.approve_above": None})
+    workspace.run_stages(until="infer")
+    assert read_export(raw_file("words", "vlm"))[0]["exceptions"] == [said]
 
 
 def test_the_rules_of_a_fair_run(server, store):

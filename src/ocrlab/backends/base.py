@@ -70,12 +70,13 @@ class Reply:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a loaded model runs. None: it cannot be known."""
+    """Where and how a loaded model runs. None: it cannot be known."""
 
     gpu_share: float | None = None
     context_length: int | None = None
     other_models: list[str] = field(default_factory=list)
     on_this_machine: bool = False
+    ignored_options: list[str] = field(default_factory=list)  # sent, but not applied by the model's engine
 
 
 Reader = Callable[[bytes], Reply]  # called from many threads; raises Failure or Outage
@@ -119,7 +120,7 @@ class LiveModel(Model):
     tried_in_preflight: ClassVar[bool] = True
     recheck_seconds: ClassVar[float] = 10  # how often a run confirms the identity
 
-    def problems(self, settings: Settings, identity: Identity) -> list[str]:
+    def problems(self, identity: Identity) -> list[str]:
         """Why it must not be asked, as far as that shows without loading it."""
         return []
 

@@ -38,9 +38,9 @@ class OllamaModel(ServedModel):
             "format": question.json_schema,
         }
 
-    def problems(self, settings: Settings, identity: Identity) -> list[str]:
+    def problems(self, identity: Identity) -> list[str]:
         with self._connect() as server:
-            return server.problems(settings["options"], identity.server_version or "", self.allow_remote)
+            return server.problems(self.allow_remote)
 
     @contextmanager
     def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
@@ -55,7 +55,8 @@ class OllamaModel(ServedModel):
                 body = common | {"options": options} | _content(settings, image)
                 return server.api.generate(f"/api/{settings['endpoint']}", parse_reply, body, timeout)
 
-            yield Loaded(partial(read, options), partial(read, brief), server.placement)
+            placement = partial(server.placement, options, identity)
+            yield Loaded(partial(read, options), partial(read, brief), placement)
 
     @contextmanager
     def _connect(self) -> Iterator["OllamaServer"]:

@@ -26,8 +26,8 @@ class OllamaServer:
         quantisation = (listed.get("details") or {}).get("quantization_level") or None
         return Identity(listed["digest"], version, quantisation=quantisation)
 
-    def problems(self, options: dict[str, Any], version: str, allow_remote: bool) -> list[str]:
-        shown = self.api.query("/api/show", dict, {"model": self.tag})
+    def problems(self, allow_remote: bool) -> list[str]:
+        shown = self._shown()
         problems = []
         if not allow_remote and (remote := self._listed().get("remote_host") or shown.get("remote_host")):
             problems.append(
@@ -38,21 +38,17 @@ class OllamaServer:
             problems.append(
                 f"{self.tag} has no vision capability: it would drop the image and invent a text."
             )
-        if _ignores_penalties(version, shown):
-            problems += [
-                f"Ollama {version} accepts {name} for {self.tag} but does not apply it. "
-                f"Set it to {neutral} or null, or use Ollama 0.30 or later."
-                for name, neutral in _NEUTRAL_PENALTIES.items()
-                if options.get(name, neutral) != neutral
-            ]
         return problems
 
-    def placement(self) -> Placement:
+    def placement(self, options: dict[str, Any], identity: Identity) -> Placement:
         loaded = self._models("/api/ps")
         ours = loaded.pop(self._name, {})
         share = ours.get("size_vram", 0) / ours["size"] if ours.get("size") else None
         others = sorted(model["name"] for model in loaded.values())
-        return Placement(share, ours.get("context_length"), others, self.api.on_this_machine)
+        ignored = [name for name, off in _NEUTRAL_PENALTIES.items() if options.get(name, off) != off]
+        if ignored and not _ignores_penalties(identity.server_version or "", self._shown()):
+            ignored = []
+        return Placement(share, ours.get("context_length"), others, self.api.on_this_machine, ignored)
 
     @contextmanager
     def loaded(self, request: dict[str, Any]) -> Iterator[None]:
@@ -77,6 +73,9 @@ class OllamaServer:
     @property
     def _name(self) -> str:
         return listed_name(self.tag)
+
+    def _shown(self) -> dict[str, Any]:
+        return self.api.query("/api/show", dict, {"model": self.tag})
 
     def _listed(self) -> dict[str, Any]:
         if not (listed := self._models("/api/tags").get(self._name, {})).get("digest"):

@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -83,11 +83,10 @@ class OpenAIModel(ServedModel):
             "format": question.json_schema,
         }
 
-    def problems(self, settings: Settings, identity: Identity) -> list[str]:
+    def problems(self, identity: Identity) -> list[str]:
         with self._connect() as server:
             if identity.server == "ollama":
-                version = identity.server_version or ""
-                return server.ollama.problems(settings["options"], version, self.allow_remote)
+                return server.ollama.problems(self.allow_remote)
             if identity.server == "llama-server" and server.lacks_vision():
                 return ["llama-server has no vision capability. Start it with `--mmproj`."]
             return []
@@ -105,10 +104,9 @@ class OpenAIModel(ServedModel):
                 body = body | {"messages": [_message(settings["prompt"], image)]}
                 return server.api.generate("/chat/completions", parse_reply, body, timeout)
 
-            def placement() -> Placement:
-                return server.ollama.placement() if identity.server == "ollama" else server.placement()
-
+            placement: Callable[[], Placement] = server.placement
             if identity.server == "ollama":
+                placement = partial(server.ollama.placement, settings["options"], identity)
                 stack.enter_context(server.ollama.loaded({"model": self.tag}))
             yield Loaded(
                 partial(read, common), partial(read, common | {self.max_tokens_field: limit}), placement

@@ -8,7 +8,7 @@ from ocrlab.hashing import hash_bytes, hash_json
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.identities import entry_hash
 from ocrlab.inference.job import Job
-from ocrlab.inference.setups import context_warning, describe_software
+from ocrlab.inference.setups import describe_software, setup_warnings
 from ocrlab.inference.store import Answer, Store
 
 
@@ -61,8 +61,7 @@ def _model_exceptions(job: Job, setups: list[Row]) -> list[str]:
     if identity.server == "ollama":
         found.append("Ollama's /v1 may cut the prompt or shift the context without saying so.")
     for setup in setups if job.model.served else ():
-        if warning := context_warning(setup, job.request.settings["options"]):
-            found.append(warning)
+        found += setup_warnings(setup, job.request.settings["options"])
         if (share := setup["gpu_share"]) is None:
             found.append("The server does not say whether the model was on a GPU.")
         elif share < 1:

@@ -73,7 +73,7 @@ def _check_unloaded(order: Order) -> None:
             f"answers are missing, and {change}. "
             "`dvc repro`, without OCRLAB_OFFLINE, asks the new one for all."
         )
-    if problems := order.model.problems(order.request.settings, identity):
+    if problems := order.model.problems(identity):
         raise Unfit(*problems)
 
 

@@ -22,6 +22,7 @@ def describe_setup(placement: Placement, concurrency: int) -> Row:
         "gpu_share": placement.gpu_share,
         "context_length": placement.context_length,
         "other_models": placement.other_models,
+        "ignored_options": placement.ignored_options,
         "gpu": gpu,
         "driver": driver,
         # No API tells; a server on this machine tends to have been started with the same variables.
@@ -38,6 +39,15 @@ def describe_software() -> Row:
         "lock_hash": next((hash_file(lock) for lock in _LOCKS if lock.is_file()), None),
         "packages_hash": hash_json(sorted(installed)),
     }
+
+
+def setup_warnings(setup: Row, options: Row) -> list[str]:
+    """Where the server did not do as it was asked."""
+    warnings = [
+        f"This Ollama accepts {name} for this model but does not apply it; 0.30 and later do."
+        for name in setup["ignored_options"]
+    ]
+    return warnings + list(filter(None, [context_warning(setup, options)]))
 
 
 def context_warning(setup: Row, options: Row) -> str | None:

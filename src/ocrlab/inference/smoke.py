@@ -9,7 +9,7 @@ from ocrlab.inference import reviews
 from ocrlab.inference.export import reply_flags
 from ocrlab.inference.job import Job
 from ocrlab.inference.runner import complete
-from ocrlab.inference.setups import context_warning
+from ocrlab.inference.setups import setup_warnings
 from ocrlab.inference.store import Store
 from ocrlab.scoring.flags import flag_answer
 
@@ -35,7 +35,7 @@ def run_smoke(job: Job, store: Store, new_requests: int) -> None:
         "left": left,
         "seconds": left * fmean(answer["latency"] for answer in answers) / setup["concurrency"],
         "changes": _changes(job, reviews.last_approved(store, job)),
-        "warning": context_warning(setup, job.request.settings["options"]),
+        "warnings": setup_warnings(setup, job.request.settings["options"]),
     }
     reviews.open_review(store, "review", job.signature, job, facts)
 
@@ -45,8 +45,8 @@ def describe_review(review: Row) -> str:
 
     table = tabulate(review["rows"], ["label", "answer", "flags"], disable_numparse=True)
     estimate = f"The full run: {review['left']:,} more requests, about {duration(review['seconds'])}."
-    lines = [f"{review['model']} on {review['benchmark']}", table, estimate, review["warning"]]
-    return "\n".join(filter(None, lines + review["changes"])) + "\n"
+    lines = [f"{review['model']} on {review['benchmark']}", table, estimate]
+    return "\n".join(lines + review["warnings"] + review["changes"]) + "\n"
 
 
 def duration(seconds: float) -> str:
