@@ -6,14 +6,15 @@ import shutil
 import pytest
 from click.testing import CliRunner
 from support.commands import run
-from support.jobs import in_turn, only
+from support.jobs import in_turn, labels, make_job, only, texts
 from support.server import Response, Said
 from support.workspace import WORDS
 
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
 from ocrlab.hashing import hash_bytes
-from ocrlab.inference.export import read_export
+from ocrlab.inference.export import read_export, retry_round
+from ocrlab.inference.retry import UNEXPORTED, complete_unexported
 from ocrlab.results import load_result
 from ocrlab.workspace import raw_file
 
@@ -60,9 +61,9 @@ def test_an_empty_store_is_filled_from_the_export(workspace, server):
 
 
 def test_retried_samples_that_fail_again_are_no_streak_and_keep_every_attempt(workspace, server):
-    labels = [str(number) for number in range(12)]
-    workspace.set({"benchmarks.words.source.path": str(workspace.add_images("many", labels))})
-    server.answer = only(labels[::2], REFUSED)
+    numbers = [str(number) for number in range(12)]
+    workspace.set({"benchmarks.words.source.path": str(workspace.add_images("many", numbers))})
+    server.answer = only(numbers[::2], REFUSED)
     workspace.run_stages(until="infer")
     for earlier in (1, 2):
         server.take()
@@ -70,6 +71,16 @@ def test_retried_samples_that_fail_again_are_no_streak_and_keep_every_attempt(wo
         workspace.run_stages(until="infer")
         assert len(server.take()) == 6
         assert [len(row["attempts"]) for row in read_export(EXPORT)[1]] == [earlier, 0] * 6
+
+
+def test_retry_reopens_readings_that_have_no_export(workspace, server, store, capsys):
+    server.answer = in_turn("2", REFUSED)
+    job = make_job(server, benchmark="words (stability)")
+    complete_unexported(job, store)
+    assert "1 failed, and count as empty" in capsys.readouterr().err and len(server.take()) == 8
+    assert "vlm on words (stability): 1 failed" in retry() and retry_round(store, UNEXPORTED) == 1
+    assert texts(complete_unexported(job, store)) == labels(job) and len(server.take()) == 1
+    assert "No finished run" in retry()
 
 
 def test_a_colleagues_retry_replaces_our_failure(workspace, server):

@@ -60,21 +60,6 @@ def retry_round(store: Store, request_signature: str) -> int:
     return int(store.record("retries", request_signature) or 0)
 
 
-def reopen_failures(store: Store) -> dict[Path, int]:
-    """Has the failed samples of the workspace's runs asked for again. Gives each export's count."""
-    import_exports(store)
-    counts = {}
-    with store.transaction():
-        for path in exports():
-            manifest, rows = read_export(path)
-            if keys := {row["key"] for row in rows if row["error"] is not None}:
-                store.withdraw(store.failed(keys), RETRIED)
-                request = manifest["store"]["request"]
-                store.set_record("retries", request, retry_round(store, request) + 1)
-                counts[path] = len(keys)
-    return counts
-
-
 def _import(store: Store, manifest: Row, rows: list[Answer]) -> None:
     about = manifest["store"]
     attempts = [(row["key"], attempt) for row in rows for attempt in row.pop("attempts")]

@@ -37,6 +37,7 @@ Kind = Literal[
     "approvals",  # by job: those that came with an imported export
     "progress",  # by request: how far its latest job is
     "retries",  # by request: how often `ocrlab retry` has reopened it
+    "failures",  # by job that has no export: its failed keys
     "exported",  # by catalogue entry: the identities with a finished run, the latest last
     "imported",  # by export: its answers are here
 ]
