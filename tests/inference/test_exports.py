@@ -13,8 +13,8 @@ from support.workspace import WORDS
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
 from ocrlab.hashing import hash_bytes
-from ocrlab.inference.export import read_export, retry_round
-from ocrlab.inference.retry import UNEXPORTED, complete_unexported
+from ocrlab.inference.export import UNEXPORTED, read_export, retry_round
+from ocrlab.inference.retry import complete_unexported
 from ocrlab.results import load_result
 from ocrlab.workspace import raw_file
 

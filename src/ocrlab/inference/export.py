@@ -13,6 +13,8 @@ from ocrlab.inference.identities import note_exported
 from ocrlab.inference.store import Answer, Store
 
 RETRIED = "ocrlab retry"  # why an attempt was withdrawn
+# Stands for all unexported jobs among the store's retry rounds. A stage that runs them depends on its round.
+UNEXPORTED = "unexported"
 
 
 def write_export(path: Path, manifest: Row, rows: Iterable[Answer], store: Store) -> None:

@@ -69,12 +69,12 @@ def track(job: Job, store: Store, pending: int) -> Iterator[Progress]:
             yield progress
     except KeyboardInterrupt:
         progress.record("interrupted")
-        progress.say(f"stopped. {progress.stored()}; `dvc repro` goes on from there.")
+        progress.say(f"stopped. {progress.stored()}; the same command goes on from there.")
         raise
     except Outage as error:
         progress.record("stopped by an outage")
         raise Outage(
             f"{job.title} stopped: {error}\n{progress.stored()}, and nothing was scored. "
-            "Once that is mended, `dvc repro` goes on from there."
+            "Once that is mended, the same command goes on from there."
         ) from error
     progress.record("done")

@@ -4,13 +4,10 @@ import sys
 from collections import defaultdict
 
 from ocrlab import workspace
-from ocrlab.inference.export import RETRIED, exports, import_exports, read_export, retry_round
+from ocrlab.inference.export import RETRIED, UNEXPORTED, exports, import_exports, read_export, retry_round
 from ocrlab.inference.job import Job
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import Answer, Store
-
-# Stands for all unexported jobs among the store's retry rounds. A stage that runs them depends on its round.
-UNEXPORTED = "unexported"
 
 
 def complete_unexported(job: Job, store: Store) -> list[Answer]:
