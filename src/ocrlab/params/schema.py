@@ -18,7 +18,7 @@ from ocrlab.backends import AnyModel
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import Source
 from ocrlab.errors import unknown
-from ocrlab.guards.settings import GuardSettings
+from ocrlab.params.guards import GuardSettings
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.strict import Strict
