@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from ocrlab.guards.template import Form, Slot
 from ocrlab.scoring.names.document import after_thinking
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
+from ocrlab.scoring.names.labels import letters_of
 from ocrlab.scoring.names.letters import Letters, without_markup
 from ocrlab.scoring.names.place import COLONS
+from ocrlab.scoring.names.restate import restate
 
 Values = dict[str, list[str]]  # each field's distinct values; none if it was not found
 
@@ -31,28 +32,27 @@ def find_values(form: Form, answer: str) -> Values:
     answer = after_thinking(clean(answer))
     structured = read_json_answer(answer, form)
     named = structured.values if structured else {}
-    letters = Letters((structured.text or "") if structured else answer)
-    roles = tuple(_folded(word) for slot in form.values() for word in slot.after)
+    if structured:
+        answer = (structured.text or "") if structured.is_keyed else structured.listing
+    labels = {letters_of(name): slot.after[0] for name, slot in form.items() if slot.after}
+    labels |= {letters_of(word): word for slot in form.values() for word in slot.after}
+    letters = restate(Letters(answer), labels)
+    roles = tuple(letters_of(word) for slot in form.values() for word in slot.after)
     found = {
         name: named[name] if name in named else _mentions(slot, letters, roles) for name, slot in form.items()
     }
     return {name: list(dict.fromkeys(filter(None, values))) for name, values in found.items()}
 
 
-@cache
-def _folded(word: str) -> str:
-    return Letters(word).text
-
-
 def _mentions(slot: Slot, letters: Letters, roles: tuple[str, ...]) -> list[str]:
     """Role words also occur in running text, so only the mentions that look most like labels count."""
     if not slot.after:
         return []
-    stops = tuple(map(_folded, slot.before))
-    words = sorted(map(_folded, slot.after), key=len, reverse=True)
+    stops = tuple(map(letters_of, slot.before))
+    words = sorted(map(letters_of, slot.after), key=len, reverse=True)
     ranked: dict[tuple[bool, ...], list[tuple[int, int | None]]] = {}
     for role in re.finditer("|".join(map(re.escape, words)), letters.text):
-        start = _past_remark(letters, role.end())
+        start = role.end()
         ends = [at for stop in stops if (at := letters.text.find(stop, start, start + _LONGEST_VALUE)) >= 0]
         colon, set_off = not COLONS.isdisjoint(letters.gap(start)), letters.has_gap(role.start())
         ranked.setdefault((bool(ends), colon, set_off), []).append((start, min(ends, default=None)))
@@ -61,15 +61,6 @@ def _mentions(slot: Slot, letters: Letters, roles: tuple[str, ...]) -> list[str]
         end = _end(slot, letters, start, stop, roles)
         values.append(" ".join(without_markup(letters.written(start, end)).split()) if start < end else "")
     return values
-
-
-def _past_remark(letters: Letters, position: int) -> int:
-    """Steps over the brackets in 甲方（出租人）：."""
-    if letters.gap(position).strip() in ("(", "（"):
-        closed = letters.next_gap(position)
-        if not COLONS.isdisjoint(letters.gap(closed)):
-            return closed
-    return position
 
 
 def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tuple[str, ...]) -> int:

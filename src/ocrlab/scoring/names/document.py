@@ -35,9 +35,12 @@ def score_document(
     label, prediction = clean(label), clean(prediction)
     answer = after_thinking(prediction)
     structured = None if '{"' in label else read_json_answer(answer, {field.name for field in fields})
-    found = _from_json(label, fields, structured) if structured else locate(label, fields, answer)
+    transcription: str | None = prediction
+    if structured and structured.is_keyed:
+        found, transcription = _from_json(label, fields, structured), structured.text
+    else:
+        found = locate(label, fields, structured.listing if structured else answer)
     readings = _judge(fields, found, normalise)
-    transcription = structured.text if structured else prediction
     characters = character_errors(normalise(label), normalise(transcription or ""))
     names = [reading["error"] for reading in readings if reading["kind"] == PERSON]
     wrong = [error for error in names if error]

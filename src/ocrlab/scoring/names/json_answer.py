@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrlab.scoring.names.fields import clean
+from ocrlab.scoring.names.labels import letters_of
+
+_Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the value
 
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR = re.compile(rf'("[^"\\\n]{{1,100}}")\s*:\s*({_STRING})')
+_LABEL_KEYS, _NAME_KEYS = ("name", "field", "key", "label"), ("name", "姓名")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Numbers stay as they were written: 1200.50 is not 1200.5.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -22,42 +26,72 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, 
 class JsonAnswer:
     values: dict[str, list[str]]  # by field name, in the answer's order
     text: str | None  # the transcription, if it has one
+    listing: str  # the answer with its JSON as plain lines, for keys that are the document's own labels
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether it gives a transcription or any field by its name."""
+        return bool(self.values or self.text)
 
 
 def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
-    """None unless the answer holds a JSON object with `text` or one of these field names."""
-    if "{" not in answer or not (opening := _OPENING.search(answer)):
+    """None unless the answer holds a JSON object. Keys match the names whatever their case and marks."""
+    if "{" not in answer or not _OPENING.search(answer):
         return None
-    try:
-        pairs = list(_leaves(_DECODER.raw_decode(answer, opening.start())[0], ()))
-    except (ValueError, RecursionError):
-        pairs = list(_whole_pairs(answer))
-    values = defaultdict(list)
-    for path, value in pairs:
-        # The whole path beats its end, so `buyer.name` is not taken for `name`.
-        keys = (".".join(path[skipped:]) for skipped in range(len(path)))
-        if key := next((key for key in keys if key in names), "text" * (path == ("text",))):
-            values[key].append(clean(_SURROGATE.sub("\ufffd", value)).strip())
-    if not values:
-        return None
+    by_letters = {letters_of(name): name for name in names}
+    values, listing = defaultdict(list), []
+    for prose, pairs in _pieces(answer):
+        listing.append(prose)
+        for path, given in pairs:
+            value = clean(_SURROGATE.sub("\ufffd", given)).strip()
+            listing.append(f"{' '.join(path)}: {value}")
+            if key := _field_at(path, names, by_letters) or "text" * (path == ("text",)):
+                values[key].append(value)
     lines = None if "text" in names else values.pop("text", None)
-    return JsonAnswer(dict(values), "\n".join(lines) if lines else None)
+    return JsonAnswer(dict(values), "\n".join(lines) if lines else None, "\n".join(listing))
 
 
-def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+def _pieces(answer: str) -> Iterator[tuple[str, list[_Leaf]]]:
+    """The text before each JSON value, and that value's leaves."""
+    done = 0
+    while opening := _OPENING.search(answer, done):
+        try:
+            document, end = _DECODER.raw_decode(answer, opening.start())
+            leaves = list(_leaves(document, ()))
+        except (ValueError, RecursionError):
+            yield answer[done : opening.start()], list(_whole_pairs(answer[done:]))
+            yield _PAIR.sub("", answer[opening.start() :]), []
+            return
+        yield answer[done : opening.start()], leaves
+        done = end
+    yield answer[done:], []
+
+
+def _field_at(path: tuple[str, ...], names: Collection[str], by_letters: dict[str, str]) -> str | None:
+    """The whole path beats its end, so `buyer.name` is the field `buyer.name` or `buyer` before `name`."""
+    for skipped in range(len(path)):
+        for keys in (path[skipped:], path[skipped:-1] if path[-1].lower() in _NAME_KEYS else ()):
+            key = ".".join(keys)
+            if name := key if key in names else by_letters.get(letters_of(key) or "\0"):
+                return name
+    return None
+
+
+def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[_Leaf]:
     if isinstance(node, list):
         for item in node:
             yield from _leaves(item, path)
     elif not isinstance(node, dict):
         yield path, "" if node is None else str(node)
     elif "value" in node:  # {"name": "buyer", "value": …}, or "buyer": {"value": …}
-        yield from _leaves(node["value"], (*path, str(node["name"])) if "name" in node else path)
+        named = [str(node[key]) for key in _LABEL_KEYS if key in node]
+        yield from _leaves(node["value"], (*path, *named[:1]))
     else:
         for key, value in node.items():
             yield from _leaves(value, (*path, key))
 
 
-def _whole_pairs(answer: str) -> Iterator[tuple[tuple[str, ...], str]]:
+def _whole_pairs(answer: str) -> Iterator[_Leaf]:
     """What can be saved from JSON that was cut off or has a stray comma."""
     for key, value in _PAIR.findall(answer):
         with suppress(ValueError):

@@ -11,8 +11,12 @@ import numpy as np
 from ocrlab.scoring.explain import UNREADABLE, narrow
 from ocrlab.scoring.explain.script import simplified
 
-_MARKUP = re.compile(r"</?[A-Za-z][A-Za-z0-9]*(?:\s[^<>]{0,200})?/?>|&(?:nbsp|e[nm]sp);")
-_LIST_NUMBER = re.compile(r"\n\d{1,2}\. (?!\d+[.,])")
+_MARKUP = re.compile(
+    r"</?[A-Za-z][A-Za-z0-9]*(?:\s[^<>]{0,200})?/?>|&(?:nbsp|e[nm]sp);"
+    r"|<\|/?[a-z_]+\|>|<loc_\d+>"  # models' own tokens
+    r"|\\[a-z]+(?=\{)|\\n(?![a-z])"  # a TeX command; a line break left escaped
+)
+_LIST_NUMBER = re.compile(r"\n\d{1,2}[.)] (?!\d+[.,])")
 _EMPHASIS = re.compile(r"[*`\\]|__|~~")
 # These count as letters, or 1,200 would be found in 1,200,000 and in -1,200.
 _IN_NUMBER = re.compile(r"[-.,/](?=\d)(?:(?<=\d.)|(?<=-)(?<!-.))")

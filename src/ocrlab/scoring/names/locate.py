@@ -10,10 +10,12 @@ from itertools import islice, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
+from ocrlab.scoring.names.edges import whole_name
 from ocrlab.scoring.names.fields import PERSON, Field
 from ocrlab.scoring.names.letters import Letters, without_markup
 from ocrlab.scoring.names.pair import ALIKE, MOST_RIVALS, Pair, Span, hits
 from ocrlab.scoring.names.place import COLONS, Place
+from ocrlab.scoring.names.restate import restate_pair
 from ocrlab.scoring.names.search import fit_of, fits
 from ocrlab.scoring.names.settled import beyond_doubt
 
@@ -25,12 +27,21 @@ def locate(reference: str, fields: Sequence[Field], answer: str) -> list[str]:
     if not fields or answer == reference.strip():
         return [field.value for field in fields]
     pair = Pair(Letters(reference), Letters(answer))
-    places = [_place_of(pair, field) for field in fields]
-    spans = _assign(pair, [place for place in places if place])
+    places, spans = _settled(pair, fields)
+    if len(spans) < len(places):
+        restated, fields = restate_pair(pair, fields)
+        if restated is not pair:
+            pair, (places, spans) = restated, _settled(restated, fields)
+        _assign(pair, [place for place in places if place], spans)
     return [
-        _written(pair, field, spans.get(place)) if place else field.value * (field.value in answer)
+        _written(pair, field, place, spans.get(place)) if place else field.value * (field.value in answer)
         for field, place in zip(fields, places, strict=True)
     ]
+
+
+def _settled(pair: Pair, fields: Sequence[Field]) -> tuple[list[Place | None], dict[Place, Span]]:
+    places = [_place_of(pair, field) for field in fields]
+    return places, {place: span for place in places if place and (span := beyond_doubt(pair, place))}
 
 
 def _place_of(pair: Pair, field: Field) -> Place | None:
@@ -39,9 +50,8 @@ def _place_of(pair: Pair, field: Field) -> Place | None:
     return Place(pair.reference, start, end, field.kind) if start < end else None
 
 
-def _assign(pair: Pair, places: list[Place]) -> dict[Place, Span]:
-    """The best fits first. A stretch of the answer serves one place of the reference."""
-    chosen = {place: span for place in places if (span := beyond_doubt(pair, place))}
+def _assign(pair: Pair, places: list[Place], chosen: dict[Place, Span]) -> None:
+    """Fills in `chosen`, the best fits first. A stretch of the answer serves one place of the reference."""
     options = [
         (*fit, place) for place in places if place not in chosen for fit in _options(pair, place, places)
     ]
@@ -55,12 +65,13 @@ def _assign(pair: Pair, places: list[Place]) -> dict[Place, Span]:
             _is_moved_line(pair, place, span[0], places) or _belongs_elsewhere(pair, place, span, fit)
         ):
             chosen[place] = span
-    return chosen
 
 
-def _written(pair: Pair, field: Field, span: Span | None) -> str:
+def _written(pair: Pair, field: Field, place: Place, span: Span | None) -> str:
     if span is None:
         return ""
+    if field.kind == PERSON:
+        span = whole_name(pair, place, span)
     found = pair.answer.written(*span)
     if found == field.value:
         return found
@@ -114,7 +125,7 @@ def _belongs_elsewhere(pair: Pair, place: Place, span: Span, fit: float) -> bool
     label = answer.text[max(start - len(place.before.own), 0) : start]
     if label[::-1] != place.before.own and not COLONS.isdisjoint(answer.gap(start)):
         for at in islice(hits(pair.reference.text, label or "\0"), MOST_RIVALS):
-            if not COLONS.isdisjoint(pair.reference.gap(at + len(label))):
+            if at + len(label) != place.start and not COLONS.isdisjoint(pair.reference.gap(at + len(label))):
                 return True
     found = answer.text[start:end]
     around = (answer.text[max(start - 2, 0) : end], answer.text[start : end + 2], found)

@@ -64,18 +64,20 @@ def _spans(pair: Pair, place: Place) -> set[Span]:
     intact = list(islice(hits(answer.text, value), MOST_RIVALS))
     for start in (*starts, *intact, *islice(hits(answer.text, value[:-1] or value), _SEEDS_KEPT)):
         spans.update((start, start + length) for length in lengths)
-        spans.update((start, end) for end in _word_ends(pair, start, 1, 2 * size + 8))
+        spans.update((start, end) for end in _word_ends(pair, place, start, 1, 2 * size + 8))
     for end in (*ends, *(at + size for at in intact)):
         spans.update((end - length, end) for length in lengths)
-        spans.update((start, end) for start in _word_ends(pair, end, -1, 2 * size + 8))
+        spans.update((start, end) for start in _word_ends(pair, place, end, -1, 2 * size + 8))
     spans.update((at - 1, at - 1 + size) for at in islice(hits(answer.text, value[1:] or value), _SEEDS_KEPT))
     return spans
 
 
-def _word_ends(pair: Pair, position: int, step: int, limit: int) -> list[int]:
-    """The nearest gap in one direction, if there is one within the limit."""
-    gap = pair.answer.next_gap(position) if step > 0 else pair.answer.previous_gap(position)
-    return [gap] if abs(gap - position) <= limit else []
+def _word_ends(pair: Pair, place: Place, position: int, step: int, limit: int) -> list[int]:
+    """The next gaps in one direction, within the limit: as many as the value has words."""
+    gaps = [position]
+    for _ in pair.reference.written(place.start, place.end).split():
+        gaps.append(pair.answer.next_gap(gaps[-1]) if step > 0 else pair.answer.previous_gap(gaps[-1]))
+    return [gap for gap in gaps[1:] if abs(gap - position) <= limit]
 
 
 def _likeliest(text: str, context: str, has_gap: Callable[[int], bool]) -> list[int]:
