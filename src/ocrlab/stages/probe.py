@@ -12,7 +12,7 @@ from ocrlab.errors import UserError
 from ocrlab.files import read_json, write_json
 from ocrlab.guards.plan import plan_guards
 from ocrlab.hashing import hash_json
-from ocrlab.inference.export import import_exports
+from ocrlab.inference.export import UNEXPORTED, import_exports
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import open_store
@@ -45,10 +45,9 @@ def run() -> None:
         for stage, keys in _OPTIONAL_KEYS.items():
             inputs = {"code": code[stage], **benchmark.model_dump(include=keys), "more": more.get(stage)}
             write_json(workspace.PROBE / name / f"{stage}.json", inputs)
-        guards = plan_guards(params, name, lock["models"])
-        write_json(
-            workspace.PROBE / name / "guard.json", guards and guards | {"code": code_hash("stages.guard")}
-        )
+        if guards := plan_guards(params, name, lock["models"]):
+            guards |= {"code": code_hash("stages.guard"), "retry_round": retry_rounds.get(UNEXPORTED, 0)}
+        write_json(workspace.PROBE / name / "guard.json", guards)
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
             plan = {
