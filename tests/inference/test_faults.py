@@ -6,7 +6,7 @@ from threading import Barrier, Event
 import pytest
 from click.testing import CliRunner
 from support.jobs import in_turn, labels, make_job, only, openai, texts
-from support.server import HANG_UP, Response, Said
+from support.server import BLANK_LINES, HANG_UP, Response, Said
 
 from ocrlab.backends.base import Outage
 from ocrlab.backends.ollama import OllamaModel
@@ -57,6 +57,12 @@ def test_a_time_out_is_tried_three_times_and_stored(server, store):
     answers = complete(make_job(server, 3, timeout=0.4), store)
     done.set()
     assert answers[1]["error"] == "no answer within 0.4 s" and len(answers[1]["attempts"]) == 2
+
+
+def test_blank_lines_do_not_put_off_the_time_out(server, store):
+    server.answer = in_turn("1", BLANK_LINES)
+    answers = complete(make_job(server, 3, timeout=0.4), store)
+    assert answers[1]["attempts"][0]["error"] == "no answer within 0.4 s"
 
 
 @pytest.mark.parametrize(("timeout", "back_off"), [(180, [2, 5]), (1800, [5, 20])])
@@ -170,6 +176,15 @@ def test_the_repeat_guard_is_never_an_outage(server, store, job):
     server.answer = lambda label, body: Said("....", ending=None)
     answers = complete(job, store)
     assert {(it["text"], it["truncated"], it["output_tokens"]) for it in answers} == {("....", None, None)}
+
+
+def test_a_counted_answer_with_no_finish_reason_is_not_the_repeat_guard(server, store):
+    choice = {"message": {"content": "read"}, "finish_reason": None}
+    server.answer = lambda label, body: Response(
+        200, {"choices": [choice], "usage": {"completion_tokens": 3}}
+    )
+    (answer,) = complete(make_job(server, 1, entry=openai(server)), store)
+    assert (reply_flags(answer), answer["truncated"], answer["output_tokens"]) == ([], None, 3)
 
 
 @pytest.mark.parametrize(("recheck_seconds", "kept"), [(0, 4), (1000, 0)])

@@ -5,6 +5,7 @@ tests/backends/test_wire.py holds it to exchanges recorded from real servers.
 
 import json
 import socket
+import time
 from base64 import b64decode
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Said:
 
 
 HANG_UP = Response(0, b"")
+BLANK_LINES = Response(200, b"")  # without end, as from a gateway that keeps the connection alive
 
 
 class ScriptedServer:
@@ -191,6 +193,11 @@ class _Handler(BaseHTTPRequestHandler):
         reply = script.intercept(self.path, body) or script.reply(self.path, body)
         if reply is HANG_UP:
             raise ConnectionError
+        if reply is BLANK_LINES:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            while True:
+                self.wfile.write(b"\n")
+                time.sleep(0.02)
         response = reply if isinstance(reply, Response) else Response(200, reply)
         data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from threading import local
@@ -71,8 +71,7 @@ class Api:
             raise
 
     def _call(self, path: str, parse: Callable[[Any], T], body: object, timeout: float) -> T:
-        response = self._send(path, body, timeout)
-        text = response.content.decode(errors="replace")
+        response, text = self._send(path, body, timeout)
         if not response.is_success:
             raise self._fault(response, self._shown(text))
         try:
@@ -80,7 +79,8 @@ class Api:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise Failure(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True) from error
 
-    def _send(self, path: str, body: object, timeout: float) -> httpx.Response:
+    def _send(self, path: str, body: object, timeout: float) -> tuple[httpx.Response, str]:
+        deadline = time.monotonic() + timeout
         limits = {"connect": QUERY_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
         try:
             request = httpx.Request(
@@ -92,8 +92,7 @@ class Api:
             )
             response = self._transport().handle_request(request)
             response.request = request
-            response.read()
-            return response
+            return response, _read_by(deadline, response).decode(errors="replace")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Busy(f"nothing answers at {self.url} ({error}). Is the server running?") from error
         except httpx.TimeoutException as error:
@@ -129,6 +128,17 @@ class Api:
         if status == 408 or status >= 500:
             return Failure(said, worth_retrying=not _LASTING_500.search(text))
         return (NotFound if status in (404, 405) else Outage)(f"{response.url} answered {said}")
+
+
+def _read_by(deadline: float, response: httpx.Response) -> bytes:
+    """httpx limits only silence, and gateways send blank lines for as long as the model is stuck."""
+    chunks = []
+    with closing(response):
+        for chunk in response.iter_bytes():
+            if time.monotonic() > deadline and not chunk.strip():
+                raise httpx.ReadTimeout("only blank lines")
+            chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def retry_after(headers: httpx.Headers) -> float | None:

@@ -141,10 +141,13 @@ def _message(prompt: str, image: bytes) -> dict[str, Any]:
 def parse_reply(body: dict[str, Any]) -> Reply:
     choice, usage = body["choices"][0], body.get("usage") or {}
     message = choice["message"]
+    ending = choice.get("finish_reason", "unknown")
+    if ending is None and usage.get("completion_tokens"):  # Ollama's repeat guard also zeroes the counts
+        ending = "unknown"
     return served_reply(
         message.get("content"),
         message.get("reasoning") or message.get("reasoning_content"),
-        choice.get("finish_reason", "unknown"),
+        ending,
         (usage.get("prompt_tokens"), usage.get("completion_tokens")),
         body,
     )

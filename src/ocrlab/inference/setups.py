@@ -16,6 +16,7 @@ _LOCKS = (_PACKAGE / "template/requirements.txt", _PACKAGE.parents[1] / "require
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:
     local = placement.on_this_machine
+    local_ollama = local and placement.gpu_share is not None  # no other server gives a share
     gpu, driver = _nvidia() if local and placement.gpu_share != 0 else (None, None)
     return {
         "concurrency": concurrency,
@@ -26,7 +27,7 @@ def describe_setup(placement: Placement, concurrency: int) -> Row:
         "gpu": gpu,
         "driver": driver,
         # No API tells; a server on this machine tends to have been started with the same variables.
-        "kv_cache_type": os.environ.get("OLLAMA_KV_CACHE_TYPE") if local else None,
+        "kv_cache_type": os.environ.get("OLLAMA_KV_CACHE_TYPE") if local_ollama else None,
         **describe_software(),
     }
 
