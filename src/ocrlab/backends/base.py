@@ -120,6 +120,11 @@ class LiveModel(Model):
     tried_in_preflight: ClassVar[bool] = True
     recheck_seconds: ClassVar[float] = 10  # how often a run confirms the identity
 
+    @property
+    def on_each_node(self) -> bool:
+        """Whether each node of a cluster has one of its own. If not, the driver asks it."""
+        return False
+
     def problems(self, identity: Identity) -> list[str]:
         """Why it must not be asked, as far as that shows without loading it."""
         return []

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 class OllamaModel(ServedModel):
     recheck_seconds: ClassVar[float] = 1
 
+    @property
+    def on_each_node(self) -> bool:
+        return True
+
     def identify(self) -> Identity:
         with self._connect() as server:
             return server.identify()

@@ -62,6 +62,12 @@ class OpenAIModel(ServedModel):
             raise ValueError("must be the name of an environment variable, not the key itself")
         return name
 
+    @property
+    def on_each_node(self) -> bool:
+        from ocrlab.web import is_loopback
+
+        return is_loopback(urlsplit(self.base_url).hostname or "")
+
     def identify(self) -> Identity:
         with self._connect() as server:
             return server.identify(self.revision, self.server)

@@ -24,6 +24,10 @@ _ENGINE = {
 class RapidOCRModel(LiveModel):
     tried_in_preflight: ClassVar[bool] = False  # it starts slowly, and needs no setting up
 
+    @property
+    def on_each_node(self) -> bool:
+        return True
+
     def identify(self) -> Identity:
         models = Path(str(distribution("rapidocr").locate_file("rapidocr/models")))
         return Identity(stamp_files(sorted(models.glob("*.onnx"))))

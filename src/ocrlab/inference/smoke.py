@@ -30,10 +30,11 @@ def run_smoke(job: Job, store: Store, new_requests: int) -> None:
         flags = {*flag_answer(answer["text"], sample.text, prompt), *reply_flags(answer)} - job.expected_flags
         rows.append([shown(sample.text), shown(answer["error"] or answer["text"]), ", ".join(sorted(flags))])
     setup = store.record("setup", answers[-1]["setup"])
+    slots = setup["concurrency"] * setup.get("nodes", 1)
     facts |= {
         "rows": rows,
         "left": left,
-        "seconds": left * fmean(answer["latency"] for answer in answers) / setup["concurrency"],
+        "seconds": left * fmean(answer["latency"] for answer in answers) / slots,
         "changes": _changes(job, reviews.last_approved(store, job)),
         "warnings": setup_warnings(setup, job.request.settings["options"]),
     }
