@@ -29,6 +29,7 @@ def test_the_interval_decides(right, wrong, verdict):
 def test_a_clean_record_on_few_samples_is_no_pass(edits):
     found = judged(documents(edits), cer=0.02)
     assert (found.verdict, found.needed) == ("too few samples", 190)
+    assert found.interval.high > 0.02 and found.unseen_failures  # the verdict is the shown interval's
     assert judged(documents(edits * 10), cer=0.02).verdict == "pass"
 
 

@@ -107,6 +107,34 @@ def test_a_perfect_record_is_not_certain():
     assert interval(CER, [{"char_edits": 0, "chars": 900}] * 20) == pytest.approx((0, 0.1611), abs=1e-4)
 
 
+def test_a_few_small_errors_look_no_safer_than_none():
+    rows = [{"char_edits": n % 3, "chars": 900} for n in range(20)]
+    assert interval(CER, rows).high == pytest.approx(0.1611, abs=1e-4)
+
+
+def test_the_interval_allows_for_rare_blank_answers():
+    random, held = np.random.default_rng(3), 0
+    for _ in range(200):
+        edits = np.where(random.random(50) < 0.02, 1000, random.poisson(2, 50))
+        low, high = interval(CER, [{"char_edits": count, "chars": 1000} for count in edits.tolist()])
+        held += low <= 0.02 + 0.98 * 0.002 <= high
+    assert held >= 185
+
+
+@pytest.mark.parametrize("after", [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0.5, 0, 0]])
+def test_a_bounded_metrics_difference_stays_in_range(after):
+    a, b = (Tally(ANLS, [{"anls": value} for value in values], np.arange(4)) for values in ([1] * 4, after))
+    assert difference(a, b).interval.low == -1 and difference(b, a).interval.high == 1
+
+
+def test_an_error_rate_can_differ_by_more_than_100_points():
+    a, b = (
+        Tally(CER, [{"char_edits": n * more, "chars": 4} for n in range(8, 18)], np.arange(10))
+        for more in (0, 1)
+    )
+    assert difference(a, b).interval.low > 2
+
+
 def test_a_metric_that_was_not_computed_has_no_interval():
     assert interval(OVERALL, [{"text": 0.1, "table": 0.9, "formula": None}] * 5) is None
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import ceil, floor, log10
+from math import ceil, floor, isclose, log10
 from typing import Literal
 
-from ocrlab.analysis.intervals import Interval, Z, full_marks, interval_of
+from ocrlab.analysis.intervals import Interval, Z, best_provable, bootstrap, full_marks, interval_of
 from ocrlab.analysis.tally import Tally, groups_of
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.scoring.metric import Metric, Rows
@@ -27,6 +27,7 @@ class Judgement:
     interval: Interval
     verdict: Verdict
     needed: int | None = None  # about how many samples would decide; None if no number would
+    unseen_failures: bool = False  # whether those, and not the errors seen, set the interval's bad end
 
 
 def read_thresholds(place: str, task: Task, given: Mapping[str, float | str | None]) -> list[Threshold]:
@@ -75,25 +76,32 @@ def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
         return None
     sign = 1 if metric.higher_is_better else -1
     worst, best = ends if metric.higher_is_better else ends[::-1]
-    # A bootstrap knows only the errors that it saw. With fewer samples than this, even a perfect record
-    # leaves room for enough wholly wrong answers to break the limit.
-    allowed = 1 - limit / full_marks(metric) if metric.higher_is_better else limit / full_marks(metric)
-    least = Z**2 * (1 - allowed) / allowed
     if sign * (best - limit) < 0:
         return Judgement(threshold, tally.value, ends, "fail")
-    if sign * (worst - limit) >= 0 and tally.size >= least:
+    if sign * (worst - limit) >= 0:
         return Judgement(threshold, tally.value, ends, "pass")
-    margin = sign * (tally.value - limit)
-    if abs(margin) < 1e-12:
+    if abs(tally.value - limit) < 1e-12:
         return Judgement(threshold, tally.value, ends, "too few samples")
+    needed = _about(max(_deciding_size(tally, limit), tally.size + 1) * len(rows) / max(tally.size, 1))
+    unseen = not tally.binomial and isclose(worst, best_provable(tally))
+    return Judgement(threshold, tally.value, ends, "too few samples", needed, unseen)
+
+
+def _deciding_size(tally: Tally, limit: float) -> float:
+    """How many independent observations would put the interval on one side, if the measured value held."""
+    top, gap = full_marks(tally.metric), limit - tally.value
+
+    def wilson_size(value: float) -> float:  # Wilson's bound, solved for n
+        return (Z / (limit - value)) ** 2 * limit * (top - limit)
+
     if tally.binomial or not tally.varies:
-        size = (Z / margin) ** 2 * limit * (full_marks(metric) - limit)  # Wilson's bound, solved for n
+        size = wilson_size(tally.value)
     else:
-        size = tally.size * (((worst if margin > 0 else best) - tally.value) / margin) ** 2
-    size = max(size, least if margin > 0 else 0, tally.size + 1)
-    return Judgement(
-        threshold, tally.value, ends, "too few samples", _about(size * len(rows) / max(tally.size, 1))
-    )
+        low, high = bootstrap(tally)
+        size = tally.size * (((high if gap > 0 else low) - tally.value) / gap) ** 2
+    higher_is_better = tally.metric.higher_is_better
+    passing = (gap < 0) == higher_is_better
+    return max(size, wilson_size(top if higher_is_better else 0)) if passing else size
 
 
 def overall(judgements: list[Judgement]) -> Verdict:

@@ -59,17 +59,17 @@ def check_blocks(checked: Checked) -> Iterator[Block]:
         [_cells(one) for one in checked.judgements],
         "lrr",
     )
-
-
-def _within_limit(judgement: Judgement) -> bool:
-    return not judgement.interval.low < judgement.threshold.limit < judgement.interval.high
+    if names := [one.threshold.metric.name for one in checked.judgements if one.unseen_failures]:
+        yield (
+            f"{', '.join(names)}: so few samples can miss a rare answer that is blank or wholly wrong."
+            " The interval allows for that, so even a perfect record would not pass."
+        )
 
 
 def _cells(judgement: Judgement) -> list[str]:
     metric, verdict = judgement.threshold.metric, str(judgement.verdict)
     if verdict == "too few samples":
         verdict += f": about {judgement.needed:,} needed" if judgement.needed else ": it lies on the limit"
-        verdict += ", to rule out rare failures" * _within_limit(judgement)
     return [
         f"{metric.name} {'≥' if metric.higher_is_better else '≤'} {score(metric, judgement.threshold.limit)}",
         score(metric, judgement.value),

@@ -31,11 +31,20 @@ def interval_of(tally: Tally) -> Interval | None:
         return wilson(tally.value, tally.size)
     if not tally.varies:
         return _all_alike(tally)
-    found = _bootstrap(tally)
+    low, high = bootstrap(tally)
     if tally.metric.proportion:  # grouping never makes a share more certain
         alone = wilson(tally.value, tally.totals[1, 0])
-        return Interval(min(found.low, alone.low), max(found.high, alone.high))
-    return found
+        low, high = min(low, alone.low), max(high, alone.high)
+    # A bootstrap knows only the errors that it saw, and a few small ones must not look safer than none.
+    if tally.metric.higher_is_better:
+        return Interval(min(low, best_provable(tally)), high)
+    return Interval(low, max(high, best_provable(tally)))
+
+
+def best_provable(tally: Tally) -> float:
+    """The bad end of a perfect record's interval: so few samples can miss a rare, wholly wrong answer."""
+    unseen = unseen_share(tally.size)
+    return full_marks(tally.metric) * (1 - unseen if tally.metric.higher_is_better else unseen)
 
 
 def wilson(share: float, size: float) -> Interval:
@@ -67,7 +76,7 @@ def _all_alike(tally: Tally) -> Interval:
     return Interval(value * (1 - unseen), value + unseen * max(full_marks(tally.metric) - value, 0))
 
 
-def _bootstrap(tally: Tally) -> Interval:
+def bootstrap(tally: Tally) -> Interval:
     """Bias-corrected and accelerated (BCa) percentiles."""
     values = tally.resampled[~np.isnan(tally.resampled)]
     tied = np.isclose(values, tally.value, rtol=1e-6, atol=0)

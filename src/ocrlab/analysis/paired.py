@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isnan, sqrt
+from math import inf, isnan, sqrt
 
 import numpy as np
 from scipy.special import bdtr, stdtr
@@ -90,14 +90,21 @@ def contrast(pairs: Sequence[tuple[Tally, Tally]]) -> tuple[Interval, float]:
     delta = sum(b.value - a.value for a, b in pairs)
     size = min(tally.size for pair in pairs for tally in pair)
     changed = np.abs(sum(b.by_group - a.by_group for a, b in pairs)).max(axis=(1, 2)) > 1e-12
-    least_p = mcnemar(
-        int(changed.sum()), 0
-    )  # so few changes all fall one way this often, whatever their size
+    # So few changes all fall one way this often, whatever their size.
+    least_p = mcnemar(int(changed.sum()), 0)
+    metric = pairs[0][0].metric
     if np.abs(sum(b.influence - a.influence for a, b in pairs)).max() < 1e-12:
-        reach, p = unseen_share(size) * full_marks(pairs[0][0].metric), float(abs(delta) < 1e-12)
+        reach, p = unseen_share(size) * full_marks(metric), float(abs(delta) < 1e-12)
     else:
         spread = float(np.nanstd(sum(b.resampled - a.resampled for a, b in pairs)))
         freedom = max(size - 1, 1)
         reach = critical_value(size) * spread
         p = 2 * float(stdtr(freedom, -abs(delta) / max(spread, 1e-12) * sqrt(freedom / (freedom + 1))))
-    return Interval(delta - reach, delta + reach), max(p, least_p)
+    most = len(pairs) * _widest_difference(metric)
+    return Interval(max(delta - reach, -most), min(delta + reach, most)), max(p, least_p)
+
+
+def _widest_difference(metric: Metric) -> float:
+    """An error rate has no top, as an answer can be far longer than its label."""
+    is_error_rate = metric.terms[0].denominator and not (metric.higher_is_better or metric.proportion)
+    return inf if is_error_rate else full_marks(metric)
