@@ -1,6 +1,10 @@
 import json
+import os
+import pty
+import subprocess
+import sys
+from base64 import b64decode
 from collections import Counter
-from contextlib import redirect_stdout
 from itertools import takewhile
 from pathlib import Path
 
@@ -10,27 +14,27 @@ from support.needs import REPO
 
 from ocrlab.analysis.ablation.scratch import Scratch
 from ocrlab.errors import UserError
+from ocrlab.inference.worker import warm_up_image
 from ocrlab.params import load_params, read_yaml
 
 STUDY = REPO / "experiments/study.yaml"
 SWEEP = "sweep: {options.repeat_penalty: [null, 1.6]}"
 
 
+@pytest.fixture(autouse=True)
+def short_params(workspace):
+    """DVC parses params.yaml many times, so the unused entries go."""
+    params = read_yaml(Path("params.yaml"))
+    kept = {"models": ("vlm", "other"), "benchmarks": ("words",)}
+    workspace.set({section: {name: params[section][name] for name in kept[section]} for section in kept})
+
+
 @pytest.fixture
-def in_process(workspace, monkeypatch):
-    """Runs the stages without `dvc repro`'s many processes. DVC still records the experiments."""
+def scores_only(workspace):
+    """For tests that need none of the later stages."""
     pipeline = read_yaml(Path("dvc.yaml"))
     pipeline["stages"] = dict(takewhile(lambda stage: stage[0] != "evaluate", pipeline["stages"].items()))
     Path("dvc.yaml").write_text(json.dumps(pipeline))
-
-    def reproduce(scratch, until=None):
-        with monkeypatch.context() as patch, redirect_stdout(None):
-            patch.setattr(workspace, "root", Path.cwd())
-            workspace.run_stages(until)
-        Path("dvc.lock").write_text("schema: '2.0'\nstages: {}\n")  # saving fills it in
-        return True
-
-    monkeypatch.setattr(Scratch, "reproduce", reproduce)
 
 
 def experiment_names(workspace):
@@ -49,10 +53,7 @@ def wordy(label, body):
     return f"文字：{text}"
 
 
-@pytest.mark.parametrize("real_dvc", [False, pytest.param(True, marks=pytest.mark.service)])
-def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace, server, request, real_dvc):
-    if not real_dvc:
-        request.getfixturevalue("in_process")
+def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace, server):
     server.answer = wordy
     Path("notes.txt").write_text("staged")
     workspace.git("add", "notes.txt")
@@ -72,21 +73,20 @@ def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace
     assert experiment_names(workspace) == sorted(found["requests"]) and state(workspace) == before
 
     refs = workspace.git("for-each-ref")
-    assert call_json("ablate", STUDY)["effects"] == [effects]
+    assert call_json("ablate", STUDY, "--html", "page.html")["effects"] == [effects]
+    assert "no-repeat-penalty" in Path("page.html").read_text(encoding="utf-8")
     assert server.take() == [] and workspace.git("for-each-ref") == refs
 
     (compared,) = call_json("compare", "study-baseline", "study-no-repeat-penalty")["comparisons"]
     assert compared["metrics"]["em"]["gained"] == 2
-    if real_dvc:
-        assert "study-num-predict-25" in workspace.dvc("exp", "show", "--csv").stdout
-        workspace.dvc("exp", "apply", "study-minimal")
-        assert load_params().benchmarks["words"].postprocess == "minimal"
-        assert workspace.metrics()["words"]["vlm"]["em"] == 0
-        workspace.dvc("repro")
-        assert server.take() == []
+    assert "study-num-predict-25" in workspace.dvc("exp", "show", "--csv").stdout
+    workspace.dvc("exp", "apply", "study-minimal")
+    assert load_params().benchmarks["words"].postprocess == "minimal"
+    assert workspace.metrics()["words"]["vlm"]["em"] == 0
+    assert workspace.stages_run_by("repro") == ["probe"] and server.take() == []
 
 
-def test_one_approval_covers_all_variants_and_models(workspace, server, in_process):
+def test_one_approval_covers_all_variants_and_models(workspace, server, scores_only):
     workspace.set(
         {
             "run.approve_above": 30,
@@ -103,7 +103,7 @@ def test_one_approval_covers_all_variants_and_models(workspace, server, in_proce
     assert len(server.asked) == 96
 
 
-def test_it_goes_on_after_a_stop_and_notices_a_new_label(workspace, server, in_process, monkeypatch):
+def test_it_goes_on_after_a_stop_and_notices_a_new_label(workspace, server, scores_only, monkeypatch):
     Path("plan.yaml").write_text(SWEEP)
     save = Scratch.save
 
@@ -124,9 +124,43 @@ def test_it_goes_on_after_a_stop_and_notices_a_new_label(workspace, server, in_p
     assert [values["em"] for values in scores.values()] == [5 / 6] * 2 and server.take() == []
 
 
-def test_the_users_own_experiment_is_not_replaced(workspace, in_process):
+def test_the_users_own_experiment_is_not_replaced(workspace, scores_only):
     head = workspace.git("rev-parse", "HEAD").strip()
     workspace.git("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/plan-1.6", head)
     Path("plan.yaml").write_text(SWEEP)
     with pytest.raises(UserError, match="--name"):
         call("ablate", "plan.yaml")
+
+
+def test_the_stability_readings_are_counted_and_share_the_approval_at_a_terminal(workspace, server):
+    folder = workspace.add_images("docs", ["甲方：王建國", "甲方：李美玲"]).parent
+    rows = [
+        {
+            "image": f"{n}.png",
+            "text": f"甲方：{name}",
+            "fields": [{"name": "a", "kind": "person", "value": name}],
+        }
+        for n, name in enumerate(["王建國", "李美玲"])
+    ]
+    (folder / "labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    Path("template.yaml").write_text("contract: {a: {after: 甲方}}", encoding="utf-8")
+    workspace.set(
+        {
+            "benchmarks.words.task": "names",
+            "benchmarks.words.source.path": str(folder / "labels.jsonl"),
+            "benchmarks.words.guards": {"template": "template.yaml", "stability": 2},
+            "run.approve_above": 3,
+        }
+    )
+    Path("plan.yaml").write_text(SWEEP)
+    counted = call_json("ablate", "plan.yaml", "--dry-run")["requests"]
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\nn\n")  # a second question would stop the run
+    command = [sys.executable, "-m", "ocrlab", "ablate", "plan.yaml", "--json"]
+    done = subprocess.run(command, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE, timeout=600)
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 0 and json.loads(done.stdout)["requests"] == counted
+    images = [b64decode(body["images"][0]) for _, body, _ in server.log if body and body.get("images")]
+    assert len(images) - images.count(warm_up_image()) == sum(counted.values()) > len(server.asked) == 4

@@ -55,7 +55,7 @@ def measure_effects(
 def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[str]:
     """A comparison's warnings, given what the plan intended and what its other variants show."""
     if not found.changes:
-        return [*found.warnings, "This setting does not apply to this model."]
+        return [*found.warnings, "This setting plays no part in this model's scores."]
     needless = confounding(found.changes) if len(found.changes) == planned_changes else []
     names = [change.name for change in found.changes]
     if any(one.identical < one.samples for one in siblings if [it.name for it in one.changes] == names):

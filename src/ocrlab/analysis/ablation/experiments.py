@@ -1,25 +1,23 @@
 """What each variant needs, and running those that are not done."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from ocrlab import workspace
+from ocrlab.analysis.ablation.jobs import Jobs, plan_jobs
 from ocrlab.analysis.ablation.overrides import Configured
 from ocrlab.analysis.ablation.scratch import Scratch
 from ocrlab.analysis.document import Block, Table, counted
 from ocrlab.analysis.git import commit_of, experiment_ref
 from ocrlab.analysis.revisions import Revision
-from ocrlab.data.selection import Selection, read_selection, select
 from ocrlab.errors import UserError
-from ocrlab.files import read_json
 from ocrlab.hashing import hash_file, hash_json
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.gate import clear
-from ocrlab.inference.identities import identify_models
-from ocrlab.inference.job import Job, benchmark_job
-from ocrlab.inference.request import plan_request
+from ocrlab.inference.job import Job
 from ocrlab.inference.store import open_store
 from ocrlab.results import Result
 
@@ -30,7 +28,7 @@ _MADE_BY = "ocrlab ablate:"
 class Experiment:
     name: str
     configured: Configured
-    jobs: list[Job]
+    jobs: Jobs
     requests: int  # those that neither the store nor an earlier variant answers
     message: str  # of its commit; it holds a hash of all that went in
     saved: dict[tuple[str, str], Result] | None  # by benchmark and model, if it is done already
@@ -40,13 +38,12 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
     """Fetches the data if need be, and asks no model for an answer."""
     scratch.write_params(variants[0].text)
     scratch.check_out()
-    if not scratch.reproduce("fingerprint"):
-        raise UserError("the plan can't start, for the reason above.")
+    scratch.reproduce("fingerprint")
     pipeline = [hash_file(file) for file in (Path("dvc.yaml"), *sorted(workspace.PROBE.rglob("*.json")))]
     experiments, asked = [], set[str]()
     with open_store() as store:
-        for one, jobs in zip(variants, _jobs(variants), strict=True):
-            name = f"{prefix}-{one.variant.name}"
+        for one, planned in zip(variants, plan_jobs([one.params for one in variants]), strict=True):
+            name, jobs = f"{prefix}-{one.variant.name}", planned.scored
             pending = {key for job in jobs for key in job.pending(store).values()}
             requests = [(job.request.signature, retry_round(store, job.request.signature)) for job in jobs]
             inputs = hash_json([pipeline, one.params.model_dump(), requests])
@@ -56,37 +53,11 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
                     f"you have an experiment named {name} already. Choose another prefix with --name."
                 )
             saved = _if_cached(scratch, name, jobs) if before == message and not pending else None
-            experiments.append(Experiment(name, one, jobs, len(pending - asked), message, saved))
+            if not saved:
+                pending.update(*(job.pending(store).values() for job in planned.stability))
+            experiments.append(Experiment(name, one, planned, len(pending - asked), message, saved))
             asked |= pending
     return experiments
-
-
-def _jobs(variants: Sequence[Configured]) -> Iterator[list[Job]]:
-    recorded = read_json(workspace.PROBE_LOCK)["models"]
-
-    @cache
-    def selection(benchmark: str, min_side: int) -> Selection:
-        baseline = variants[0].params
-        if min_side == baseline.benchmarks[benchmark].min_side:
-            return read_selection(workspace.samples_file(benchmark))
-        return select(workspace.dataset_file(benchmark), baseline.run.limit, min_side)
-
-    shared = identify_models(variants[0].params, dict(recorded))
-    for params in (one.params for one in variants):
-        identities = (
-            shared if params.models == variants[0].params.models else identify_models(params, dict(recorded))
-        )
-        yield [
-            benchmark_job(
-                params,
-                benchmark,
-                model,
-                plan_request(params, benchmark, model, identities[model]),
-                selection(benchmark, params.benchmarks[benchmark].min_side),
-            )
-            for benchmark in params.run.benchmarks
-            for model in params.run.models
-        ]
 
 
 def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -102,6 +73,22 @@ def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
     yield Table(["experiment", "changes", "new requests", "state"], rows, "llr")
     total, rounds = sum(one.requests for one in experiments), sum(one.requests > 0 for one in experiments)
     yield f"{counted(total, 'new request')}, for {rounds} of {len(experiments)} experiments."
+    yield from dict.fromkeys(note for one in experiments if not one.saved for note in _guard_notes(one))
+
+
+def _guard_notes(experiment: Experiment) -> Iterator[str]:
+    params = experiment.configured.params
+    for name in params.run.benchmarks:
+        guards = params.benchmarks[name].guards
+        if guards.stability and experiment.jobs.stability:
+            readings = counted(guards.stability, "stability reading")
+            yield f"{name}: the count includes {readings} of each document."
+        if guards.hybrid:
+            yield (
+                f"{name}: {guards.hybrid} also reads the guarded fields again. The answers decide how many,"
+                " so those are not counted"
+                + (", and may need an approval of their own." if params.models[guards.hybrid].served else ".")
+            )
 
 
 def run_experiments(
@@ -109,16 +96,18 @@ def run_experiments(
 ) -> list[dict[tuple[str, str], Result]]:
     """Each one's results. One approval covers them all."""
     waiting = [one for one in experiments if not one.saved]
-    with open_store() as store:
-        jobs = [job for one in waiting if one.requests for job in one.jobs]
+    with open_store() as store, redirect_stdout(sys.stderr):  # so that `--json > FILE` can still ask
+        jobs = [job for one in waiting if one.requests for job in (*one.jobs.scored, *one.jobs.stability)]
         clear(jobs, store, experiments[0].configured.params.run.approve_above)
     for number, one in enumerate(waiting, 1):
         announce(f"Running {one.name} ({number} of {len(waiting)})")
         scratch.write_params(one.configured.text)
-        if not scratch.reproduce():
-            raise UserError(f"{one.name} stopped, for the reason above. The same command goes on from there.")
+        try:
+            scratch.reproduce()
+        except UserError as error:
+            raise UserError(f"{one.name}: {error}") from error
         scratch.save(one.name, one.message)
-    return [one.saved or _results(scratch, one.name, one.jobs) for one in experiments]
+    return [one.saved or _results(scratch, one.name, one.jobs.scored) for one in experiments]
 
 
 def _results(scratch: Scratch, name: str, jobs: Sequence[Job]) -> dict[tuple[str, str], Result]:

@@ -7,19 +7,20 @@ every prompt. The clone shares the workspace's DVC cache and answer store, and o
 import logging
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-from dvc.exceptions import CheckoutError, DvcException
+from dvc.exceptions import CheckoutError, DvcException, ReproductionError
 from dvc.repo import Repo
 from filelock import FileLock, Timeout
 
 from ocrlab import workspace
+from ocrlab.analysis.ablation.in_process import stages_in_process
 from ocrlab.analysis.git import commit_of, experiment_ref, git
 from ocrlab.errors import UserError
 
@@ -42,13 +43,12 @@ class Scratch:
         with _dvc() as repo, suppress(CheckoutError):
             repo.checkout(force=True, allow_missing=True)
 
-    def reproduce(self, *stages: str) -> bool:
-        """Whether it succeeded. Errors and progress bars reach the terminal; DVC's narration doesn't."""
-        command = [sys.executable, "-m", "dvc", "repro", *stages]
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-        environment = os.environ | {"PATH": path}
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        return done.returncode == 0
+    def reproduce(self, *stages: str) -> None:
+        with _dvc() as repo, stages_in_process():
+            try:
+                repo.reproduce(list(stages))
+            except ReproductionError as error:
+                raise error.__cause__ or error from None
 
     def save(self, name: str, message: str) -> None:
         """Record the clone's state as an experiment of the user's repository."""
@@ -91,7 +91,7 @@ def open_scratch() -> Iterator[Scratch]:
         stack.enter_context(chdir(_clone(home, head, folder)))
         with _dvc() as repo, repo.config.edit("local") as config:
             config["cache"]["dir"] = cache
-        stack.enter_context(_dvc_root(home))
+        stack.enter_context(patch.dict(os.environ, _environment(home)))
         yield Scratch(home, head)
 
 
@@ -123,13 +123,10 @@ def _dvc() -> Iterator[Any]:
         raise UserError(f"DVC failed: {error}") from error
 
 
-@contextmanager
-def _dvc_root(home: Path) -> Iterator[None]:
-    """As in DVC's own temporary copies, this leads the stages to the store and to data that git ignores."""
-    before = os.environ.get("DVC_ROOT")
-    os.environ["DVC_ROOT"] = before or str(home)
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ["DVC_ROOT"]
+def _environment(home: Path) -> dict[str, str]:
+    return {
+        # As in DVC's own temporary copies, this leads the stages to the store and to data that git ignores.
+        "DVC_ROOT": os.environ.get("DVC_ROOT") or str(home),
+        # For `python` in a stage that the user added.
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}",
+    }
