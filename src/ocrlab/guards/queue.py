@@ -14,7 +14,7 @@ from ocrlab.inference.gate import clear
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job
 from ocrlab.inference.request import plan_request
-from ocrlab.inference.runner import complete
+from ocrlab.inference.retry import complete_unexported
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params
 from ocrlab.sample import Sample
@@ -43,7 +43,9 @@ def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Pa
     profile = params.benchmarks[benchmark].postprocess
     with open_store() as store:
         clear([job], store, params.run.approve_above)
-        answers = [predict(answer["text"], "", profile)["prediction"] for answer in complete(job, store)]
+        answers = [
+            predict(answer["text"], "", profile)["prediction"] for answer in complete_unexported(job, store)
+        ]
         inspection = guards.prepare(job, answers)
         clear(inspection.jobs, store, params.run.approve_above)
         doubts = combined(inspection, guards.inspect(inspection, store)).doubts

@@ -13,7 +13,7 @@ from ocrlab.guards.defences import Document
 from ocrlab.guards.variants import Box, cropped, disturbed
 from ocrlab.hashing import hash_bytes
 from ocrlab.inference.job import Job
-from ocrlab.inference.runner import complete
+from ocrlab.inference.retry import complete_unexported
 from ocrlab.inference.store import Store
 from ocrlab.sample import Sample
 
@@ -54,7 +54,7 @@ class Rereading:
         return cls(job, list(pages.values()))
 
     def texts(self, store: Store) -> dict[tuple[str, str], str]:
-        answers = complete(self.job, store)
+        answers = complete_unexported(self.job, store)
         return {part: answer["text"] for part, answer in zip(self.parts, answers, strict=True)}
 
 

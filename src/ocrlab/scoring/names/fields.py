@@ -1,5 +1,6 @@
 """A sample's labelled fields."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -54,7 +55,8 @@ def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
     for key in _REQUIRED:
         if key not in entry:
             raise UserError(f"a field has no `{key}`: {entry!r:.80}")
-    name, kind, given = str(entry["name"]), str(entry["kind"]).strip().lower(), entry["value"]
+    name, given = str(entry["name"]), entry["value"]
+    kind = unicodedata.normalize("NFKC", str(entry["kind"])).strip().lower()
     if kind != PERSON and OSA.distance(kind, PERSON) == 1:  # a typing slip would take a name out of NRR
         raise UserError(f"field {name}: {unknown('kind', kind, [PERSON])}")
     if isinstance(given, bool | list | dict):

@@ -122,11 +122,8 @@ def _is_moved_line(pair: Pair, place: Place, start: int, places: list[Place]) ->
 def _belongs_elsewhere(pair: Pair, place: Place, span: Span, fit: float) -> bool:
     """Whether the reference has this text, or the label before it, in another place that fits better."""
     answer, (start, end) = pair.answer, span
-    label = answer.text[max(start - len(place.before.own), 0) : start]
-    if label[::-1] != place.before.own and not COLONS.isdisjoint(answer.gap(start)):
-        for at in islice(hits(pair.reference.text, label or "\0"), MOST_RIVALS):
-            if at + len(label) != place.start and not COLONS.isdisjoint(pair.reference.gap(at + len(label))):
-                return True
+    if pair.is_under_another_label(place, start):
+        return True
     found = answer.text[start:end]
     around = (answer.text[max(start - 2, 0) : end], answer.text[start : end + 2], found)
     rivals = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from rapidfuzz.distance import Levenshtein
 
@@ -63,6 +64,19 @@ class Pair:
             return True
         spaced_out = all(answer.gap(position) == " " for position in range(start + 1, end))
         return _word_count(answer.written(start, end)) <= _word_count(ours) or spaced_out
+
+    def is_under_another_label(self, place: Place, start: int) -> bool:
+        answer, reference = self.answer, self.reference
+        if COLONS.isdisjoint(answer.gap(start)):
+            return False
+        # The place's own line may hold more than its label, so the last word is tried too.
+        for size in {len(place.before.own), start - answer.previous_gap(start)} if place.before.own else ():
+            label = answer.text[max(start - size, 0) : start]
+            if label and not reference.text.endswith(label, 0, place.start):
+                ends = (at + len(label) for at in islice(hits(reference.text, label), MOST_RIVALS))
+                if any(not COLONS.isdisjoint(reference.gap(end)) for end in ends):
+                    return True
+        return False
 
     def is_worth_weighing(self, place: Place, start: int, end: int) -> bool:
         """Text that is unlike the value needs a gap, or a letter of the context, at each of its edges."""

@@ -49,7 +49,11 @@ def _under_misread_lead(pair: Pair, place: Place, lead: str) -> Span | None:
     if start < len(lead) or answer.text.count(place.value) != 1 or reference.text.count(place.value) != 1:
         return None
     misread = answer.text[start - len(lead) : start]
-    if misread in reference.text or set(misread).isdisjoint(lead):
+    if (
+        misread in reference.text
+        or set(misread).isdisjoint(lead)
+        or pair.is_under_another_label(place, start)
+    ):
         return None
     opens, closes = reference.gap(place.start), reference.gap(place.end)
     is_same = (answer.gap(start), answer.gap(end)) == (opens, closes)
