@@ -160,7 +160,10 @@ class ScriptedServer:
             message["reasoning"] = said.thinking
         counted = said.ending is not None
         return {
+            "id": "chatcmpl-1",
             "object": "chat.completion",
+            "created": 0,
+            "model": body["model"],
             "choices": [{"index": 0, "message": message, "finish_reason": said.ending}],
             "usage": {"prompt_tokens": 92 * counted, "completion_tokens": 8 * counted},
         }
