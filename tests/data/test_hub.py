@@ -3,6 +3,7 @@
 import sys
 from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -86,6 +87,32 @@ def test_an_imagefolder_set_keeps_its_labels_as_strings_at_a_pinned_commit(works
     workspace.set({"benchmarks.words.source": {"hub": hub.name, "revision": commit}})
     samples = [("a/1.png", "007", {"group": "01"}), ("b/1.png", "1.50", {"group": "02"})]
     assert fetched() == (samples, hub.images, {"hub": hub.name, "revision": commit})
+
+
+def zipped(files):
+    with ZipFile(buffer := BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_zipped_imagefolder_keeps_its_labels_as_strings(workspace, hub):
+    files = {"t/metadata.csv": "file_name,text\n1.png,007\n2.png,12\n"}
+    hub.commit({"test.zip": zipped(files | {"t/1.png": hub.images[0], "t/2.png": hub.images[1]})})
+    workspace.set({"benchmarks.words.source": {"hub": hub.name}})
+    assert fetched()[:2] == ([("1.png", "007", {}), ("2.png", "12", {})], hub.images)
+
+
+@pytest.mark.parametrize(
+    ("tables", "cause"),
+    [(["labels.csv"], "has no metadata file"), (["a/metadata.csv", "b/metadata.csv"], "2 metadata files")],
+)
+def test_labels_that_datasets_would_invent_or_retype_are_refused(workspace, hub, tables, cause):
+    images = {f"{folder}/{number}.png": hub.images[number] for folder in "ab" for number in range(2)}
+    commit = hub.commit(images | dict.fromkeys(tables, b"file_name,text\n0.png,007\n"))
+    workspace.set({"benchmarks.words.source": {"hub": hub.name, "revision": commit}})
+    workspace.run_stages(until="probe")
+    assert cause in refusal("stage", "fetch", "words")
 
 
 def test_another_layout_is_read_by_datasets(workspace, hub):

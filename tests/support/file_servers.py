@@ -83,7 +83,11 @@ class HubServer(_Server):
         if action == "resolve":
             if path not in files:
                 return missing
-            return 200, {"X-Repo-Commit": commit, "ETag": f'"{entries[path]["oid"]}"'}, files[path]
+            headers = {"X-Repo-Commit": commit, "ETag": f'"{entries[path]["oid"]}"'}
+            if wanted := request.headers["Range"]:  # `datasets` looks into a zip file before it downloads it
+                first, last = map(int, re.findall(r"\d+", wanted))
+                return 206, headers, files[path][first : last + 1]
+            return 200, headers, files[path]
         if action == "tree":
             deep = "recursive=true" in request.path.lower()
             inside = [name for name in entries if name.startswith(prefix := f"{path}/".lstrip("/"))]

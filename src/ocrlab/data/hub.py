@@ -12,11 +12,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab.data.archive import unpack
+from ocrlab.data.formats.folder import list_files
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, unknown
 from ocrlab.hashing import hash_json
 
 _TIMEOUT = 10
+_TABLES = (".csv", ".tsv", ".jsonl", ".json")
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
@@ -51,11 +54,12 @@ def download_labels(source: Source, commit: str) -> list[Path]:
         builder = datasets.load_dataset_builder(f"hf://datasets/{source.hub}", source.config, revision=commit)
         split = _split(source, builder.config.data_files)
         names = [url.partition(f"@{commit}/")[2] for url in builder.config.data_files[split]]
-        if builder.name == "parquet":
+        if builder.name == "parquet" or (len(names) == 1 and names[0].endswith(_TABLES)):
             return [_download(source, commit, name) for name in names]
-        tables = [name for name in names if PurePosixPath(name).name in _METADATA]
-        if builder.name == "imagefolder" and len(tables) == 1 and not any(n.endswith(".zip") for n in names):
-            return [_download(source, commit, tables[0])]
+        if builder.name == "imagefolder" and (table := _metadata(source, commit, names)):
+            return [table]
+        if builder.name == "csv":
+            raise UserError(f"{source.hub} has several or packed CSV files. Name one in source.labels.")
         target = (
             workspace.cache_dir("hub")
             / f"{hash_json([source.hub, commit, source.config, split])[:16]}.parquet"
@@ -89,6 +93,25 @@ def _download(source: Source, commit: str, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(str(source.hub), name, repo_type="dataset", revision=commit))
+
+
+def _metadata(source: Source, commit: str, names: Collection[str]) -> Path | None:
+    """An imagefolder's one metadata file, which may be zipped. None where `datasets` must join several."""
+    tables = [_download(source, commit, name) for name in names if PurePosixPath(name).name in _METADATA]
+    for folder in (unpack(_download(source, commit, name)) for name in names if name.endswith(".zip")):
+        tables += [folder / name for name in list_files(folder) if PurePosixPath(name).name in _METADATA]
+    if not tables and not source.columns.text:
+        # `datasets` would take the folders' names for the labels.
+        raise UserError(
+            f"{source.hub} has no metadata file. Name its label file in source.labels or, "
+            "if the folders' names are the labels, set source.columns.text to label."
+        )
+    if len(tables) > 1 and any(table.suffix == ".csv" for table in tables):
+        raise UserError(
+            f"this split of {source.hub} has {len(tables)} metadata files. "
+            "Download the set, join them into one label file, and set source.path to it."
+        )
+    return tables[0] if len(tables) == 1 else None
 
 
 def _split(source: Source, known: Collection[str]) -> str:
