@@ -16,7 +16,6 @@ _DVC = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
 }
-_IGNORE = "/.store/\n/data/*\n!/data/demo/\n/dvc_plots/\n"
 _TRACKED = (
     ".dvc/",
     ".dvcignore",
@@ -24,13 +23,18 @@ _TRACKED = (
     ".gitignore",
     "*.yaml",
     "*.lock",
+    "*.dvc",
+    "*.py",
+    "*.sh",
+    "README.md",
     "data/",
     "experiments/",
     "metrics/",
 )
-_IGNORE_THE_REST = (
+_IGNORE = (
     "# Your scans and labels stay out of git: only what is listed here goes in. Add your own lines.\n/*\n"
     + "".join(f"!/{name}\n" for name in _TRACKED)
+    + "/data/*\n!/data/demo/\n"
 )
 
 
@@ -42,9 +46,8 @@ def template() -> Path:
 def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> list[str]:
     """With `benchmarks`, those run in place of the demos. Returns what the user should know."""
     check_free(folder)
-    has_files = any(not entry.name.startswith(".git") for entry in folder.glob("*"))
     # Appended, since the folder may be a repository already.
-    added = {**_DVC, ".gitignore": _IGNORE_THE_REST * has_files + _IGNORE, ".gitattributes": "* -text\n"}
+    added = {**_DVC, ".gitignore": _IGNORE, ".gitattributes": "* -text\n"}
     for name, content in added.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("a", encoding="utf-8", newline="\n") as file:
@@ -54,7 +57,7 @@ def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> li
         (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
     if benchmarks:
         _list_benchmarks(folder / workspace.PARAMS, benchmarks)
-    notes = ["The files that were here stay out of git; see .gitignore."] * has_files
+    notes = ["Files that you put in this folder stay out of git; see .gitignore."]
     if not str(folder.resolve()).isascii():
         # DVC 3.68 writes the cache's path into an experiment's copy as ASCII.
         notes.append(
