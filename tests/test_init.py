@@ -67,6 +67,20 @@ def test_private_files_stay_out_of_git(place):
     assert Path("lab/experiments/study.yaml").is_file() and Path("lab/data/demo/words/labels.tsv").is_file()
 
 
+def test_files_that_come_later_stay_out_of_git_too():
+    ocrlab("init", "lab")
+    add_scans("lab/scans")
+    Path("lab/answers.tsv").write_text(f"a.png\t{SECRET}", encoding="utf-8")
+    assert_private("lab")
+
+
+def test_images_whose_paths_start_elsewhere():
+    labels = add_scans("set/images").rename("set/labels.jsonl")
+    assert "--images" in refusal("init", "lab", "--data", labels)
+    ocrlab("init", "lab", "--data", labels, "--images", "set/images")
+    assert entry("lab").source.images == "images"
+
+
 @pytest.mark.parametrize(
     ("size", "more", "expected"),
     [

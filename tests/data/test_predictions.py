@@ -107,3 +107,18 @@ def test_scoring_text_loads_no_heavy_library(monkeypatch):
     labels = REPO / "data/demo/words/labels.tsv"
     loaded = {line.split("|")[-1].strip() for line in ocrlab("score", labels, labels).stderr.splitlines()}
     assert "rapidfuzz" in loaded and loaded.isdisjoint({"pandas", "pydantic", "pyarrow", "scipy"})
+
+
+def test_labels_with_fields_are_scored_as_names():
+    row = {
+        "image": "a.jpg",
+        "text": "甲方：王建國",
+        "fields": [{"name": "a", "kind": "person", "value": "王建國"}],
+    }
+    save({"l.jsonl": json.dumps(row), "p.tsv": "a.jpg\t甲方：王建華"})
+    assert json.loads(ocrlab("score", "l.jsonl", "p.tsv", "--json").stdout)["nrr"] == 1
+
+
+def test_the_signature_ignores_the_unicode_form():
+    save({"nfc.tsv": "a.jpg\tCaf\xe9", "nfd.tsv": "a.jpg\tCafe\u0301"})
+    assert ocrlab("score", "nfc.tsv", "nfc.tsv").stdout == ocrlab("score", "nfd.tsv", "nfc.tsv").stdout

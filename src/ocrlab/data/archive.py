@@ -19,16 +19,11 @@ from ocrlab.errors import UserError
 
 MAX_UNPACKED_BYTES = 100 * 2**30
 MAX_MEMBERS = 5_000_000
-_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
 class DamagedArchiveError(UserError):
     pass
-
-
-def is_archive(path: Path) -> bool:
-    return path.is_file() and path.name.lower().endswith(_SUFFIXES)
 
 
 def unpack(archive: Path) -> Path:

@@ -1,6 +1,7 @@
 """A benchmark entry for a user's own data, for `ocrlab init --data`."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 from contextlib import chdir, suppress
 from itertools import islice
 from pathlib import Path
@@ -11,10 +12,11 @@ from typing import Any
 from PIL import Image
 
 from ocrlab.data.fetch import Fetched, fetch
+from ocrlab.data.formats.base import is_archive
 from ocrlab.data.images import open_image
+from ocrlab.data.labels import suggested_task
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, refuse
-from ocrlab.sample import Sample
 from ocrlab.tasks import get_task
 
 _INHERITED = ("prompt", "options", "min_side", "postprocess", "scorer")
@@ -30,9 +32,11 @@ def own_entry(
         raise UserError(f"--data: there is nothing at {given}")
     # Not resolved: a label file that is a link has its images beside the link.
     path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+    if source.images:
+        source = source.model_copy(update={"images": _from_labels(source.images, path)})
     with TemporaryDirectory() as scratch, chdir(scratch):  # where an archive is unpacked
         fetched = fetch(source.model_copy(update={"path": str(path)}))
-        task = task or _task_of(fetched.samples)
+        task = task or suggested_task(fetched.samples)
         refuse(given, get_task(task).problems(fetched.samples))
         layout = layout or ("line" if task == "text" and _are_lines(fetched) else "page")
     if path.is_relative_to(folder.resolve()):
@@ -54,10 +58,13 @@ def own_entry(
     return entry, len(fetched.samples)
 
 
-def _task_of(samples: Sequence[Sample]) -> str:
-    if "page" in samples[0].annotation:
-        return "pages"
-    return "names" if any(sample.annotation for sample in samples) else "text"
+def _from_labels(images: str, labels: Path) -> str:
+    """A folder is typed from where the user stands, and recorded from the label file."""
+    if not (folder := Path(images).expanduser()).is_dir():
+        raise UserError(f"--images: there is no folder at {folder}")
+    if not labels.is_file() or is_archive(labels):
+        raise UserError("--images needs a label file as --data, not a folder or an archive")
+    return Path(os.path.relpath(folder.resolve(), labels.parent)).as_posix()
 
 
 def _are_lines(fetched: Fetched) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ocrlab import workspace
 from ocrlab.code_hash import code_hash
 from ocrlab.data import hub
-from ocrlab.data.archive import is_archive
+from ocrlab.data.formats.base import is_archive
 from ocrlab.data.formats.folder import sample_files
 from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_reading, read_labels
@@ -74,12 +74,15 @@ def _from_files(source: Source, labels: list[Path], origin: dict[str, str]) -> F
         return Fetched(samples, lambda: chain(*(embedded_images(file, reading) for file in labels)), origin)
     finder = ImageFinder(source, labels[0])
     files: list[str] = []
+    missing: list[str] = []
 
     def check(sample: Sample) -> str | None:
         if finder.escapes(sample.image):
             return f"{sample.image} lies outside the data set's folder"
         if not (file := finder.find(sample.image, "page" in sample.annotation)):
-            return f"no image at {finder.folder / sample.image}"
+            hint = "" if files or missing else ". If paths start elsewhere, set --images or source.images"
+            missing.append(sample.image)
+            return f"no image at {finder.folder / sample.image}{hint}"
         files.append(file)
         return None
 

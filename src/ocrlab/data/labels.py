@@ -90,6 +90,12 @@ def read_predictions(path: Path, samples: Sequence[Sample], encoding: str | None
     return Matched(answers, surplus)
 
 
+def suggested_task(samples: Sequence[Sample]) -> str:
+    if "page" in samples[0].annotation:
+        return "pages"
+    return "names" if any(sample.annotation for sample in samples) else "text"
+
+
 def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
     if files[0].is_dir():
         return read_folder(files[0], reading)
@@ -111,7 +117,9 @@ def _named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, R
     """Records with their images' names in one spelling, each name once."""
     seen: dict[str, str] = {}
     for record in records:
-        if not isinstance(record.image, str) or not (name := record.image.strip(SPACE)):
+        if not isinstance(record.image, str | None):
+            reading.problems.append(f"{record.place}: the image is {record.image!r:.40}, not a path")
+        elif not (name := (record.image or "").strip(SPACE)):
             reading.problems.append(f"{record.place}: no image is named")
         elif "\0" in name or _SURROGATE.search(name):
             reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")

@@ -5,7 +5,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ocrlab import workspace
-from ocrlab.data.archive import DamagedArchiveError, is_archive, unpack
+from ocrlab.data.archive import DamagedArchiveError, unpack
+from ocrlab.data.formats.base import is_archive
 from ocrlab.data.formats.folder import label_files
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError

@@ -12,7 +12,8 @@ _NAME = "my_data"
 @click.option("--data", metavar="LABELS", help="Your label file, or a folder or archive of labelled images.")
 @click.option("--task", type=click.Choice(TASK_NAMES), help="[default: what the labels suggest]")
 @click.option("--layout", type=click.Choice(["line", "page"]), help="[default: what the images suggest]")
-@click.option("--encoding", help="The labels' encoding, such as big5.  [default: UTF-8]")
+@click.option("--encoding", help="The labels' encoding, such as cp950.  [default: UTF-8]")
+@click.option("--images", metavar="FOLDER", help="Where the images' paths start.  [default: at the labels]")
 @click.option("--image-column", help="The column that names the image.  [default: image]")
 @click.option("--text-column", help="The column that holds the label.  [default: text]")
 @click.option("--split", help="The split to use, where the folder has several.")
@@ -22,6 +23,7 @@ def command(
     task: str | None,
     layout: str | None,
     encoding: str | None,
+    images: str | None,
     image_column: str | None,
     text_column: str | None,
     split: str | None,
@@ -40,7 +42,7 @@ def command(
         from ocrlab.params import read_yaml
 
         columns = Columns(image=image_column, text=text_column)
-        source = Source(path=data, encoding=encoding, columns=columns, split=split)
+        source = Source(path=data, images=images, encoding=encoding, columns=columns, split=split)
         examples = read_yaml(template() / "params.yaml")["benchmarks"]
         entry, count = own_entry(source, folder, examples, task, layout)
         benchmarks[_NAME] = entry
@@ -48,7 +50,7 @@ def command(
             f"{count:,} samples are the benchmark {_NAME}, with task: {entry['task']} and "
             f"layout: {entry['layout']}. Both are in params.yaml, with the prompt."
         )
-    elif any((task, layout, encoding, image_column, text_column, split)):
+    elif any((task, layout, encoding, images, image_column, text_column, split)):
         raise UserError("these options describe your data, so they need --data LABELS")
     lines += make_workspace(folder, benchmarks)
     lines.append(f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro")

@@ -3,6 +3,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import click
 
@@ -21,13 +22,11 @@ MAX_ANSWER_LENGTH = 1_000_000
 @click.command("score")
 @click.argument("labels", type=click.Path(path_type=Path))
 @click.argument("predictions", type=click.Path(path_type=Path))
-@click.option(
-    "--task", "task_name", type=click.Choice(TASK_NAMES), help="[default: text; pages for OmniDocBench]"
-)
+@click.option("--task", "task_name", type=click.Choice(TASK_NAMES), help="[default: what the labels suggest]")
 @click.option("--postprocess", type=click.Choice(list(PROFILES)), help="[default: none; raw for pages]")
 @click.option("--scorer", type=click.Choice(list(SCORERS)), default="strict", show_default=True)
 @click.option("--no-cdm", is_flag=True, help="Leave out the formula score, which needs TeX.")
-@click.option("--encoding", help="The labels' encoding, such as big5.  [default: UTF-8]")
+@click.option("--encoding", help="The labels' encoding, such as cp950.  [default: UTF-8]")
 @click.option("--predictions-encoding", help="The predictions' encoding.  [default: UTF-8]")
 @click.option("--image-column", help="The labels' column that names the image.  [default: image]")
 @click.option("--text-column", help="The labels' column that holds the text.  [default: text]")
@@ -50,13 +49,13 @@ def command(
     per_sample: Path | None,
 ) -> None:
     """Score answers made elsewhere. Needs no workspace and no images."""
-    from ocrlab.data.labels import read_labels, read_predictions
+    from ocrlab.data.labels import read_labels, read_predictions, suggested_task
     from ocrlab.grading import predict_all, score_all, summarise
 
     if per_sample:
         _check_output(per_sample, [labels, predictions])
     samples = read_labels(labels, encoding, image_column=image_column, text_column=text_column)
-    task_name = task_name or ("pages" if "page" in samples[0].annotation else "text")
+    task_name = task_name or suggested_task(samples)
     task = get_task(task_name)
     refuse(labels, task.problems(samples))
     known = {name for sample in samples for name in sample.attributes}
@@ -108,7 +107,9 @@ def _slices(task: Task, by: Sequence[str], samples: Sequence[Sample], rows: Sequ
 
 def _signature(conditions: dict[str, str], environment: str, samples: Sequence[Sample]) -> str:
     """Scores are comparable if their signatures are equal. The labels' format and order play no part."""
-    labels = sorted((sample.image, sample.text.strip(), sample.annotation_hash()) for sample in samples)
+    labels = sorted(
+        (sample.image, normalize("NFC", sample.text).strip(), sample.annotation_hash()) for sample in samples
+    )
     parts = conditions | {"labels": hash_json(labels)[:12], "with": environment, "ocrlab": __version__}
     return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 

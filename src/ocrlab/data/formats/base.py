@@ -14,6 +14,7 @@ IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
 LABEL_COLUMNS = ("text", "text_gt", "label")
 ANSWER_COLUMNS = ("text", "prediction")
 SPACE = " \t\r\n\u3000\xa0\ufeff"  # files that were joined have a BOM in the middle
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}\s*$")
 
 
@@ -45,9 +46,10 @@ class Reading:
 
     def no_columns(self, names: Iterable[str]) -> str:
         found = ", ".join(map(quoted, list(names)[:12])) or "none"
+        options = ", or say which they are: --image-column and --text-column, or source.columns"
         return (
             f"it needs the columns '{self.image_columns[0]}' and '{self.text_columns[0]}', and has {found}. "
-            "Name them so, or say which they are in the labels: source.columns, --image-column, --text-column"
+            f"Name them so{options * (self.text_columns != ANSWER_COLUMNS)}"
         )
 
     def record(self, place: str, values: dict[str, Any], columns: tuple[str, str]) -> Record:
@@ -60,6 +62,10 @@ def column_key(name: str) -> str:
 
 def is_file_name(name: str) -> bool:
     return bool(_FILE_NAME.search(name))
+
+
+def is_archive(path: Path) -> bool:
+    return path.is_file() and path.name.lower().endswith(_ARCHIVES)
 
 
 def quoted(value: str) -> str:
@@ -81,8 +87,8 @@ class WrongEncodingError(UserError):
         with path.open(encoding=codec(encoding), errors="replace") as file, suppress(UnicodeError):
             where = next((f", line {n}" for n, line in enumerate(file, 1) if "\ufffd" in line), "")
         super().__init__(
-            f"{path}{where}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or state its encoding, "
-            "such as big5: `encoding` in params.yaml, --encoding for labels, --predictions-encoding."
+            f"{path}{where}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or state its encoding, as in "
+            "cp950 (Windows' big5) or utf-16: --encoding, --predictions-encoding, `encoding` in params.yaml."
         )
 
 

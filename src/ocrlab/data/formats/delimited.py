@@ -23,7 +23,9 @@ def read_csv(path: Path, reading: Reading) -> Iterator[Record]:
     if (records := _quoted_table(lines, ",;\t", reading)) is not None:
         yield from records
     elif first := next((line for line in lines if line.strip(SPACE)), None):
-        reading.problems.append(f"no header: {reading.no_columns(re.split(r'[,;]', first.strip()))}")
+        cells = re.split(r"[,;\t]", first.strip())
+        cause = "no header" if is_file_name(cells[0]) else "the header"
+        reading.problems.append(f"line {lines.index(first) + 1}: {cause}: {reading.no_columns(cells)}")
 
 
 def read_tsv(path: Path, reading: Reading) -> Iterator[Record]:
