@@ -2,6 +2,7 @@
 
 import csv
 import json
+import subprocess
 from collections import defaultdict
 from io import BytesIO
 from pathlib import Path
@@ -108,8 +109,8 @@ def test_a_template_for_other_documents_grades_nothing(guarded, capsys):
 def test_the_queue_needs_no_labels_and_changes_no_name(guarded):
     Path("data/contracts/labels.jsonl").unlink()
     assert "4 fields to review, on 4 of 5 documents" in guard("data/contracts")
-    assert Path("review.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-    header, *rows = csv.reader(Path("review.csv").read_text("utf-8-sig").splitlines())
+    assert Path("data/review.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    header, *rows = csv.reader(Path("data/review.csv").read_text("utf-8-sig").splitlines())
     assert header == ["image", "field", "value", "reason", "suggestion"]
     assert ["1.png", "party_a", "陳曉雨", "close to a listed name", "陳小雨"] in rows
     assert ["2.png", "party_a", "趙慧", "the second reader read it otherwise", "趙敏"] in rows
@@ -119,10 +120,41 @@ def test_the_queue_needs_no_labels_and_changes_no_name(guarded):
         guard("data/contracts")
 
 
+def test_the_queue_stays_out_of_git(guarded):
+    guard("data/contracts/1.png")
+    assert Path("data/review.csv").exists()
+    assert "review" not in subprocess.check_output(["git", "status", "--short", "-uall"], text=True)
+
+
+def test_a_model_cannot_vouch_for_its_own_page(guarded):
+    Path("template.yaml").write_text("party_a: {after: 甲方}", "utf-8")
+    guarded.set({"benchmarks.contracts.guards.hybrid": "vlm"})
+    assert "it is its own second reader" in guard("data/contracts/1.png")
+
+
+def test_a_vendors_answers_are_guarded_but_not_read_again(guarded):
+    Path("vendor.jsonl").write_text(json.dumps({"image": "1.png", "text": PAGE.format("陳曉雨")}))
+    guarded.set({"models.vendor": {"backend": "files", "path": "vendor.jsonl"}})
+    assert "`stability` is left out" in guard("data/contracts", "--model", "vendor")
+    assert "1.png,party_a,陳曉雨,close to a listed name,陳小雨" in Path("data/review.csv").read_text("utf-8")
+
+
+def test_a_schema_is_sent_and_its_answer_is_scored_and_guarded(guarded):
+    schema = {"type": "object", "properties": {"party_a": {"type": "string"}}, "required": ["party_a"]}
+    guarded.set({"benchmarks.contracts.json_schema": schema, "benchmarks.contracts.guards.stability": 0})
+    as_json = {PAGE.format(first): json.dumps({"party_a": first}) for _, first, _ in CASES}
+    guarded.server.answer = lambda label, body: (
+        as_json.get(label, "{}") if body.get("format") else label or ""
+    )
+    guarded.run_stages(until="guard")
+    assert guarded.server.take()[0]["format"] == schema
+    assert (grades()["none"], grades()["hybrid"]) == ((2 / 5, 0, 0), (0, 0, 5))
+
+
 def test_a_formula_in_an_answer_stays_text(guarded):
     guarded.server.answer = lambda label, body: '{"party_a": "=1+1"}'
     guard("data/contracts/0.png")
-    assert ",'=1+1," in Path("review.csv").read_text("utf-8-sig")
+    assert ",'=1+1," in Path("data/review.csv").read_text("utf-8-sig")
 
 
 @pytest.mark.parametrize(

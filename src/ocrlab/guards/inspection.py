@@ -1,5 +1,6 @@
 """Applies a benchmark's defences to one model's answers."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -64,9 +65,13 @@ class Guards:
             inspection.hybrid.append(
                 boxed_fields(self._second_reader(job, "line"), documents, self._entry.min_side)
             )
-            inspection.hybrid.append(unboxed_fields(self._second_reader(job, "page"), documents))
+            inspection.hybrid.append(pages := unboxed_fields(self._second_reader(job, "page"), documents))
+            if pages.parts and pages.job.request.signature == job.request.signature:
+                _warn(job, "it is its own second reader, so `hybrid` checks only the fields that have a box.")
         if self._settings.stability and isinstance(job.model, LiveModel):
             inspection.stability.append(disturbed_pages(job, documents, self._settings.stability))
+        elif self._settings.stability:
+            _warn(job, "recorded answers cannot be read again, so `stability` is left out.")
         return inspection
 
     def inspect(self, inspection: Inspection, store: Store) -> list[Outcome]:
@@ -109,6 +114,10 @@ def combined(inspection: Inspection, outcomes: Sequence[Outcome]) -> Outcome:
         for place, document in enumerate(inspection.documents)
     ]
     return Outcome("combined", doubts, sum(outcome.extra_requests for outcome in outcomes))
+
+
+def _warn(job: Job, message: str) -> None:
+    print(f"{job.title}: {message}", file=sys.stderr)
 
 
 def _texts(rereadings: list[Rereading], store: Store) -> dict[str, dict[str, str]]:

@@ -13,7 +13,10 @@ from ocrlab.errors import UserError, unknown
 )
 @click.option("--model", help="[default: the listed one]")
 @click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), default="review.csv", show_default=True
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="data/review.csv",  # the queue holds people's names, and git ignores `data`
+    show_default=True,
 )
 @click.option("--force", is_flag=True, help="Replace an existing queue.")
 def command(
