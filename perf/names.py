@@ -3,6 +3,7 @@
 python perf/names.py
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -46,11 +47,16 @@ def misread(text: str, rate: float) -> str:
     )
 
 
+def as_markdown(text: str) -> str:
+    return "以下是圖片中的文字：\n\n# " + re.sub("(?m)^(.{2,4})：", r"- **\1**: ", text)
+
+
 def score_documents() -> None:
     task, samples = get_task("names"), list(long_documents())
-    for rate in (0.02, 0.1):
-        answers = [misread(sample.text, rate) for sample in samples]
-        with timed(f"{DOCUMENTS} documents of {LENGTH:,} characters, {rate:.0%} misread"):
+    for rate, layout in ((0.02, str), (0.02, as_markdown), (0.1, str)):
+        answers = [layout(misread(sample.text, rate)) for sample in samples]
+        how = f"{rate:.0%} misread" + ", as Markdown" * (layout is as_markdown)
+        with timed(f"{DOCUMENTS} documents of {LENGTH:,} characters, {how}"):
             task.summarise(task.score(samples, answers, ScoreSettings()))
         with timed("  jiwer.cer alone"):
             jiwer.cer([sample.text for sample in samples], answers)
