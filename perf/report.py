@@ -18,8 +18,9 @@ _OPENINGS = 3
 
 
 def report(folder: Path, given: Namespace) -> None:
-    print("\n### The report\n\n| what | writing, CPU s | opening, wall s | MB | pictures left out |")
-    print("|---|--:|--:|--:|--:|", flush=True)
+    print("\n### The report\n")
+    print("| what | writing, CPU s | opening, CPU s | opening, wall s | MB | pictures left out |")
+    print("|---|--:|--:|--:|--:|--:|", flush=True)
     crops = inputs.crops(folder / "crops", 3706, given.seed)
     _use_images(crops, given.reference.parent / "tc-str/sample/TC-STR/images")
     _measure(folder / "nine", crops, "crops", models=9)
@@ -39,23 +40,27 @@ def _measure(root: Path, data: inputs.DataSet, noun: str, models: int) -> None:
     with bench(root, {noun: data}, models) as workspace, chdir(root), redirect_stdout(StringIO()):
         workspace.run_stages(until="evaluate")
     cost = timed(None, "ocrlab", "report", file := root / "report.html", cwd=root)
-    seconds, left_out = zip(*(_open(file) for _ in range(_OPENINGS)), strict=True)
+    cpu, wall, left_out = map(median, zip(*(_open(file) for _ in range(_OPENINGS)), strict=True))
     print(
-        f"| {len(data.images):,} {noun}, models: {models} | {cost.cpu:.2f} | {median(seconds):.2f} "
-        f"| {file.stat().st_size / 1e6:.1f} | {left_out[0]:,} |",
+        f"| {len(data.images):,} {noun}, models: {models} | {cost.cpu:.2f} | {cpu:.2f} | {wall:.2f} "
+        f"| {file.stat().st_size / 1e6:.1f} | {left_out:,} |",
         flush=True,
     )
 
 
-def _open(file: Path) -> tuple[float, int]:
-    """Seconds until a fresh browser has drawn the first samples, and how many pictures are left out."""
+def _open(file: Path) -> tuple[float, float, int]:
+    """CPU and wall seconds until a fresh browser has drawn the first samples, and the pictures left out."""
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, tools = browser.new_page(), browser.new_browser_cdp_session()
+        page.wait_for_timeout(2000)  # the browser's own start is not the report's cost
+
+        def cpu() -> float:
+            return sum(one["cpuTime"] for one in tools.send("SystemInfo.getProcessInfo")["processInfo"])
+
+        used, start = cpu(), time.perf_counter()
         page.goto(file.as_uri())
         page.wait_for_function("() => document.querySelector('.sample-list img')?.complete")
         page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
-        seconds = time.perf_counter() - start
-        return seconds, sum(
-            len(names.splitlines()) for names in page.locator(".left-out pre").all_text_contents()
-        )
+        wall, used = time.perf_counter() - start, cpu() - used
+        return used, wall, len("".join(page.locator(".left-out pre").all_text_contents()).splitlines())

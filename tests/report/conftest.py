@@ -60,15 +60,22 @@ def two_models(workspace):
 def documents(workspace):
     """A `names` and a `pages` benchmark, which the model `vendor` has answered."""
     (folder := Path("data/documents")).mkdir()
-    for number in range(2):
+    for number in range(3):
         Image.new("RGB", (200, 300), (number, 0, 0)).save(folder / f"{number}.png")
     field = {"name": "收件人", "kind": "person", "value": "王建國"}
     letter = {"image": "0.png", "text": "收件人：王建國 先生", "fields": [field]}
     table = {"category_type": "table", "html": PAGE_LABEL, "order": 1, "anno_id": 1}
     text = {"category_type": "title", "text": "標題", "order": 2, "anno_id": 2}
-    page = {"page_info": {"image_path": "1.png"}, "layout_dets": [table, text]}
+    formula = {"category_type": "equation_isolated", "latex": r"$$\frac{a}{c}$$", "order": 3, "anno_id": 3}
+    page = {"page_info": {"image_path": "1.png"}, "layout_dets": [table, text, formula]}
+    other = letter | {"image": "2.png", "form": "note"}
     answers = [{"image": "0.png", "text": "收件人：王建華 先生"}, {"image": "1.png", "text": PAGE_ANSWER}]
-    for name, rows in {"names": [letter], "pages": [page], "answers": answers}.items():
+    answers.append({"image": "2.png", "text": other["text"]})
+    for name, rows in {
+        "names": [letter | {"form": "letter"}, other],
+        "pages": [page],
+        "answers": answers,
+    }.items():
         (folder / f"{name}.json").write_text(json.dumps(rows))
     shared = {"layout": "page", "postprocess": "none", "scorer": "strict", "evaluator": None, "cdm": False}
     workspace.set(

@@ -32,6 +32,7 @@ def test_one_pair_shows_its_metrics_and_examples_unless_it_is_a_summary():
     a = Run("a", text_result("a", ["王建國"] * 2, ["<u>王</u>", "王建國"], prompt="讀王建國"))
     b = Run("b", text_result("b", ["王建國"] * 2, ["王建國"] * 2, prompt="讀"))
     page = page_of([(a, b)])
-    assert len(page.xpath("//circle")) == 5 and "<u>王</u>" in page.text_content()
+    assert len(page.xpath("//circle")) == 5 and page.xpath("//td/ins/text()") == ["<u>", "</u>"]
+    assert page.xpath("//td/del/text()") == ["建國"]
     assert page.findtext(".//h1") == "<i>Plan</i>" and not page.xpath("//u")
     assert "王" not in page_of([(a, b)], summary_only=True).text_content()

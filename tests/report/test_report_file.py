@@ -2,8 +2,10 @@
 
 import json
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from lxml import html
@@ -15,8 +17,9 @@ from ocrlab.report.browser import pictures, samples
 from ocrlab.report.index import INDEX, write_report
 from ocrlab.report.views import VIEWS
 from ocrlab.results import Official, load_results
+from ocrlab.scoring.metric import mean
 from ocrlab.stages import report
-from ocrlab.tasks import TASK_NAMES
+from ocrlab.tasks import Task
 
 
 def read(path=INDEX):
@@ -42,8 +45,19 @@ def rewritten(change=lambda result: result, language="en", summary_only=False):
     return read(path)
 
 
-def test_every_task_has_a_view():
-    assert set(VIEWS) == set(TASK_NAMES)
+def test_a_new_task_needs_no_view(workspace, monkeypatch):
+    def score(samples, predictions, settings):
+        return [{"digits": int(prediction.startswith("168"))} for prediction in predictions]
+
+    task = Task(score, headline=(mean("digits", proportion=True),))
+    monkeypatch.setitem(sys.modules, "ocrlab.tasks.names", SimpleNamespace(TASK=task))
+    monkeypatch.delitem(VIEWS, "names")
+    workspace.set({"benchmarks.words.task": "names"})
+    workspace.run_stages()
+    page = read()
+    assert table_rows(section(page, "words/leaderboard"))[0][2].startswith("16.67")
+    assert section(page, "words/charts").xpath(".//h4/text()") == ["digits", "Score against latency"]
+    assert sorted(json.loads(section(page, "words/data").text)["right"]) == [*"000001"]
 
 
 def test_the_leaderboard_gives_scores_intervals_and_signatures(two_models):
@@ -143,9 +157,11 @@ def test_names_and_pages_get_their_own_views(documents):
     assert {"CER against NRR", "Kinds of error"} <= {*section(page, "names/charts").xpath(".//h4/text()")}
     assert table_rows(section(page, "names/defences"))[0][2:] == ["1.00", "5.00", "0"]
     assert section(page, "names/defences").xpath(".//svg")
-    assert section(page, "pages/charts").xpath(".//h4/text()") == ["Text edit", "Table TEDS", "Order edit"]
+    assert section(page, "names/slices").xpath("h4/text()") == ["CER on each slice", "NRR on each slice"]
+    abilities = section(page, "pages/charts").xpath(".//h4/text()")
+    assert abilities == ["Text edit", "Table TEDS", "Formula edit", "Order edit"]
     board = words(section(page, "pages/leaderboard"))
-    assert "not computed" in board and "not from the official evaluator" in board
+    assert "Overall was not computed" in board and "not from the official evaluator" in board
 
     official = Official("image@sha256:00", {"teds": 0.5}, {"teds": -0.002}, {})
     board = words(section(rewritten(lambda result: replace(result, official=official)), "pages/leaderboard"))

@@ -61,8 +61,8 @@ def test_sort_filter_and_open(two_models, visit):
     listed(1)
     page.locator(".open").press("Enter")
     dialog = page.get_by_role("dialog")
-    expect(dialog.locator("del")).to_have_text("𠮷")
-    expect(dialog.locator("ins")).to_have_text("吉")
+    expect(dialog.locator(".text del")).to_have_text("𠮷")
+    expect(dialog.locator(".text ins")).to_have_text("吉")
     expect(dialog.locator("img")).to_have_js_property("naturalWidth", 64)
     page.keyboard.press("Escape")
     expect(page.locator(".open")).to_be_focused()
@@ -88,7 +88,7 @@ def test_sort_filter_and_open(two_models, visit):
 def test_a_page_shows_tables_and_formulas_and_nothing_else_of_its_markup(documents, visit):
     page = visit(INDEX)
     dialog = page.get_by_role("dialog")
-    page.locator("#names .open").click()
+    page.locator("#names .open").first.click()
     expect(dialog.locator("dd del")).to_have_text("王建國")
     expect(dialog.locator("dd ins")).to_have_text("王建華")
     dialog.get_by_role("button", name="Close").click()
@@ -109,6 +109,20 @@ def test_a_page_shows_tables_and_formulas_and_nothing_else_of_its_markup(documen
     assert answer.locator("math :is([href], [onerror], img)").count() == 0
     dialog.get_by_role("button", name="Source").click()
     expect(dialog.locator(".source").last).to_contain_text(r"$$\frac{a}{b}$$")
+
+
+def test_any_model_can_be_brought_beside_the_label(documents, visit):
+    vendor = {"backend": "files", "path": "data/documents/answers.json"}
+    listed = {"run.models": [*"abc"], "run.benchmarks": ["names"]}
+    documents.set({f"models.{name}": dict(vendor) for name in "abc"} | listed)
+    documents.run_stages()
+    page = visit(INDEX)
+    page.select_option("[name=wrong]", label="b")
+    page.locator(".open").first.click()
+    shown = page.locator(".answer:not(.reference) h3")
+    expect(shown).to_contain_text(["✗b", "✗a", "✗c"])
+    page.locator(".pickers button").last.click()
+    expect(shown).to_contain_text(["✗c", "✗b", "✗a"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import random
 import re
 from base64 import b64decode
+from collections import Counter
 from importlib.resources import files
 from io import BytesIO
 from itertools import pairwise
@@ -11,8 +12,8 @@ from lxml import etree
 from PIL import ExifTags, Image
 
 from ocrlab.report.browser import pictures
-from ocrlab.report.browser.diff import confusions, diff
-from ocrlab.report.browser.formulas import formulas_in
+from ocrlab.report.browser.diff import commonest, confusions, diff, excerpt
+from ocrlab.report.browser.formulas import formulas_in, prose
 from ocrlab.report.charts.bars import heat_map, stacked_bars
 from ocrlab.report.charts.intervals import Estimate, error_bars
 from ocrlab.report.charts.scatter import Point, scatter
@@ -45,6 +46,31 @@ def test_a_diff_leads_from_the_label_to_the_prediction():
 )
 def test_confusions_are_characters_and_not_other_words(label, prediction, pairs):
     assert list(confusions(label, prediction, diff(label, prediction))) == pairs
+
+
+def test_other_markup_is_no_confusion():
+    label, prediction = "臺北 $$x$$ 和 <td>己</td>", r"台北 \[x\] 和 <th>已</th>"
+    found = confusions(prose(label), prose(prediction), diff(label, prediction))
+    assert list(found) == [("臺", "台"), ("己", "已")]
+
+
+def test_a_tie_among_confusions_favours_no_model():
+    one, other = Counter([("b", "x")]), Counter([("a", "x")])
+    assert commonest([one, other], 1)[0][0] == commonest([other, one], 1)[0][0]
+
+
+def test_an_excerpt_reaches_a_change_deep_in_a_long_text():
+    before, after = "甲方" * 500, "乙方" * 500
+    pieces = list(excerpt(f"{before}王建國{after}", f"{before}王建華{after}"))
+    assert pieces[1:3] == [("missing", "國"), ("added", "華")] and pieces[0][1].endswith("王建")
+    assert sum(len(text) for _, text in excerpt(before, after)) < 250
+
+
+def test_charts_can_share_their_axes():
+    points = [Point("a", 1, 2), Point("b", 40, 90)]
+    one, other = (etree.fromstring(scatter([point], "x", "y", points)) for point in points)
+    marks = "//g[contains(@class, 'axis')]//text/text()"
+    assert one.xpath(marks) == other.xpath(marks) != []
 
 
 def test_formulas_become_mathml_and_bad_ones_stay_source():

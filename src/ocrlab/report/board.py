@@ -44,7 +44,11 @@ class Board:
         return next(iter(shared_metrics(self.runs)), None)
 
     def metric(self, name: str) -> Metric:
-        return next(metric for metric in self.metrics if metric.name == name)
+        return next(metric for metric in (*self.metrics, *self.runs[0].task.other) if metric.name == name)
+
+    def has(self, name: str) -> bool:
+        """Whether the metric was computed for any model."""
+        return any(run.summary[name] is not None for run in self.runs)
 
     def is_best(self, result: Result, metric: Metric) -> bool:
         """Whether some model scores worse, and none better."""

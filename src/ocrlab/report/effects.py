@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ocrlab.analysis.comparison import Comparison
 from ocrlab.analysis.paired import Difference
+from ocrlab.report.browser.diff import excerpt
 from ocrlab.report.charts.intervals import Estimate, error_bars
 from ocrlab.report.conditions import shown
 from ocrlab.report.figures import Figure
@@ -25,8 +26,8 @@ def write_effects_page(
     for comparison in comparisons:
         by_benchmark.setdefault(comparison.benchmark, []).append(comparison)
     sections = [(name, group, list(_forests(group, t))) for name, group in by_benchmark.items()]
-    values = {"title": title, "sections": sections, "summary_only": summary_only, "shown": shown}
-    write_page(path, "effects.html", t, ["page.js"], **values)
+    values = {"title": title, "sections": sections, "summary_only": summary_only}
+    write_page(path, "effects.html", t, ["page.js"], shown=shown, excerpt=excerpt, **values)
 
 
 def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:

@@ -6,6 +6,8 @@ from math import isnan
 
 from markupsafe import Markup
 
+from ocrlab.analysis.intervals import Interval, interval_of
+from ocrlab.analysis.ranking import Standing
 from ocrlab.analysis.tally import Tally, groups_of
 from ocrlab.report.board import Board
 from ocrlab.report.charts.bars import heat_map, stacked_bars
@@ -40,8 +42,8 @@ def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterat
     for metric in map(board.metric, names):
         estimates = []
         for one in board.standings:
-            if ends := one.intervals.get(metric.name):
-                value, low, high = (end * metric.scale for end in (one.result.headline[metric.name], *ends))
+            if ends := _interval(one, metric):
+                value, low, high = (end * metric.scale for end in (one.result.summary[metric.name], *ends))
                 estimates.append(Estimate(board.label(one.result), value, low, high))
         if estimates:
             chart = error_bars(estimates, _direction(metric, board.t), narrow=narrow)
@@ -51,6 +53,18 @@ def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterat
                 chart,
                 narrow=narrow,
             )
+
+
+def _interval(standing: Standing, metric: Metric) -> Interval | None:
+    result = standing.result
+    if metric in result.task.headline or result.summary[metric.name] is None:
+        return standing.intervals.get(metric.name)
+    return interval_of(Tally(metric, result.rows, groups_of(result.rows)))
+
+
+def abilities(board: Board) -> Iterator[Figure]:
+    formulas = "cdm" if board.has("cdm") else "formula_edit"
+    return scores(board, ("text_edit", "teds", formulas, "order_edit"), narrow=True)
 
 
 def exact_against_contained(board: Board) -> Iterator[Figure]:
@@ -109,25 +123,28 @@ def error_kinds(board: Board, unit: str) -> Iterator[Figure]:
 
 
 def defences(board: Board) -> Iterator[Figure]:
+    """One for each model, all on one scale."""
     t = board.t
-    for result in board.results:
-        points = [
+    by_model = {
+        board.label(result): [
             Point(
                 t.term("defence", one["defence"]), one["good_to_review"] * 100, one["wrong_let_through"] * 100
             )
             for one in board.guards.get(result.model, [])
             if None not in (one["good_to_review"], one["wrong_let_through"])
         ]
+        for result in board.results
+    }
+    extent = [point for points in by_model.values() for point in points]
+    for model, points in by_model.items():
         if points:
-            chart = scatter(points, t("guard.good_to_review"), t("guard.wrong_let_through"))
-            yield Figure(board.label(result), t("guard.caption"), chart)
+            chart = scatter(points, t("guard.good_to_review"), t("guard.wrong_let_through"), extent)
+            yield Figure(model, t("guard.caption"), chart)
 
 
-def heat_maps(board: Board) -> Iterator[Figure]:
+def heat_maps(board: Board, name: str) -> Iterator[Figure]:
     """One for each attribute, all on one scale."""
-    if not (metric := board.ranked_by):
-        return
-    groups = groups_of(board.runs[0].rows)
+    metric, groups = board.metric(name), groups_of(board.runs[0].rows)
     tallies = {board.label(result): Tally(metric, result.rows, groups) for result in board.results}
     slices = dict([*board.slices.items()][:_MOST_ATTRIBUTES])
     maps = {

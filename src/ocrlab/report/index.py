@@ -13,7 +13,7 @@ from ocrlab.report.conditions import Entry, condition_entries, record_entries
 from ocrlab.report.figures import Figure
 from ocrlab.report.page import write_page
 from ocrlab.report.strings import Strings
-from ocrlab.report.views import VIEWS, View
+from ocrlab.report.views import View, view_of
 from ocrlab.results import Result
 
 INDEX = workspace.REPORT / "index.html"
@@ -25,7 +25,7 @@ class Section:
     view: View
     figures: list[Figure]
     defences: list[Figure]
-    heat_maps: list[Figure]
+    heat_maps: dict[str, list[Figure]]  # by metric
     conditions: list[Entry]
     record: list[Entry]
     browser: Browser | None
@@ -45,13 +45,14 @@ def write_report(
 
 
 def _section(board: Board, layout: str) -> Section:
-    view, dataset = VIEWS[board.task], workspace.dataset_file(board.name)
+    view, dataset = view_of(board), workspace.dataset_file(board.name)
+    sliced = [board.ranked_by.name, *view.also_sliced] if board.ranked_by else []
     return Section(
         board,
         view,
         figures=[figure for draw in view.figures for figure in draw(board)],
         defences=list(figures.defences(board)),
-        heat_maps=list(figures.heat_maps(board)),
+        heat_maps={name: maps for name in sliced if (maps := list(figures.heat_maps(board, name)))},
         conditions=condition_entries(board.results, board.summary_only),
         record=record_entries(board.results, board.summary_only),
         browser=None if board.summary_only else build_browser(board, view, dataset, layout),

@@ -23,6 +23,7 @@ class View:
     # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
     display: str
     unofficial: str | None = None  # what to say where no official evaluator ran
+    also_sliced: tuple[str, ...] = ()  # metrics that get heat maps, besides the one that ranks
 
 
 def fields_of(row: Row) -> list[Row]:
@@ -35,7 +36,8 @@ def _document_merit(row: Row) -> float:
 
 
 def _page_merit(row: Row) -> float:
-    abilities = [1 - row[name] for name in ("text_edit", "order_edit") if row[name] is not None]
+    distances = ["text_edit", "order_edit"] + ["formula_edit"] * (row["cdm"] is None)
+    abilities = [1 - row[name] for name in distances if row[name] is not None]
     abilities += [row[name] for name in ("teds", "cdm") if row[name] is not None]
     return max(fmean(abilities or [1]), 0)
 
@@ -65,10 +67,11 @@ VIEWS = {
         right=lambda row: not any(field["error"] for field in fields_of(row)),
         right_means="samples.right_names",
         display="fields",
+        also_sliced=("nrr",),
     ),
     "pages": View(
         figures=(
-            partial(figures.scores, names=("text_edit", "teds", "cdm", "order_edit"), narrow=True),
+            figures.abilities,
             partial(figures.scores, names=("overall",)),
             figures.against_latency,
         ),
@@ -79,3 +82,25 @@ VIEWS = {
         unofficial="board.unofficial_pages",
     ),
 }
+
+
+def view_of(board: Board) -> View:
+    """A task with no entry in VIEWS goes by its first headline metric."""
+    if board.task in VIEWS:
+        return VIEWS[board.task]
+    first = board.metrics[0]
+
+    def merit(row: Row) -> float:
+        if (value := first.value([row])) is None:
+            return 1
+        share = value * first.scale / 100
+        return max(share if first.higher_is_better else 1 - share, 0)
+
+    names = tuple(metric.name for metric in board.metrics)
+    return View(
+        figures=(partial(figures.scores, names=names), figures.against_latency),
+        merit=merit,
+        right=lambda row: merit(row) >= 1,
+        right_means="samples.right_other",
+        display="line",
+    )

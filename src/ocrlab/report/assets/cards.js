@@ -91,7 +91,7 @@ const DISPLAYS = {
   },
   fields: {
     brief: (sample, answer) =>
-      (answer.fields ?? []).filter((field) => field.error).flatMap((field) => [...fieldChange(field), "  "]),
+      (answer.fields ?? []).filter((field) => field.error).map((field) => element("div", "", ...fieldChange(field))),
     modes: {
       diff: {
         label: (sample) => [block("", orNothing(sample.label))],
@@ -152,7 +152,9 @@ function answerPanel(sample, answer, mode) {
   return panel;
 }
 
-// `chosen.mode` outlives the sample, so that a reader can page through many in one mode.
+const toFront = (models, model) => [model, ...models.filter((other) => other !== model)];
+
+// `chosen` outlives the sample, so that a reader can page through many with one mode and order of models.
 function sampleDetail(sample, display, chosen) {
   const zoom = button(picture(sample), () => (zoom.ariaPressed = String(zoom.ariaPressed !== "true")));
   Object.assign(zoom, { ariaPressed: "false", title: t("samples.zoom"), disabled: !sample.picture });
@@ -160,19 +162,31 @@ function sampleDetail(sample, display, chosen) {
   const panels = element("div", "answers");
   const names = Object.keys(display.modes);
   const switches = names.map((name) => button(t(`samples.${name}`), () => show(name)));
+  const pickers = sample.answers.map((answer, model) => {
+    const picker = button(answer.model, () => {
+      chosen.models = toFront(chosen.models, model);
+      show(chosen.mode);
+      panels.scrollLeft = 0;
+    });
+    picker.prepend(mark(answer.right));
+    return Object.assign(picker, { title: t("samples.to_front") });
+  });
 
   function show(name) {
     const mode = display.modes[(chosen.mode = name)];
     switches.forEach((one, place) => (one.ariaPressed = String(names[place] === name)));
     panels.replaceChildren(
       element("section", "answer card reference", element("h3", "", t("samples.label")), ...mode.label(sample)),
-      ...sample.answers.map((answer) => answerPanel(sample, answer, mode)),
+      ...chosen.models.map((model) => answerPanel(sample, sample.answers[model], mode)),
     );
   }
 
   show(chosen.mode ?? names[0]);
+  // Long answers, which have modes, stand side by side, and few of them fit the screen.
+  const controls = [element("div", "modes", ...switches)];
+  if (pickers.length > 2) controls.push(element("div", "modes pickers", ...pickers));
   return [
     element("div", "original", zoom, element("div", "chips", ...attributes)),
-    element("div", "", ...(names.length > 1 ? [element("div", "modes", ...switches)] : []), panels),
+    element("div", "", ...(names.length > 1 ? controls : []), panels),
   ];
 }

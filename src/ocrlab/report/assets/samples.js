@@ -103,6 +103,7 @@ function startBrowser(benchmark) {
     dialog.onkeydown = ({ key, target }) => {
       if (key in steps && target.matches("button, dialog")) open(place + steps[key]);
     };
+    dialog.querySelector(".place").textContent = t("samples.place", { place: place + 1, count: found.length });
     named(dialog, "previous").onclick = () => open(place - 1);
     named(dialog, "next").onclick = () => open(place + 1);
     if (!dialog.open) dialog.showModal();
@@ -125,11 +126,22 @@ function startBrowser(benchmark) {
     list.ariaBusy = "false";
   }
 
-  const filter = () => show(samples.find(Object.fromEntries(new FormData(form))), 0);
+  function filter() {
+    const filters = Object.fromEntries(new FormData(form));
+    chosen.models = [filters.wrong, filters.right].filter(Boolean).map(Number).reduce(toFront, [...data.models.keys()]);
+    show(samples.find(filters), 0);
+  }
+
+  // The pager stays in view, so it may be used from the foot of the list.
+  async function turnTo(from) {
+    await show(found, from);
+    if (form.getBoundingClientRect().bottom < 0) form.scrollIntoView();
+  }
+
   form.oninput = filter;
   form.onsubmit = (event) => event.preventDefault();
-  named(pager, "previous").onclick = () => show(found, first - PAGE_SIZE);
-  named(pager, "next").onclick = () => show(found, first + PAGE_SIZE);
+  named(pager, "previous").onclick = () => turnTo(first - PAGE_SIZE);
+  named(pager, "next").onclick = () => turnTo(first + PAGE_SIZE);
   filter();
 }
 

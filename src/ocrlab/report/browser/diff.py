@@ -3,14 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nsmallest
 
 from rapidfuzz.distance import Levenshtein
+
+from ocrlab.scoring.scorers import strict_form
 
 _SLACK = 1000  # what a looping answer says past twice the label and this much is simply added
 _LONG_TEXT = 64
 _CHANCE_MATCH = 2  # in a long text, so few equal Latin letters amid changes are chance, and clutter the diff
 _LATIN = re.compile("[A-Za-z ]+")
 _LONGEST_CONFUSION = 2  # a longer replaced stretch is another word, not misread characters
+_CONTEXT = 12  # characters on each side of a change, in an excerpt
+_LONGEST_PIECE = 80
+_LONGEST_EXCERPT = 160
 
 
 def diff(label: str, prediction: str) -> list[int]:
@@ -34,10 +40,37 @@ def diff(label: str, prediction: str) -> list[int]:
     return counts
 
 
+def excerpt(label: str, prediction: str) -> Iterator[tuple[str, str]]:
+    """The first changes and what is around them, as pieces of text that are `kept`, `missing` or `added`."""
+    shown = 0
+    for kind, text in _pieces(strict_form(label), strict_form(prediction)):
+        if shown > _LONGEST_EXCERPT:
+            yield "kept", "…"
+            return
+        most = 2 * _CONTEXT if kind == "kept" else _LONGEST_PIECE
+        brief = text if len(text) <= most + 1 else f"{text[: most // 2]}…{text[-most // 2 :]}"
+        shown += len(brief)
+        if brief:
+            yield kind, brief
+
+
+def _pieces(label: str, prediction: str) -> Iterator[tuple[str, str]]:
+    read = written = 0
+    for kept, missing, added in _threes(diff(label, prediction)):
+        yield "kept", label[read : (read := read + kept)]
+        yield "missing", label[read : (read := read + missing)]
+        yield "added", prediction[written + kept : (written := written + kept + added)]
+    yield "kept", label[read:]
+
+
+def _threes(counts: list[int]) -> Iterator[tuple[int, int, int]]:
+    return zip(counts[::3], counts[1::3], counts[2::3], strict=True)
+
+
 def confusions(label: str, prediction: str, counts: list[int]) -> Iterator[tuple[str, str]]:
     """Each character of the label that was read as another."""
     read = written = 0
-    for kept, missing, added in zip(counts[::3], counts[1::3], counts[2::3], strict=True):
+    for kept, missing, added in _threes(counts):
         read, written = read + kept, written + kept
         if missing == added <= _LONGEST_CONFUSION:
             pairs = zip(label[read : read + missing], prediction[written : written + added], strict=True)
@@ -48,4 +81,6 @@ def confusions(label: str, prediction: str, counts: list[int]) -> Iterator[tuple
 def commonest(by_model: list[Counter[tuple[str, str]]], most: int) -> list[tuple[tuple[str, str], list[int]]]:
     """The pairs that are commonest over all models, each with every model's count."""
     overall: Counter[tuple[str, str]] = sum(by_model, Counter())
-    return [(pair, [counts[pair] for counts in by_model]) for pair, _ in overall.most_common(most)]
+    # Counter's own order would fill a tie with the first model's mistakes.
+    pairs = nsmallest(most, overall, key=lambda pair: (-overall[pair], pair))
+    return [(pair, [counts[pair] for counts in by_model]) for pair in pairs]

@@ -1,4 +1,4 @@
-"""The formulas of a page, as MathML."""
+"""The formulas of a page, as MathML, and the page without them."""
 
 import re
 from collections.abc import Iterable
@@ -14,10 +14,16 @@ FORMULA = re.compile(
     r"|\\\(((?:[^\\]|\\[^()]){1,1000})\\\)"
     r"|\$([^$\n]{1,1000})\$(?!\d)"
 )
+_MARKUP = re.compile(FORMULA.pattern + r"|</?[a-zA-Z][^<>]{0,200}>|[$\\{}^_#*|]")
 _TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")  # the converter takes one only in a numbered environment
 _CONVERTER = LatexToMathML(
     ignore_unknown_commands=True, allow_unreliable_rendering=True, fancy_error=False, max_expansions=0
 )
+
+
+def prose(text: str) -> str:
+    """With spaces in place of formulas, tags and Markdown's marks, so that all else keeps its place."""
+    return _MARKUP.sub(lambda found: " " * len(found[0]), text)
 
 
 def formulas_in(texts: Iterable[str]) -> dict[str, str]:

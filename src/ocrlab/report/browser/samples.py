@@ -4,6 +4,7 @@ import json
 import zlib
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 from ocrlab.files import Row
 from ocrlab.report.board import Board
 from ocrlab.report.browser.diff import commonest, confusions, diff
-from ocrlab.report.browser.formulas import FORMULA, formulas_in
+from ocrlab.report.browser.formulas import FORMULA, formulas_in, prose
 from ocrlab.report.browser.pictures import SIZES, pictures
 from ocrlab.report.numbers import points
 from ocrlab.report.views import View, fields_of
@@ -44,7 +45,8 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     chunks = _Chunks()
     held: list[int] = []
     for place in _by_interest(merits):
-        record = _record(board, by_sample[place], confused)
+        record = _record(board, by_sample[place])
+        _count_confusions(view, record, confused)
         if len(held) < MOST_SAMPLES and chunks.size < size.budget * _TEXT_SHARE:
             held.append(place)
             chunks.add(record | _extras(view, record))
@@ -114,17 +116,15 @@ def _by_interest(merits: list[list[float]]) -> list[int]:
     return list(dict.fromkeys(chain(*mixed, worst)))
 
 
-def _record(board: Board, rows: tuple[Row, ...], confused: list[Counter[tuple[str, str]]]) -> Row:
+def _record(board: Board, rows: tuple[Row, ...]) -> Row:
     label = strict_form(rows[0]["label"])[:LONGEST_TEXT]
     answers = []
-    for row, counts in zip(rows, confused, strict=True):
+    for row in rows:
         prediction = strict_form(row["prediction"][:LONGEST_TEXT])
-        if edits := diff(label, prediction):
-            counts.update(confusions(label, prediction, edits))
         answer: dict[str, Any] = {
             "prediction": prediction,
             "scores": [points(row.get(metric.name), metric) for metric in board.metrics],
-            "diff": edits,
+            "diff": diff(label, prediction),
         }
         if row["raw"] != prediction:
             answer["raw"] = row["raw"][:LONGEST_TEXT]
@@ -142,6 +142,15 @@ def _record(board: Board, rows: tuple[Row, ...], confused: list[Counter[tuple[st
         "attributes": [*attributes.items()],
         "answers": answers,
     }
+
+
+def _count_confusions(view: View, record: Row, confused: list[Counter[tuple[str, str]]]) -> None:
+    # Another way to mark up a page, such as \( for $, is no misreading.
+    plain: Callable[[str], str] = prose if view.display == "rendered" else str
+    label = plain(record["label"])
+    for answer, counts in zip(record["answers"], confused, strict=True):
+        if answer["diff"]:
+            counts.update(confusions(label, plain(answer["prediction"]), answer["diff"]))
 
 
 def _extras(view: View, record: Row) -> Row:

@@ -33,12 +33,12 @@ class Point(NamedTuple):
     y: float
 
 
-def scatter(points: Sequence[Point], x_axis: str, y_axis: str) -> Markup:
-    xs = [point.x for point in points]
+def scatter(points: Sequence[Point], x_axis: str, y_axis: str, extent: Sequence[Point] = ()) -> Markup:
+    """The axes also span the points of `extent`, so that several charts can share them."""
+    _, xs, ys = zip(*points, *extent, strict=True)
     logarithmic = 0 < min(xs) * _LOG_RATIO < max(xs)
     x_marks = log_ticks(min(xs), max(xs)) if logarithmic else ticks(0, max(xs))
-    lowest, highest = min(point.y for point in points), max(point.y for point in points)
-    y_marks = ticks(lowest if highest - lowest > 1 else 0, highest)
+    y_marks = ticks(min(ys) if max(ys) - min(ys) > 1 else 0, max(ys))
     bottom, top = span(y_marks)
     room = (top - bottom) * 0.08  # for the labels of points on an edge
     chart = pygal.XY(

@@ -13,7 +13,7 @@ FONT = 12
 PLOT_WIDTH = 330
 ROW_HEIGHT = 26
 AXIS_HEIGHT = 66
-_LONGEST_LABEL = 30
+_LONGEST_LABEL = 40
 _SETTINGS = {
     "css": [],
     "js": [],
