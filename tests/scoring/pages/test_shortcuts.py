@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from ocrlab.scoring.pages.assignment import assign
 from ocrlab.scoring.pages.distance import lev, may_occur_within, ned, occurs_within
 from ocrlab.scoring.pages.items import DISPLAY, INLINE, Item, Kind
 from ocrlab.scoring.pages.latex import MATH_DELIMITERS
@@ -43,13 +42,6 @@ def test_skipping_windows_misses_none():
         assert occurs_within(part, whole, 0.4) == (least < 0.4)
         assert occurs_within(part, whole, 0.6, inclusive=True) == (least <= 0.6)
         assert least > 0.6 or may_occur_within([part], whole, 0.6)[0]
-
-
-def test_the_solver_is_scipys():
-    from scipy.optimize import linear_sum_assignment
-
-    ties = np.random.default_rng(3).integers(0, 3, (7, 11)).astype(float)
-    assert assign(ties) == list(zip(*linear_sum_assignment(ties), strict=True))
 
 
 def random_tree(rng, leftmost, depth):

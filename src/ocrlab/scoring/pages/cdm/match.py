@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrlab.scoring.pages.assignment import Matrix, solver
+from ocrlab.scoring.pages.assignment import Matrix, assign
 from ocrlab.scoring.pages.cdm.boxes import Drawing
 from ocrlab.scoring.pages.cdm.canonical import canonical
 
@@ -30,7 +30,7 @@ def score(truth: Drawing, guess: Drawing) -> float:
     # Many assignments cost the same but for rounding, so the order of these operations is part of the score.
     longer = max(len(ours), len(theirs))
     order = abs(np.arange(len(ours))[:, None] / longer - np.arange(len(theirs)) / longer)
-    rows, columns = solver()(names + _PLACE_WEIGHT * places + _ORDER_WEIGHT * order)
+    rows, columns = np.transpose(assign(names + _PLACE_WEIGHT * places + _ORDER_WEIGHT * order))
     passed = _in_place(_centres(ours[rows]), _centres(theirs[columns]))
     return round(2 * int((passed & alike[rows, columns]).sum()) / (len(ours) + len(theirs)), 3)
 
