@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -28,17 +29,19 @@ def _score(
     from ocrlab.scoring.pages.batch import score_pages
 
     if not (tex := _tex(settings)):
-        why = (
-            "they need TeX Live, which is missing (see docs/cdm.md)"
-            if settings.cdm
-            else "CDM is switched off"
-        )
-        print(f"cdm and overall are not computed: {why}.", file=sys.stderr)
+        _say_why_no_cdm(settings.cdm)
     rows = score_pages([sample.annotation for sample in samples], predictions, tex, settings.cache)
     return [
         {"overall": OVERALL.value([row]), **row, **_unofficial(sample.text, prediction, settings.scorer)}
         for sample, prediction, row in zip(samples, predictions, rows, strict=True)
     ]
+
+
+@cache  # once, however many models are scored
+def _say_why_no_cdm(wanted: bool) -> None:
+    missing = "they need TeX Live, which is missing (see docs/cdm.md)"
+    switched_off = "CDM is switched off, by `cdm: false` or --no-cdm"
+    print(f"cdm and overall are not computed: {missing if wanted else switched_off}.", file=sys.stderr)
 
 
 def _tex(settings: ScoreSettings) -> str | None:

@@ -8,7 +8,7 @@ from ocrlab.errors import UserError
 from ocrlab.sample import Sample
 from ocrlab.scoring.pages import batch, cdm
 from ocrlab.scoring.pages.surplus import surplus_share
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import ScoreSettings, get_task, pages
 
 TASK = get_task("pages")
 GRID = table(["a", "b"])
@@ -56,8 +56,10 @@ def test_each_term_of_overall_is_a_mean_over_the_pages_that_have_it(typeset, cap
 @pytest.mark.parametrize(("wanted", "reason"), [(True, "TeX Live"), (False, "switched off")])
 def test_without_cdm_it_and_overall_are_null_and_a_line_says_why(monkeypatch, capsys, wanted, reason):
     monkeypatch.setattr(cdm, "tex_version", lambda: None if wanted else "TeX 1")
-    summary = TASK.summarise(TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=wanted)))
-    assert (summary["cdm"], summary["overall"], summary["text_edit"]) == (None, None, 0.1)
+    pages._say_why_no_cdm.cache_clear()
+    for _model in range(2):
+        summary = TASK.summarise(TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=wanted)))
+        assert (summary["cdm"], summary["overall"], summary["text_edit"]) == (None, None, 0.1)
     (line,) = capsys.readouterr().err.splitlines()
     assert reason in line
 
