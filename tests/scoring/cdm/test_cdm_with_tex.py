@@ -45,6 +45,12 @@ def test_what_counts_is_what_is_drawn():
     assert score_formulas(pairs) == [1, 1, 0.667, 0.667, 0, 0]
 
 
+def test_an_equation_number_goes_to_the_margin():
+    numbered, plain = typeset([r"a=b \eqno(1)", "a=b (1)"]).values()
+    assert numbered.tokens == plain.tokens
+    assert numbered.size[0] > 3 * plain.size[0]
+
+
 def test_a_wide_formula_gets_larger_paper():
     text = "+".join("x" * 100)
     assert len(typeset([text])[text].tokens) == 199
