@@ -23,6 +23,7 @@ class View:
     # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
     display: str
     unofficial: str | None = None  # what to say where no official evaluator ran
+    also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
     also_sliced: tuple[str, ...] = ()  # metrics that get heat maps, besides the one that ranks
 
 
@@ -80,6 +81,7 @@ VIEWS = {
         right_means="samples.right_pages",
         display="rendered",
         unofficial="board.unofficial_pages",
+        also_scored=("formula_edit",),
     ),
 }
 

@@ -18,6 +18,7 @@ from ocrlab.report.browser.formulas import FORMULA, formulas_in, prose
 from ocrlab.report.browser.pictures import SIZES, pictures
 from ocrlab.report.numbers import points
 from ocrlab.report.views import View, fields_of
+from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.scorers import strict_form
 
 MOST_SAMPLES = 10_000
@@ -39,13 +40,14 @@ class Browser:
 
 def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Browser:
     size = SIZES[layout]
+    metrics = [*board.metrics, *map(board.metric, view.also_scored)]
     by_sample = list(zip(*(result.rows for result in board.results), strict=True))
     merits = [[round(view.merit(row), 3) for row in rows] for rows in by_sample]
     confused: list[Counter[tuple[str, str]]] = [Counter() for _ in board.results]
     chunks = _Chunks()
     held: list[int] = []
     for place in _by_interest(merits):
-        record = _record(board, by_sample[place])
+        record = _record(by_sample[place], metrics)
         _count_confusions(view, record, confused)
         if len(held) < MOST_SAMPLES and chunks.size < size.budget * _TEXT_SHARE:
             held.append(place)
@@ -56,7 +58,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     tags: dict[str, int] = {}
     data = {
         "models": [result.model for result in board.results],
-        "metrics": [metric.name for metric in board.metrics],
+        "metrics": [metric.name for metric in metrics],
         "display": view.display,
         "formula": FORMULA.pattern,
         "merits": [merits[place] for place in held],
@@ -116,14 +118,14 @@ def _by_interest(merits: list[list[float]]) -> list[int]:
     return list(dict.fromkeys(chain(*mixed, worst)))
 
 
-def _record(board: Board, rows: tuple[Row, ...]) -> Row:
+def _record(rows: tuple[Row, ...], metrics: list[Metric]) -> Row:
     label = strict_form(rows[0]["label"])[:LONGEST_TEXT]
     answers = []
     for row in rows:
         prediction = strict_form(row["prediction"][:LONGEST_TEXT])
         answer: dict[str, Any] = {
             "prediction": prediction,
-            "scores": [points(row.get(metric.name), metric) for metric in board.metrics],
+            "scores": [points(row.get(metric.name), metric) for metric in metrics],
             "diff": diff(label, prediction),
         }
         if row["raw"] != prediction:
