@@ -34,6 +34,13 @@ def test_two_changed_conditions_get_a_warning():
     assert "2 conditions differ" in found.warnings[0]
 
 
+def test_an_exception_of_one_run_alone_gets_a_warning():
+    a, b = right_on("a", [1, 1]), right_on("b", [1, 0])
+    a.manifest["exceptions"] += ["It ran on the CPU."]
+    b.manifest["exceptions"] += ["It ran on the CPU.", "Requests that failed: 1."]
+    assert compared(a, b).warnings == ["In b: Requests that failed: 1."]
+
+
 def test_other_data_is_paired_by_name_and_label():
     a = text_result("m", ["一", "二", "三", "四"], ["一", "x", "三", "四"])
     b = text_result("m", ["一", "二", "叁"], ["一", "二", "三"], data="other")

@@ -112,6 +112,20 @@ def test_a_few_small_errors_look_no_safer_than_none():
     assert interval(CER, rows).high == pytest.approx(0.1611, abs=1e-4)
 
 
+def loop_coverage(size, trials):
+    """One answer in 50 is 20 times as long as its label."""
+    random, held = np.random.default_rng(0), 0
+    for _ in range(trials):
+        edits = np.where(random.random(size) < 0.02, 76, random.poisson(0.3, size))
+        low, high = interval(CER, [{"char_edits": count, "chars": 4} for count in edits.tolist()])
+        held += low <= (0.02 * 76 + 0.98 * 0.3) / 4 <= high
+    return held / trials
+
+
+def test_a_few_hundred_samples_allow_for_rare_loops():
+    assert loop_coverage(200, 300) > 0.91
+
+
 def test_the_interval_allows_for_rare_blank_answers():
     random, held = np.random.default_rng(3), 0
     for _ in range(200):

@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrlab.analysis.conditions import Change, changed_conditions, confounding, without_effect
+from ocrlab.analysis.conditions import (
+    Change,
+    changed_conditions,
+    confounding,
+    lone_exceptions,
+    without_effect,
+)
 from ocrlab.analysis.paired import Difference, difference, holm, sample_moves
 from ocrlab.analysis.slices import slice_places
 from ocrlab.analysis.tally import Places, Tally, groups_of
@@ -109,6 +115,7 @@ def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str
             f"The data differs: {name_a} has {len(whole_a.rows):,} samples and {name_b} has"
             f" {len(whole_b.rows):,}. Only the {len(a.rows):,} with the same name and label are compared."
         )
+    warnings += lone_exceptions(name_a, a.result, b.result) + lone_exceptions(name_b, b.result, a.result)
     signatures = a.result.manifest["signature"], b.result.manifest["signature"]
     heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings)
     if not a.rows:

@@ -34,6 +34,12 @@ def confounding(changes: list[Change]) -> list[str]:
     return []
 
 
+def lone_exceptions(name: str, result: Result, other: Result) -> list[str]:
+    """What befell only this run, such as failed requests. It may explain a difference."""
+    shared = other.manifest["exceptions"]
+    return [f"In {name}: {sentence}" for sentence in result.manifest["exceptions"] if sentence not in shared]
+
+
 def without_effect(changes: list[Change], same_answers: bool, same_scores: bool) -> list[str]:
     """Calls out a setting that changed nothing."""
     names = [change.name for change in changes if change.name != "data"]

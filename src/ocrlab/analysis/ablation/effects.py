@@ -100,7 +100,9 @@ def effects_blocks(effects: Effects) -> Iterator[Block]:
         row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
     headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
     yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
-    yield from (f"{found.b}: {' '.join(found.warnings)}" for found in effects.comparisons if found.warnings)
+    for found in effects.comparisons:
+        if found.warnings:
+            yield f"{found.b} against {found.a}: {' '.join(found.warnings)}"
     if effects.interactions:
         rows = [
             [
