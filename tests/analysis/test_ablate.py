@@ -56,7 +56,7 @@ def wordy(label, body):
 def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace, server):
     server.answer = wordy
     Path("notes.txt").write_text("staged")
-    workspace.git("add", "notes.txt")
+    workspace.git("add", "-f", "notes.txt")
     before = state(workspace)  # params.yaml has uncommitted edits, and nothing has run yet
 
     found = call_json("ablate", STUDY)
@@ -82,7 +82,7 @@ def test_the_study_is_seven_experiments_from_five_rounds_and_then_none(workspace
     assert "study-num-predict-25" in workspace.dvc("exp", "show", "--csv").stdout
     workspace.dvc("exp", "apply", "study-minimal")
     assert load_params().benchmarks["words"].postprocess == "minimal"
-    assert workspace.metrics()["words"]["vlm"]["em"] == 0
+    assert workspace.metrics()["words"]["vlm"]["em"] == 0 and Path("notes.txt").exists()
     assert workspace.stages_run_by("repro") == ["probe"] and server.take() == []
 
 

@@ -104,7 +104,7 @@ def _clone(home: Path, head: str, folder: Path) -> Path:
     edits = folder / ".git" / "edits.patch"
     git("diff-index", "--binary", f"--output={edits}", head)
     if edits.stat().st_size:
-        git("apply", edits, cwd=folder)
+        git("apply", "--index", edits, cwd=folder)  # so that a file added with `git add -f` stays tracked
     copy = folder / git("rev-parse", "--show-prefix")
     for name in _COPIED_EVEN_IF_UNTRACKED:
         if (home / name).exists():
