@@ -9,9 +9,9 @@ import click
 from ocrlab.backends.base import LiveModel, RecordedModel
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference import reviews
+from ocrlab.inference.hosts import find_problems
 from ocrlab.inference.identities import offline_hint
 from ocrlab.inference.job import Job
-from ocrlab.inference.preflight import find_problems
 from ocrlab.inference.runner import complete
 from ocrlab.inference.smoke import describe_review, run_smoke
 from ocrlab.inference.store import Store

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ocrlab.backends.base import Identity, LiveModel, Model, Outage
 from ocrlab.errors import UserError, refuse
 from ocrlab.hashing import hash_json
+from ocrlab.inference.hosts import find_problems, identify
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import Store, open_store
 from ocrlab.params import Params
@@ -29,7 +30,7 @@ def identify_models(params: Params, recorded: dict[str, Any]) -> dict[str, Ident
     }
     kept = _kept_offline(models, known) if os.environ.get("OCRLAB_OFFLINE", "") not in ("", "0") else {}
     with ThreadPoolExecutor(max_workers=16) as threads:  # a host that is off costs one time-out, not nine
-        asked = {name: threads.submit(model.identify) for name, model in models.items() if name not in kept}
+        asked = {name: threads.submit(identify, model) for name, model in models.items() if name not in kept}
     identities, live, problems = {}, {}, []
     for name, model in models.items():
         try:
@@ -86,7 +87,7 @@ def _last_finished(store: Store, model: Model, preferred: Identity) -> Identity:
 
 def _later_problems(params: Params, identities: dict[str, Identity]) -> list[str]:
     """The pipeline stops here, so what `smoke` would find joins the same message."""
-    from ocrlab.inference.preflight import Order, find_problems
+    from ocrlab.inference.preflight import Order
 
     orders = []
     for name, identity in identities.items():

@@ -1,7 +1,7 @@
-"""Where requests run. The runner knows only `Pool`; `thread_pool` is the one for this machine."""
+"""Where requests run. `thread_pool` is the `Pool` of this machine; `ray_pool` is that of a cluster."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import Thread
 from typing import Protocol
@@ -15,7 +15,7 @@ from ocrlab.inference.worker import Outcome, Worker
 
 class Pool(Protocol):
     slots: int  # how many requests may be in flight
-    setup: Row  # what the answers are made with
+    setups: list[Row]  # what the answers are made with, for each machine that asks
 
     def submit(self, key: str, image: bytes) -> None: ...
 
@@ -29,15 +29,11 @@ class Pool(Protocol):
         """No further attempts. Each submitted request still gets its outcome."""
 
 
-# Takes the order and `run.concurrency`.
-OpenPool = Callable[[Order, int], AbstractContextManager[Pool]]
-
-
 class _Threads:
     """Daemon threads, since an executor's would keep Ctrl-C waiting for the slowest request."""
 
     def __init__(self, order: Order, worker: Worker, slots: int, setup: Row) -> None:
-        self.slots, self.setup = slots, setup
+        self.slots, self.setups = slots, [setup]
         self._order, self._worker = order, worker
         self._requests: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()

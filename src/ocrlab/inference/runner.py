@@ -6,16 +6,18 @@ from contextlib import contextmanager
 
 from ocrlab.backends.base import Outage, RecordedModel
 from ocrlab.hashing import hash_json
+from ocrlab.inference.hosts import on_nodes
 from ocrlab.inference.job import Job
-from ocrlab.inference.pool import OpenPool, Pool, thread_pool
+from ocrlab.inference.pool import Pool, thread_pool
 from ocrlab.inference.progress import Progress, track
-from ocrlab.inference.setups import context_warning
+from ocrlab.inference.ray_pool import ray_pool
+from ocrlab.inference.setups import setup_warnings
 from ocrlab.inference.store import Answer, Store
 from ocrlab.inference.watches import IdentityWatch, StreakWatch
 from ocrlab.inference.worker import Outcome
 
 
-def complete(job: Job, store: Store, open_pool: OpenPool = thread_pool) -> list[Answer]:
+def complete(job: Job, store: Store) -> list[Answer]:
     """Every sample's answer, in order. The model is not touched if all are stored."""
     if job.pending(store):
         with _alone(job, store):
@@ -23,6 +25,7 @@ def complete(job: Job, store: Store, open_pool: OpenPool = thread_pool) -> list[
                 replies = (vars(reply) | {"latency": None} for reply in job.model.look_up(job.samples))
                 store.add(zip(job.keys, replies, strict=True))
             elif pending := job.pending(store):
+                open_pool = ray_pool if on_nodes(job.model) else thread_pool
                 with (
                     track(job, store, len(pending)) as progress,
                     open_pool(job.order, job.concurrency) as pool,
@@ -49,10 +52,7 @@ def _alone(job: Job, store: Store) -> Iterator[None]:
 
 
 def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: Progress) -> None:
-    setup = hash_json(pool.setup)[:12]
-    store.set_record("setup", setup, pool.setup)
-    if warning := context_warning(pool.setup, job.request.settings.get("options", {})):
-        progress.say(warning)
+    setups = _record_setups(job, pool, store, progress)
     identity = IdentityWatch(job.order, pool, store)
     streak = StreakWatch(job, list(pending.values()), store)
     requests = ((pending[name], image) for name, image in job.images(pending))
@@ -71,7 +71,7 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: 
                 store.add_attempts([(outcome.key, outcome.answer)])
                 streak.note_unanswered(outcome.key)
                 continue
-            store.add([(outcome.key, outcome.answer | {"setup": setup})])
+            store.add([(outcome.key, outcome.answer | {"setup": setups[outcome.setup]})])
             progress.advance(failed)
             identity.note(outcome.key)
             if failed and (stopped := streak.note(outcome.key, outcome.answer["error"])):
@@ -80,6 +80,17 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: 
         identity.confirm()
     if outages:
         raise Outage(outages[0])
+
+
+def _record_setups(job: Job, pool: Pool, store: Store, progress: Progress) -> list[str]:
+    """Gives their names."""
+    names = [hash_json(setup)[:12] for setup in pool.setups]
+    for name, setup in zip(names, pool.setups, strict=True):
+        store.set_record("setup", name, setup)
+    options = job.request.settings.get("options", {})
+    for warning in dict.fromkeys(it for setup in pool.setups for it in setup_warnings(setup, options)):
+        progress.say(warning)
+    return names
 
 
 def _outcomes(pool: Pool, requests: Iterable[tuple[str, bytes]], outages: list[str]) -> Iterator[Outcome]:

@@ -25,6 +25,7 @@ class Outcome:
     answer: Answer | None = None  # None after an outage
     attempts: list[Answer] = field(default_factory=list)  # the earlier, failed ones
     outage: str | None = None
+    setup: int = 0  # which of its pool's setups it was made with
 
 
 class Worker:

@@ -1,23 +1,63 @@
-"""The one place where pages are spread over cores."""
+"""The one place where pages are spread over cores: this machine's, or a cluster's."""
 
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from typing import TypeVar
+
+from ocrlab import cluster
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _JOBS_PER_TASK = 4
 _JOBS_PER_WORKER = 8  # fewer are done before another process has started
+_JOBS_PER_RAY_TASK, _RAY_TASKS_PER_CORE = 16, 4
 
 
 def map_pages(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """`map`, in order. `function` is a module's function, and jobs and results can be pickled."""
+    if cluster.address() and len(jobs) > _JOBS_PER_RAY_TASK:
+        return _on_cluster(function, jobs, _JOBS_PER_RAY_TASK)
+    return _in_processes(function, jobs)
+
+
+def map_batches(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """Likewise, for a `function` that uses all of a machine's cores by itself."""
+    return _on_cluster(function, jobs, 1) if cluster.address() and len(jobs) > 1 else map(function, jobs)
+
+
+def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], per_task: int) -> Iterator[Result]:
+    ray = cluster.connect()
+    # Ray tries a task again, on any node, if its process or its node dies.
+    task = cluster.task(lambda some: list(map(function, some))).options(scheduling_strategy="SPREAD")
+    waiting = (task.remote(jobs[start : start + per_task]) for start in range(0, len(jobs), per_task))
+    running = deque(islice(waiting, _cluster_cores() * _RAY_TASKS_PER_CORE))
+    try:
+        while running:
+            while not ray.wait([running[0]], timeout=1)[0]:
+                _cluster_cores()
+            running.extend(islice(waiting, 1))
+            yield from cluster.result(running.popleft())
+    finally:
+        for left in running:
+            ray.cancel(left)
+
+
+def _cluster_cores() -> int:
+    """With none, Ray would wait for ever."""
+    if cores := int(cluster.connect().cluster_resources().get("CPU", 0)):
+        return cores
+    raise cluster.ClusterError(f"no living node of the Ray cluster at {cluster.address()} offers a core.")
+
+
+def _in_processes(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     on_linux = sys.platform == "linux"
     cores = len(os.sched_getaffinity(0)) if on_linux else os.cpu_count() or 1
     if (workers := min(cores, len(jobs) // _JOBS_PER_WORKER)) < 2:

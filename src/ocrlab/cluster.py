@@ -1,0 +1,136 @@
+"""The Ray cluster at `OCRLAB_RAY_ADDRESS`. Ray is imported only once there is work for it."""
+
+import logging
+import os
+import re
+import socket
+from collections.abc import Callable
+from functools import cache
+from threading import Lock
+from typing import Any
+
+from ocrlab.code_hash import code_hash
+from ocrlab.errors import UserError
+
+# Not Ray's own RAY_ADDRESS: one that was exported for other work must not send a user's images away.
+VARIABLE = "OCRLAB_RAY_ADDRESS"
+_CONNECT_SECONDS = 5
+_SHOWN_CHARACTERS = 300
+_connecting = Lock()
+
+
+class ClusterError(UserError):
+    """The cluster is at fault, not the work that it was given."""
+
+
+def address() -> str:
+    """Empty if everything is to run on this machine."""
+    return os.environ.get(VARIABLE, "").strip()
+
+
+def connect() -> Any:
+    """Gives the module `ray`. The connection lasts as long as the process."""
+    try:
+        import ray
+    except ImportError as error:
+        raise ClusterError(
+            f"{VARIABLE} is set, but Ray is not installed. Install `ocrlab[ray]`, or unset the variable."
+        ) from error
+    if not ray.is_initialized():
+        _knock()
+    with _connecting:
+        if not ray.is_initialized():
+            try:
+                ray.init(address(), logging_level=logging.ERROR, log_to_driver=False)
+            except (OSError, RuntimeError, ray.exceptions.RayError) as error:
+                raise ClusterError(
+                    f"cannot join the Ray cluster at {address()}: {_gist(error.__cause__ or error)} "
+                    "This machine must be one of its nodes, with the same Ray, Python and token."
+                ) from error
+    return ray
+
+
+def nodes_with(resource: str) -> dict[str, str]:
+    """The living nodes that offer it: Ray's id to the name."""
+    nodes = (node for node in connect().nodes() if node["Alive"] and node["Resources"].get(resource))
+    return {node["NodeID"]: node["NodeName"] for node in sorted(nodes, key=lambda node: node["NodeName"])}
+
+
+def pinned_to(node_id: str) -> dict[str, Any]:
+    """Ray's options for a task or an actor that belongs on one node, however busy its cores are."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=False), "num_cpus": 0}
+
+
+def task(function: Callable[..., Any]) -> Any:
+    """`function` as a Ray task, which refuses a node whose software is not this machine's."""
+    drivers = software()
+
+    def checked(*arguments: Any) -> Any:
+        try:
+            require_software(drivers)
+            return function(*arguments)
+        except UserError as error:
+            raise UserError(f"node {_this_node()}: {error}") from None
+
+    return connect().remote(checked)
+
+
+def result(reference: Any) -> Any:
+    """Waits for a task. A `UserError` comes as it was raised, and Ray's own errors as plain ones."""
+    ray = connect()
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayError as error:
+        cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+        if isinstance(cause, UserError):
+            raise cause from None
+        if isinstance(cause, ray.exceptions.RayError | ImportError | RuntimeError):
+            raise ClusterError(f"Ray could not run ocrlab on a node: {_gist(cause)}") from error
+        raise
+
+
+@cache
+def software() -> dict[str, str]:
+    """Answers and scores are kept under the driver's name, so a node must make them just as it would."""
+    from importlib.metadata import requires, version
+
+    libraries = (re.split(r"[^\w.-]", it)[0] for it in requires("ocrlab") or () if "extra ==" not in it)
+    code = code_hash("stages.infer")[:6] + code_hash("tasks.pages")[:6]
+    return {"ocrlab code": code} | {name: version(name) for name in libraries}
+
+
+def require_software(drivers: dict[str, str]) -> None:
+    for name, version in software().items():
+        if version != drivers.get(name):
+            raise UserError(
+                f"its {name} is {version}, but the driver's is {drivers.get(name)}. "
+                "Install the same ocrlab and requirements.txt on every node."
+            )
+
+
+def _knock() -> None:
+    """Ray itself would try a dead address for minutes, and start a cluster of its own for `local`."""
+    found = re.fullmatch(r"\[?([\w.:-]+?)\]?:(\d{1,5})", address())
+    if not found or int(found[2]) > 65535:
+        raise ClusterError(f"{VARIABLE} must be the head node's host and port, such as gpu1:6379.")
+    try:
+        socket.create_connection((found[1], int(found[2])), _CONNECT_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        raise ClusterError(
+            f"no Ray cluster answers at {address()} ({error}). Start it, or unset {VARIABLE}."
+        ) from error
+
+
+def _this_node() -> str:
+    ray = connect()
+    here = ray.get_runtime_context().get_node_id()
+    return next(str(node["NodeName"]) for node in ray.nodes() if node["NodeID"] == here)
+
+
+def _gist(error: BaseException) -> str:
+    """Some of Ray's messages end in a traceback, whose last line is then the cause."""
+    lines = str(error).strip().splitlines() or [repr(error)]
+    gist = lines[-1] if "Traceback (" in str(error) else " ".join(line.strip() for line in lines)
+    return f"{gist[:_SHOWN_CHARACTERS].rstrip('.')}."
