@@ -1,5 +1,6 @@
 """The two kinds of failure: the sample's own, and an outage."""
 
+import time
 from dataclasses import replace
 from threading import Barrier, Event
 
@@ -113,6 +114,37 @@ def test_a_failure_is_not_the_samples_if_the_warm_up_image_fails_too(server, sto
     with pytest.raises(Outage, match="even on the warm-up image"):
         complete(job, store)
     assert len(job.pending(store)) == 1 and store.failed(job.keys) == []
+
+
+def test_a_neighbours_crash_is_not_the_samples_failure(server, store):
+    together = Barrier(2, timeout=30)
+    crashing = []
+
+    def answer(label, body):
+        if len(server.asked) <= 4:
+            together.wait()
+            return CRASH
+        if label == "0":
+            crashing.append(label)
+        time.sleep(0.1)
+        crashed = bool(crashing)
+        time.sleep(0.05)
+        crashing.clear()
+        return CRASH if crashed else label
+
+    server.answer = answer
+    answers = complete(make_job(server, 2, concurrency=2), store)
+    assert [reply_flags(answer) for answer in answers] == [["failed"], []]
+
+
+def test_a_rate_limit_on_the_warm_up_image_is_waited_out(server, store):
+    limits = [Response(429, {"error": "slow down"}, {"Retry-After": 1})]
+    job, server.answer = make_job(server), only({"3"}, REFUSED)
+    server.intercept = lambda path, body: (
+        limits.pop() if len(server.asked) == 4 and limits and body and "images" in body else None
+    )
+    complete(job, store)
+    assert store.failed(job.keys) == [job.keys[3]] and not limits
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])

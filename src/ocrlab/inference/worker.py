@@ -11,6 +11,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from ocrlab.backends.base import Busy, Failure, Loaded, Outage, Reader, Reply
 from ocrlab.inference.store import Answer
+from ocrlab.inference.turns import Turns
 
 # The OCF study's waits between its three attempts: for crops, and for pages, which may take half an hour.
 BACK_OFF, LONG_BACK_OFF = (2.0, 5.0), (5.0, 20.0)
@@ -36,6 +37,7 @@ class Worker:
         self._back_off = LONG_BACK_OFF if timeout >= _LONG_TIMEOUT else BACK_OFF
         self._stopping = Event()
         self._quiet_until = 0.0
+        self._turns = Turns()
         self._retrying = Retrying(
             retry=retry_if_exception(_may_pass),
             stop=self._gives_up,
@@ -68,7 +70,7 @@ class Worker:
     def _confirm_health(self) -> None:
         """A failure is the sample's own only if the model still reads an easy image."""
         try:
-            self._attempt(self._loaded.read_briefly, warm_up_image(), [])
+            self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
         except Failure as error:
             raise Outage(f"it now fails even on the warm-up image: {error}") from error
 
@@ -78,14 +80,17 @@ class Worker:
     def _attempt(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
         if (quiet := self._quiet_until - time.monotonic()) > 0:
             self._sleep(quiet)
-        if self._stopping.is_set():
-            raise Outage("the run has stopped")
-        answer = _stopwatch()
-        try:
-            return answer(read(image))
-        except (Failure, Outage) as error:
-            failed.append(answer(Reply(error=str(error))))
-            raise
+        # A wait in the server's queue, or a crash on a neighbour's image, must not count against this one.
+        is_last = len(failed) >= len(self._back_off)
+        with self._turns.alone() if is_last else self._turns.shared():
+            if self._stopping.is_set():
+                raise Outage("the run has stopped")
+            answer = _stopwatch()
+            try:
+                return answer(read(image))
+            except (Failure, Outage) as error:
+                failed.append(answer(Reply(error=str(error))))
+                raise
 
     def _gives_up(self, state: RetryCallState) -> bool:
         if (invited := _retry_after(state)) is not None:
