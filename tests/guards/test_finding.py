@@ -46,6 +46,11 @@ def test_values_follow_their_role_words(answer, values):
     assert find_values(FORM, answer)["a"] == values
 
 
+def test_a_role_word_is_never_taken_for_the_dressing_of_another():
+    form = {"firm": Slot(after=["甲方"]), "person": Slot(after=["姓名"])}
+    assert find_values(form, "甲方：\n姓名：王建國") == {"firm": [], "person": ["王建國"]}
+
+
 def test_other_kinds_keep_their_punctuation():
     form = {
         "total": Slot(after=["金額"], before=["元"], kind="amount"),

@@ -69,6 +69,7 @@ def test_documents_without_a_name_stay_out_of_nrr():
         ('Here:\n```json\n{"total": "1200.50", "party_a": "\\u738b建國"}\n```', 1),
         ('{"fields": [{"name": "party_a", "value": "王建國"}, {"name": "total", "value": "1200.50"}]}', 1),
         ('[{"invoice": {"party_a": {"value": "王建國"}, "total": "1200.50"}}]', 1),
+        ('{"items": [{"total": "5"}], "party_a": "王建國", "total": "1200.50"}', 1),
         ('{"party_a": "王建國", "total": "1200.', 0.5),
         ('{"party_a": null, "total": "1200.50", "note": "甲方：王建國"}', 0.5),
         ('{"party_a": "1200.50", "total": "王建國"}', 0),

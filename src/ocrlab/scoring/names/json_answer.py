@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,16 +38,19 @@ def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
     if "{" not in answer or not _OPENING.search(answer):
         return None
     by_letters = {letters_of(name): name for name in names}
-    values, listing = defaultdict(list), []
+    by_depth: dict[str, dict[int, list[str]]] = {}
+    listing = []
     for prose, pairs in _pieces(answer):
         listing.append(prose)
         for path, given in pairs:
             value = clean(_SURROGATE.sub("\ufffd", given)).strip()
             listing.append(f"{' '.join(path)}: {value}")
             if key := _field_at(path, names, by_letters) or "text" * (path == ("text",)):
-                values[key].append(value)
+                by_depth.setdefault(key, {}).setdefault(len(path), []).append(value)
+    # The outermost wins, so an item's `name` does not displace the document's.
+    values = {key: depths[min(depths)] for key, depths in by_depth.items()}
     lines = None if "text" in names else values.pop("text", None)
-    return JsonAnswer(dict(values), "\n".join(lines) if lines else None, "\n".join(listing))
+    return JsonAnswer(values, "\n".join(lines) if lines else None, "\n".join(listing))
 
 
 def _pieces(answer: str) -> Iterator[tuple[str, list[_Leaf]]]:

@@ -23,7 +23,7 @@ _DRESSING_INITIALS = "的姓名是为"
 _CLOSED = re.compile(rf"{_MARKS}(?:{_CLOSE})")
 _DRESSING = re.compile(
     rf"{_MARKS}{_REMARK}(?={_MARKS}(?:{_CLOSE}|\n[^:：\n]+$))"  # 甲方（出租人）：
-    rf"|[\s*\"':：{{-]*{_OF_A_NAME}(?={_CLOSED.pattern})"  # 甲方姓名：
+    rf"|[\s*\"':：{{-]*(?P<word>{_OF_A_NAME})(?={_CLOSED.pattern})"  # 甲方姓名：
     rf"|{_MARKS}(?:[是為为]|(?<= )is(?= ))",  # 甲方是王建國
     re.IGNORECASE | re.MULTILINE,
 )
@@ -76,7 +76,10 @@ def undress(answer: Letters, labels: Labels, printed: str = "") -> Iterator[Edit
         if start < done:
             continue
         dressing = _DRESSING.match(answer.raw, end)
-        if dressing and mention[0] + letters_of(dressing[0]) in printed:
+        if dressing and (
+            mention[0] + letters_of(dressing[0]) in printed
+            or (dressing["word"] and letters_of(dressing["word"]) in labels)
+        ):
             continue
         done, label = dressing.end() if dressing else end, labels[mention[0]]
         is_label = answer.has_gap(mention.start()) and _CLOSED.match(answer.raw, done)

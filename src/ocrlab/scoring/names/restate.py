@@ -42,7 +42,8 @@ def labels_of(reference: str, fields: Sequence[Field]) -> Labels:
 def _restate_reference(pair: Pair, fields: Sequence[Field]) -> tuple[Letters, Sequence[Field]]:
     """For a table that the answer gives as labels and values."""
     raw = pair.reference.raw
-    labels = {letters_of(label): label for label in written_labels(pair.answer.raw).values()}
+    given = written_labels(pair.answer.raw).values()
+    labels = {letters_of(label): label for label in given if letters_of(label) in pair.reference.text}
     edits = list(label_cells(pair.reference, labels, pair.answer))
     splits_a_value = any(
         start < field.start + len(field.value) and field.start < end
