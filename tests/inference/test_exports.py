@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -13,7 +14,7 @@ from support.workspace import WORDS
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
 from ocrlab.hashing import hash_bytes
-from ocrlab.inference.export import UNEXPORTED, read_export, retry_round
+from ocrlab.inference.export import UNEXPORTED, read_export, retry_round, write_export
 from ocrlab.inference.retry import complete_unexported
 from ocrlab.results import load_result
 from ocrlab.workspace import raw_file
@@ -58,6 +59,18 @@ def test_an_empty_store_is_filled_from_the_export(workspace, server):
     EXPORT.unlink()  # as DVC does before it reruns a stage
     workspace.run_stages(until="infer")
     assert EXPORT.read_bytes() == before
+
+
+def test_two_runs_may_write_one_export_at_once(workspace, store):
+    workspace.run_stages(until="infer")
+    before, (manifest, answers) = EXPORT.read_bytes(), read_export(EXPORT)
+
+    def rows():
+        run(sys.executable, "-m", "ocrlab", "stage", "infer", "words", "vlm")
+        yield from answers
+
+    write_export(EXPORT, manifest, rows(), store)
+    assert EXPORT.read_bytes() == before and list(EXPORT.parent.iterdir()) == [EXPORT]
 
 
 def test_retried_samples_that_fail_again_are_no_streak_and_keep_every_attempt(workspace, server):
