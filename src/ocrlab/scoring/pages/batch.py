@@ -1,16 +1,18 @@
 """Scores for many pages: on all cores, with CDM in large batches, and with kept results."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
 from ocrlab.code_hash import code_hash
+from ocrlab.errors import UserError
 from ocrlab.scoring.pages.kept import keeping
 from ocrlab.scoring.pages.page import PageScores, score_page
-from ocrlab.scoring.pages.parallel import map_pages
+from ocrlab.scoring.pages.parallel import map_batches, map_pages
 from ocrlab.scoring.pages.truth import Page
 
 Result = TypeVar("Result")
@@ -35,9 +37,8 @@ def score_pages(
     rows = [page.row | {"cdm": None} for page in scored]
     if tex:
         formulas = {number: page.formulas for number, page in enumerate(scored) if page.formulas is not None}
-        means = keeping(
-            file, list(formulas.values()), _mean_cdm_of_each, key=lambda pairs: [code, tex, pairs]
-        )
+        work = partial(_mean_cdm_of_each, tex)
+        means = keeping(file, list(formulas.values()), work, key=lambda pairs: [code, tex, pairs])
         for number, mean in zip(formulas, means, strict=True):
             rows[number]["cdm"] = mean
     return rows
@@ -58,16 +59,20 @@ def _score(job: tuple[Annotation, str]) -> PageScores:
     return score_page(annotation["page"], answer)
 
 
-def _mean_cdm_of_each(pages: Sequence[Formulas]) -> Iterable[float]:
-    from ocrlab.scoring.pages.cdm import score_formulas
+def _mean_cdm_of_each(tex: str, pages: Sequence[Formulas]) -> Iterable[float]:
+    starts = range(0, len(pages), _PAGES_PER_CDM_BATCH)
+    batches = [pages[start : start + _PAGES_PER_CDM_BATCH] for start in starts]
+    means = chain.from_iterable(map_batches(partial(_mean_cdms, tex), batches))
+    return _with_progress(means, len(pages), "Typesetting formulas")
 
-    def means() -> Iterator[float]:
-        for start in range(0, len(pages), _PAGES_PER_CDM_BATCH):
-            batch = pages[start : start + _PAGES_PER_CDM_BATCH]
-            scores = iter(score_formulas([(truth, predicted) for page in batch for truth, predicted in page]))
-            yield from (fmean(islice(scores, len(page))) if page else 0.0 for page in batch)
 
-    return _with_progress(means(), len(pages), "Typesetting formulas")
+def _mean_cdms(tex: str, pages: Sequence[Formulas]) -> list[float]:
+    from ocrlab.scoring.pages.cdm import score_formulas, tex_version
+
+    if (here := tex_version()) != tex:  # on a node of a cluster
+        raise UserError(f"CDM needs {tex} on every node, and here TeX is {here or 'missing'}.")
+    scores = iter(score_formulas([(truth, predicted) for page in pages for truth, predicted in page]))
+    return [fmean(islice(scores, len(page))) if page else 0.0 for page in pages]
 
 
 def _with_progress(results: Iterable[Result], total: int, label: str) -> Iterable[Result]:
