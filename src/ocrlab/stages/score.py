@@ -18,6 +18,7 @@ def run(benchmark: str) -> None:
     for model in params.run.models:
         predicted, manifest = read_table(workspace.predictions_file(benchmark, model))
         rows = score_all(task, samples, predicted, settings)
+        manifest["exceptions"] += task.exceptions(rows)
         about = {
             "summary": summarise(task, rows),
             "manifest": with_conditions(manifest, task=entry.task, scorer=entry.scorer),

@@ -10,6 +10,7 @@ from typing import Any
 from ocrlab.sample import Sample
 from ocrlab.scoring.flags import loops
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
+from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.text import score_text
 from ocrlab.tasks.base import ScoreSettings, Task
 
@@ -21,6 +22,12 @@ OVERALL = Metric(
     scale=1,
 )
 _FLAT_METRICS = ("em", "cm", "anls", "f1")
+_MEANINGS = {
+    Note.LATEX_TABLE: "Pages with a table written in LaTeX, for which our scorer gives nothing",
+    Note.TABLE_TOO_LARGE: "Pages with a table too large for our scorer, whose TEDS is 0",
+    Note.FALLBACK_MATCHER: "Pages too long for our scorer's usual matching, so its fallback was used",
+    Note.PLAN_SKIPPED: "Pages with too many formulas for our scorer to try every pairing",
+}
 
 
 def _score(
@@ -61,10 +68,17 @@ def _unofficial(flat_page: str, prediction: str, scorer: str) -> dict[str, float
 def _details(rows: Rows) -> dict[str, Any]:
     # Only a server can tell that an answer was cut off, so answers from files have no such rate.
     truncated = [row["truncated"] for row in rows if row.get("truncated") is not None]
-    notes = Counter(note for row in rows for note in row["notes"].split())
     return {"truncation_rate": fmean(truncated) if truncated else None} | {
-        f"pages_with_{note}": count for note, count in sorted(notes.items())
+        f"pages_with_{note}": count for note, count in _note_counts(rows)
     }
+
+
+def _exceptions(rows: Rows) -> list[str]:
+    return [f"{_MEANINGS[Note(note)]}: {count:,}." for note, count in _note_counts(rows)]
+
+
+def _note_counts(rows: Rows) -> list[tuple[str, int]]:
+    return sorted(Counter(note for row in rows for note in row["notes"].split()).items())
 
 
 def _problems(samples: Sequence[Sample]) -> list[str]:
@@ -91,6 +105,7 @@ TASK = Task(
         *(mean(f"unofficial_{name}", proportion=name in ("em", "cm")) for name in _FLAT_METRICS),
     ),
     details=_details,
+    exceptions=_exceptions,
     problems=_problems,
     environment=lambda settings: _tex(settings) or "",
     postprocess="raw",

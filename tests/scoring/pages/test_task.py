@@ -2,11 +2,13 @@
 
 import pytest
 from support.page_cases import block, page, table
+from support.pages import use_demo_pages
 
 from ocrlab.data.omnidocbench import page_samples
 from ocrlab.errors import UserError
 from ocrlab.sample import Sample
 from ocrlab.scoring.pages import batch, cdm
+from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.pages.surplus import surplus_share
 from ocrlab.tasks import ScoreSettings, get_task, pages
 
@@ -121,6 +123,17 @@ def test_surplus_is_what_the_page_does_not_have():
     assert surplus_share(first, first + invented) == pytest.approx(20 / 39)
     assert surplus_share(first, first * 4) == 0.75
     assert surplus_share(first, "---") is None
+
+
+def test_a_table_in_latex_is_named_under_the_leaderboard(workspace, capsys):
+    (use_demo_pages(workspace) / "table.md").write_text(r"\begin{tabular}{ll} a & b \end{tabular}")
+    workspace.run_stages()
+    assert workspace.metrics()["demo_pages"]["vendor"]["teds"] == 0
+    assert "written in LaTeX, for which our scorer gives nothing: 1." in capsys.readouterr().out
+
+
+def test_every_note_has_a_sentence():
+    assert len(TASK.exceptions([{"notes": " ".join(Note)}])) == len(Note)
 
 
 def test_plain_labels_are_refused():
