@@ -47,6 +47,5 @@ def command(
     if html:
         from ocrlab.report.effects import write_effects_page
 
-        write_effects_page(
-            html, " and ".join(names) or "All models", comparisons, report.language, report.summary_only
-        )
+        title = " · ".join(names or load_params().run.models)
+        write_effects_page(html, title, comparisons, report.language, report.summary_only)
