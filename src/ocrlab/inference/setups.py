@@ -48,14 +48,10 @@ def setup_warnings(setup: Row, options: Row) -> list[str]:
         f"This Ollama accepts {name} for this model but does not apply it; 0.30 and later do."
         for name in setup["ignored_options"]
     ]
-    return warnings + list(filter(None, [context_warning(setup, options)]))
-
-
-def context_warning(setup: Row, options: Row) -> str | None:
     asked, given = options.get("num_ctx"), setup["context_length"]
     if asked and given and given < asked:
-        return f"The context was {given:,} tokens, not the {asked:,} of num_ctx."
-    return None
+        warnings.append(f"The context was {given:,} tokens, not the {asked:,} of num_ctx.")
+    return warnings
 
 
 def _nvidia() -> tuple[str | None, str | None]:
