@@ -106,7 +106,7 @@ class _Nodes:
         self._relay = _relay_task(self._run).options(
             num_cpus=0,
             resources={hosts.RESOURCE: _RESOURCE_STEPS // self._room / _RESOURCE_STEPS},
-            # A node that joins later has not passed preflight.
+            # A node that joins later has not passed preflight. With none of these left, Ray fails the task.
             label_selector={"ray.io/node-id": f"in({','.join(setups)})"},
         )
 
@@ -114,16 +114,13 @@ class _Nodes:
         self._in_flight.append(self._relay.remote(key, image))
 
     def next_outcome(self) -> Outcome:
-        while True:
-            done, self._in_flight = self._ray.wait(self._in_flight, timeout=1)
-            if done:
-                break
-            if not self._living():  # Ray would wait for ever
-                raise Outage("every node with a model server has died.")
+        (done,), self._in_flight = self._ray.wait(self._in_flight)
         try:
-            node, fields = cluster.result(done[0])
+            node, fields = cluster.result(done)
         except cluster.ClusterError as error:
-            raise Outage(str(error)) from error
+            raise Outage(
+                str(error) if self._living() else "every node with a model server has died."
+            ) from error
         outage = fields["outage"] and f"node {self._names[node]}: {fields['outage']}"
         return Outcome(**fields | {"outage": outage, "setup": self._places.index(node)})
 
@@ -154,7 +151,9 @@ class _Nodes:
     def _living(self) -> list[Any]:
         for node in self._hosts.keys() - cluster.nodes_with(hosts.RESOURCE):
             del self._hosts[node]
-            tqdm.write(f"Node {self._names[node]} has died. Its requests go to the others.", sys.stderr)
+            tqdm.write(
+                f"Node {self._names[node]} has died. Ray gives its requests to any that are left.", sys.stderr
+            )
         return list(self._hosts.values())
 
 
