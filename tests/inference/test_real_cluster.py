@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib.util import find_spec
 from ipaddress import ip_address
 from types import SimpleNamespace
@@ -11,7 +13,7 @@ import pytest
 from support.commands import run
 from support.jobs import labels, make_job, openai, texts
 from support.needs import needs
-from support.pages import DEMO_LABELS
+from support.pages import DEMO_LABELS, page_record
 from support.server import ScriptedServer
 
 from ocrlab.backends.base import Outage
@@ -21,7 +23,9 @@ from ocrlab.errors import UserError
 from ocrlab.inference import hosts
 from ocrlab.inference.export import read_export
 from ocrlab.inference.runner import complete
+from ocrlab.scoring.pages import batch
 from ocrlab.scoring.pages.batch import score_pages
+from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.parallel import map_batches, map_pages
 from ocrlab.workspace import raw_file
 
@@ -41,8 +45,6 @@ def running():
     ):
         for name, value in cluster.environment.items():
             patch.setenv(name, value)
-        cluster.add("a", a, MODEL_KEY=KEYS["a"])
-        cluster.add("b", b, MODEL_KEY=KEYS["b"])
         yield SimpleNamespace(cluster=cluster, a=a, b=b)
         if ray := sys.modules.get("ray"):
             ray.shutdown()
@@ -51,7 +53,9 @@ def running():
 @pytest.fixture
 def nodes(running, server, monkeypatch):
     """`server` is the driver's, for the local runs to compare with. `join()` goes over to the cluster."""
-    for own in (running.a, running.b):
+    for name, own in (("a", running.a), ("b", running.b)):
+        if name not in running.cluster:
+            running.cluster.add(name, own, MODEL_KEY=KEYS[name])
         own.labels, own.digests, own.version = server.labels, dict(server.digests), server.version
         own.answer, own.intercept, own.gpu_share = server.answer, server.intercept, 1.0
         own.asked, own.log = [], []
@@ -176,6 +180,23 @@ def test_pages_are_scored_on_the_nodes_as_they_are_here(nodes):
     assert set(map_pages(os.getenv, ["MODEL_KEY"] * 200)) == {KEYS["a"], KEYS["b"]}
 
 
+@needs(tex_version(), "TeX")
+def test_formulas_are_typeset_on_the_nodes_with_the_drivers_tex(nodes, monkeypatch):
+    def page(formula):
+        record = page_record("page.png", "")
+        record["layout_dets"][0] |= {"category_type": "equation_isolated", "latex": formula}
+        return {"page": record}
+
+    pages, answers = [page("$$a+b=c$$"), page("$$x^2-1$$")], ["$$a+b=c$$", "$$x^3+1$$"]
+    local = score_pages(pages, answers, tex_version())
+    assert 0 < local[1]["cdm"] < local[0]["cdm"]
+    nodes.join()
+    monkeypatch.setattr(batch, "_PAGES_PER_CDM_BATCH", 1)
+    assert score_pages(pages, answers, tex_version()) == local
+    with pytest.raises(UserError, match=r"node [ab]: CDM needs another TeX"):
+        score_pages(pages, answers, "another TeX")
+
+
 def test_a_node_with_other_software_is_refused(nodes, monkeypatch):
     nodes.join()
     monkeypatch.setitem(software(), "rapidfuzz", "0.1")
@@ -197,8 +218,25 @@ def test_the_cluster_keeps_to_loopback(nodes):
     assert not list(nodes.cluster.folder.rglob("dashboard.log"))
 
 
+def test_the_pages_of_a_node_that_dies_are_scored_by_another(nodes, tmp_path):
+    def stuck_on_b(number):
+        if os.environ["MODEL_KEY"].endswith("b"):
+            (tmp_path / "stuck").touch()
+            time.sleep(600)
+        return number
+
+    nodes.join()
+    with ThreadPoolExecutor() as threads:
+        scored = threads.submit(list, map_pages(stuck_on_b, range(200)))
+        while not (tmp_path / "stuck").exists():
+            assert not wait([scored], timeout=0.1).done
+        nodes.cluster.kill("b")
+        assert scored.result() == list(range(200))
+    while "b" in hosts.model_nodes().values():
+        time.sleep(0.1)
+
+
 def test_a_node_that_dies_costs_only_its_requests_in_flight(server, nodes, store):
-    """Last, since it uses the nodes up."""
     job = make_job(server, 40, concurrency=2)
     nodes.join()
     killing, killed = threading.Lock(), threading.Event()

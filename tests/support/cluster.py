@@ -48,6 +48,9 @@ class LoopbackCluster:
             self.kill(name)
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def __contains__(self, name):
+        return name in self._nodes
+
     def add(self, name, server, **variables):
         """A node with one core, whose OLLAMA_HOST is this scripted server."""
         joining = {"gcs_address": self.address, "num_cpus": 1, "resources": {"model_server": 1}}
