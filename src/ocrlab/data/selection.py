@@ -55,9 +55,12 @@ def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
     return Selection(samples, list(sent.values()), about)
 
 
-def sent_images(dataset: Path, wanted: Collection[str], min_side: int) -> Iterator[tuple[str, bytes]]:
+def sent_images(dataset: Path, selection: Selection, wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
     """The wanted samples' names, and the bytes that models are sent."""
-    return ((name, prepare(data, min_side)) for name, data in read_images(dataset, wanted))
+    sent = {it.image: hashed for it, hashed in zip(selection.samples, selection.sent_hashes, strict=True)}
+    for name, data in read_images(dataset, wanted):
+        # Most go as they are, and the hash tells that sooner than opening them.
+        yield name, data if hash_bytes(data) == sent[name] else prepare(data, selection.about["min_side"])
 
 
 def write_selection(path: Path, selection: Selection) -> None:
