@@ -66,6 +66,8 @@ def test_scores(label, prediction, scorer, expected):
         ("<p>藥局</p>", ["markup"]),
         ("<think>還在想", ["thinking"]),
         ("藥局" + "的" * 40, ["loop"]),
+        ("".join(f"{number}. 藥局\n" for number in range(30)) + "3", ["loop"]),
+        ("".join(f"{number}. {chr(0x4E00 + number)}\n" for number in range(30)), []),
         ("光電式安全裝置\n" * 3, ["loop"]),
         ("100000", []),
     ],

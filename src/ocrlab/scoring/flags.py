@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from itertools import pairwise
 
 from ocrlab.scoring.postprocess import ECHO
 
@@ -20,6 +21,7 @@ _PATTERNS = {
 _ECHOED_CHARACTERS = 16
 _LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
 _LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04
+_NUMBER, _COUNTED_STEPS, _COUNTED_TAIL = re.compile("([0-9]{1,9})"), 20, 8000
 
 
 def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list[str]:
@@ -52,5 +54,15 @@ def loops(text: str) -> bool:
         span = max(period * _LOOP_REPEATS - 1, _LOOP_CHARACTERS)
         if span <= len(text) and text[-span:-period] == text[period - span :]:
             return True
+    if _counts_on(text):
+        return True
     data = text.encode(errors="replace")
     return len(text) > _LONG_ANSWER and len(zlib.compress(data)) < _LOOP_COMPRESSION * len(data)
+
+
+def _counts_on(text: str) -> bool:
+    """Whether it ends in repeats that differ only by a rising number. The last one may be cut off."""
+    steps = _NUMBER.split(text[-_COUNTED_TAIL:])[-2 * _COUNTED_STEPS - 2 : -2]
+    if len(steps) < 2 * _COUNTED_STEPS or len(set(steps[1::2])) > 1:
+        return False
+    return all(int(later) == int(earlier) + 1 for earlier, later in pairwise(steps[::2]))
