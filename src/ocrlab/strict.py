@@ -31,6 +31,8 @@ def describe(error: ValidationError) -> list[str]:
             cause = "this key is required"
         elif problem["type"] != "value_error":
             cause += f", not {problem['input']!r:.60}"
+            if problem["type"] == "string_type" and not isinstance(problem["input"], list | dict | None):
+                cause += ". Put it in quotes"
         place = ".".join(map(str, problem["loc"]))
         lines.append(f"{place}: {cause}" if place else cause)
     return lines

@@ -118,8 +118,9 @@ def _table(task: Task, summary: dict[str, Any]) -> str:
     shown = {name: value for name, value in summary.items() if name not in ("task", "postprocess", "scorer")}
     metrics = {metric.name: metric for metric in task.headline + task.other}
     for name, value in shown.items():
-        if metric := metrics.get(name.rpartition(".")[2]):
-            unit = "%" if metric.scale != 1 else ""
-            shown[name] = "not computed" if value is None else f"{value * metric.scale:.2f}{unit}"
+        if value is None:
+            shown[name] = "not computed"
+        elif metric := metrics.get(name.rpartition(".")[2]):
+            shown[name] = f"{value * metric.scale:.2f}{'%' if metric.scale != 1 else ''}"
     width = max(map(len, shown))
     return "\n".join(f"{name:<{width}}  {value}" for name, value in shown.items())
