@@ -157,6 +157,7 @@ def test_names_and_pages_get_their_own_views(documents):
     assert {"CER against NRR", "Kinds of error"} <= {*section(page, "names/charts").xpath(".//h4/text()")}
     assert table_rows(section(page, "names/defences"))[0][2:] == ["1.00", "5.00", "0"]
     assert section(page, "names/defences").xpath(".//svg")
+    assert "Its NRR is 50.00 (" in words(page.find_class("verdict")[0])
     assert section(page, "names/slices").xpath("h4/text()") == ["CER on each slice", "NRR on each slice"]
     abilities = section(page, "pages/charts").xpath(".//h4/text()")
     assert abilities == ["Text edit", "Table TEDS", "Formula edit", "Order edit"]

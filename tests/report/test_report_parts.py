@@ -145,6 +145,11 @@ def test_every_string_is_in_every_language_with_the_same_blanks():
     assert len(used) > 80 and [key for key in used if key[1] not in table[key[0]]] == []
 
 
+def test_only_latin_words_are_set_off_in_chinese():
+    said = [Strings("zh-TW")("board.absent", metric=name) for name in ("總分", "CDM")]
+    assert said == ["總分未計算。", "CDM 未計算。"]
+
+
 def test_caveats_are_translated_or_left_alone():
     t = Strings("zh-TW")
     assert (

@@ -46,7 +46,7 @@ def write_report(
 
 def _section(board: Board, layout: str) -> Section:
     view, dataset = view_of(board), workspace.dataset_file(board.name)
-    sliced = [board.ranked_by.name, *view.also_sliced] if board.ranked_by else []
+    sliced = [board.ranked_by.name, *view.stressed] if board.ranked_by else []
     return Section(
         board,
         view,

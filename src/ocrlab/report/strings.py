@@ -6,6 +6,8 @@ from functools import cache
 from importlib.resources import files
 
 LANGUAGES = ("en", "zh-TW")  # the order of the table's columns
+# The table sets each blank off with spaces, which suit a Latin word there but not a Chinese one.
+_SPACE_IN_CHINESE = re.compile("(?<=[一-鿿]) (?=[一-鿿])")
 
 
 @cache
@@ -25,7 +27,7 @@ class Strings:
     def __call__(self, key: str, **values: object) -> str:
         """The sentence at `section.name`, with its blanks filled."""
         section, name = key.split(".")
-        return self.sections[section][name].format(**values)
+        return _SPACE_IN_CHINESE.sub("", self.sections[section][name].format(**values))
 
     def term(self, section: str, name: str) -> str:
         """The word for a name from the data, such as a flag. One that the table lacks stands for itself."""

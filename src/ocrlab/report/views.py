@@ -24,7 +24,7 @@ class View:
     display: str
     unofficial: str | None = None  # what to say where no official evaluator ran
     also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
-    also_sliced: tuple[str, ...] = ()  # metrics that get heat maps, besides the one that ranks
+    stressed: tuple[str, ...] = ()  # metrics in the verdict and the heat maps, besides the one that ranks
 
 
 def fields_of(row: Row) -> list[Row]:
@@ -68,7 +68,7 @@ VIEWS = {
         right=lambda row: not any(field["error"] for field in fields_of(row)),
         right_means="samples.right_names",
         display="fields",
-        also_sliced=("nrr",),
+        stressed=("nrr",),
     ),
     "pages": View(
         figures=(

@@ -20,7 +20,7 @@ from ocrlab.report.charts.svg import (
     ticks,
 )
 
-_LOWEST, _HIGHEST = 200, 320  # more points need more room for their names
+_HEIGHT = 300  # any lower, and pygal breaks the title of the y axis
 _LOG_RATIO = 30  # values further apart than this would crowd into one corner of a linear axis
 _GAP = 9
 
@@ -41,9 +41,8 @@ def scatter(points: Sequence[Point], x_axis: str, y_axis: str, extent: Sequence[
     y_marks = ticks(min(ys) if max(ys) - min(ys) > 1 else 0, max(ys))
     bottom, top = span(y_marks)
     room = (top - bottom) * 0.08  # for the labels of points on an edge
-    height = min(_LOWEST + 15 * len(xs), _HIGHEST)
     chart = pygal.XY(
-        **settings(height=height, margin_top=12, xrange=span(x_marks), range=(bottom - room, top + room)),
+        **settings(height=_HEIGHT, margin_top=12, xrange=span(x_marks), range=(bottom - room, top + room)),
         x_title=x_axis,
         y_title=y_axis,
         x_labels=x_marks,
