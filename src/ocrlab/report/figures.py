@@ -100,7 +100,8 @@ def cer_against_nrr(board: Board) -> Iterator[Figure]:
         if result.headline.keys() >= {"cer", "nrr"}
     ]
     if points:
-        chart = scatter(points, *(_axis_title(board.metric(name), board.t) for name in ("cer", "nrr")))
+        x_axis, y_axis = (_axis_title(board.metric(name), board.t) for name in ("cer", "nrr"))
+        chart = scatter(points, x_axis, y_axis)
         yield Figure(board.t("chart.cer_nrr"), board.t("chart.cer_nrr_caption"), chart)
 
 
