@@ -3,11 +3,25 @@
 import os
 import sys
 from argparse import ArgumentParser
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 REPO = Path(__file__).resolve().parents[1]
-CASES = ("demo", "harnesses", "slots", "crops", "documents", "pages", "study", "official", "library")
+# Each case is a function of that name, in this module.
+CASES = {
+    "demo": "cases",
+    "harnesses": "harnesses",
+    "slots": "cases",
+    "ray_nodes": "cluster",
+    "crops": "cases",
+    "documents": "cases",
+    "pages": "cases",
+    "study": "cases",
+    "report": "report",
+    "official": "cases",
+    "library": "cases",
+}
 _SCALED = ("crops", "documents", "pages", "library")
 
 
@@ -23,7 +37,7 @@ def main() -> None:
         "--reference",
         type=lambda path: Path(path).resolve(),
         default=REPO.parent / "shared/data/omnidocbench",
-        help="the OmniDocBench reference cases, for pages, study and official",
+        help="the OmniDocBench reference cases, for pages, study, report and official",
     )
     given = parser.parse_args()
     if unknown := set(given.cases) - set(CASES):
@@ -31,11 +45,9 @@ def main() -> None:
 
     _isolate()
     sys.path.append(str(REPO / "tests"))
-    import cases
-
     for name in given.cases or (CASES if given.scale == 1 else _SCALED):
         with TemporaryDirectory() as folder:
-            getattr(cases, name)(Path(folder), given)
+            getattr(import_module(CASES[name]), name)(Path(folder), given)
 
 
 def _isolate() -> None:
