@@ -53,7 +53,7 @@ def _open(file: Path) -> tuple[float, float, int]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, tools = browser.new_page(), browser.new_browser_cdp_session()
-        page.wait_for_timeout(2000)  # the browser's own start is not the report's cost
+        page.wait_for_timeout(5000)  # the browser's own start is not the report's cost
 
         def cpu() -> float:
             return sum(one["cpuTime"] for one in tools.send("SystemInfo.getProcessInfo")["processInfo"])

@@ -35,6 +35,9 @@ class Strings:
 
     def caveat(self, english: str) -> str | None:
         """A manifest's exception or a comparison's warning, translated; None if the table lacks any of it."""
+        if about := re.fullmatch(r"In (.+?): (.+)", english):
+            inner = self.caveat(about[2])
+            return inner and self("effects.in_run", run=about[1], caveat=inner)
         sentences = [self._sentence(sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", english)]
         return self("page.space").join(sentences) if all(sentences) else None
 
