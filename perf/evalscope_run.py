@@ -12,7 +12,13 @@ data, url, work_dir, *rescore = sys.argv[1:]
 
 @register_benchmark(
     BenchmarkMeta(
-        name="crops", dataset_id=data, metric_list=["exact_match"], subset_list=["test"], eval_split="test"
+        name="crops",
+        pretty_name="Crops",
+        description="Short text",
+        dataset_id=data,
+        metric_list=["exact_match"],
+        subset_list=["test"],
+        eval_split="test",
     )
 )
 class Crops(GeneralVQAAdapter):
