@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -40,6 +41,8 @@ def connect() -> Any:
         _knock()
     with _connecting:
         if not ray.is_initialized():
+            # We report the first task that fails. Ray would add a traceback for each of the others.
+            os.environ.setdefault("RAY_IGNORE_UNHANDLED_ERRORS", "1")
             try:
                 ray.init(address(), logging_level=logging.ERROR, log_to_driver=False)
             except (OSError, RuntimeError, ray.exceptions.RayError) as error:
@@ -56,11 +59,13 @@ def nodes_with(resource: str) -> dict[str, str]:
     return {node["NodeID"]: node["NodeName"] for node in sorted(nodes, key=lambda node: node["NodeName"])}
 
 
-def pinned_to(node_id: str) -> dict[str, Any]:
+def placed_on(node_id: str, movable: bool = False) -> dict[str, Any]:
     """Ray's options for a task or an actor that belongs on one node, however busy its cores are."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=False), "num_cpus": 0}
+    strategy = NodeAffinitySchedulingStrategy(node_id, soft=movable)
+    # Ray puts a movable actor that asks for no resource at all on a node at random.
+    return {"scheduling_strategy": strategy, "num_cpus": 0, "memory": 2**20}
 
 
 def task(function: Callable[..., Any]) -> Any:
@@ -78,10 +83,16 @@ def task(function: Callable[..., Any]) -> Any:
 
 
 def result(reference: Any) -> Any:
-    """Waits for a task. A `UserError` comes as it was raised, and Ray's own errors as plain ones."""
+    with plain_errors():
+        return connect().get(reference)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A node's `UserError` comes as it was raised, and Ray's own errors as a `ClusterError`."""
     ray = connect()
     try:
-        return ray.get(reference)
+        yield
     except ray.exceptions.RayError as error:
         cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
         if isinstance(cause, UserError):

@@ -29,7 +29,11 @@ from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.parallel import map_batches, map_pages
 from ocrlab.workspace import raw_file
 
-pytestmark = [pytest.mark.service, needs(find_spec("ray"), "Ray: install ocrlab[ray]")]
+pytestmark = [
+    pytest.mark.service,
+    pytest.mark.xdist_group("ray"),
+    needs(find_spec("ray"), "Ray: install ocrlab[ray]"),
+]
 KEYS = {"a": "key-of-node-a", "b": "key-of-node-b", "driver": "key-of-the-driver"}
 
 

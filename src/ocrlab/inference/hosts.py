@@ -79,5 +79,5 @@ def gather(references: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
 def _on_each_node(function: Callable[..., Any], *arguments: Any) -> list[tuple[str, Any]]:
     """Each node's name and result."""
     nodes, task = model_nodes(), cluster.task(function)
-    asked = {node: task.options(**cluster.pinned_to(node)).remote(*arguments) for node in nodes}
+    asked = {node: task.options(**cluster.placed_on(node)).remote(*arguments) for node in nodes}
     return [(nodes[node], result) for node, result in gather(asked, nodes).items()]

@@ -1,13 +1,15 @@
 """The pool of a Ray cluster.
 
-An actor on each node holds the loaded model. A request is a task, which Ray gives to any such node with room,
-and to another if that one dies; the task hands it to the actor beside it.
+Each node has two actors. Its host holds the loaded model, and dies with the node. Its relay takes the
+requests: if the node dies, Ray starts the relay again on another, and repeats the requests that it had.
+Plain tasks would need a process for each request in flight.
 """
 
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from random import random
 from threading import Semaphore
 from typing import Any
 from uuid import uuid4
@@ -24,9 +26,6 @@ from ocrlab.inference.preflight import Order, change_of, ready
 from ocrlab.inference.setups import describe_setup
 from ocrlab.inference.worker import Outcome
 
-MOST_CONCURRENCY = 64  # each request on a node takes a process of Ray's
-_RETRIES = 5
-_RESOURCE_STEPS = 10_000  # the finest share of a resource that Ray keeps
 _UNLOAD_SECONDS, _HURRIED_UNLOAD_SECONDS = 30, 2
 
 
@@ -44,9 +43,9 @@ class _Host:
             self._worker, placement = self._loaded.enter_context(ready(self._order))
         return describe_setup(placement, self._concurrency) | {"node": self._name}
 
-    def ask(self, key: str, image: bytes) -> dict[str, Any]:
+    def ask(self, key: str, image: bytes) -> Outcome:
         with self._slots:
-            return vars(self._worker.ask(key, image))
+            return self._worker.ask(key, image)
 
     def identify(self) -> Identity:
         with self._named():
@@ -66,63 +65,62 @@ class _Host:
             raise Outage(f"node {self._name}: {error}") from None
 
 
-def _relay_task(run: str) -> Any:
-    ray = cluster.connect()
+class _Relay:
+    """Hands requests to one host: that of the node it is on, or else any that is left."""
 
-    # A local function travels whole, so the many processes that run it need not import ocrlab.
-    def relay(key: str, image: bytes) -> tuple[str, dict[str, Any]]:
-        node = ray.get_runtime_context().get_node_id()
-        try:
-            return node, ray.get(ray.get_actor(f"{run}{node}").ask.remote(key, image))
-        except (ray.exceptions.RayActorError, ValueError) as error:
-            time.sleep(1)  # a node that is shutting down must not use up the retries
-            raise ray.exceptions.RayError(f"the process that held the model has ended. {error}") from None
+    def __init__(self, run: str, nodes: list[str]) -> None:
+        self._ray = cluster.connect()
+        here = self._ray.get_runtime_context().get_node_id()
+        self._hosts = {}
+        for node in sorted(nodes, key=lambda node: (node != here, random())):
+            with suppress(ValueError):  # it has died
+                self._hosts[node] = self._ray.get_actor(run + node)
 
-    return ray.remote(max_retries=_RETRIES, retry_exceptions=[ray.exceptions.RayError])(relay)
+    def ask(self, key: str, image: bytes) -> tuple[str, Outcome]:
+        for node, host in self._hosts.items():
+            with suppress(self._ray.exceptions.RayActorError):
+                return node, self._ray.get(host.ask.remote(key, image))
+        raise Outage("every node with a model server has died.")
 
 
 class _Nodes:
     def __init__(self, order: Order, concurrency: int) -> None:
         self._order, self._names = order, hosts.model_nodes()
-        self._ray, self._run = cluster.connect(), uuid4().hex
-        # One more waits on each node and one at the driver, so no server idles while Ray finds it work.
+        self._ray, run = cluster.connect(), uuid4().hex
+        # One more request waits on each node, so that its server does not idle while an answer travels.
         self._room = concurrency + 1
-        self.slots = (self._room + 1) * len(self._names)
-        self.setups: list[Row] = []
-        self._in_flight: list[Any] = []
-        host = self._ray.remote(max_concurrency=self._room + 2)(_Host)
+        # A host may come to serve every relay, and must still be free to identify, stop and close.
+        host = self._ray.remote(max_concurrency=self._room * len(self._names) + 2)(_Host)
         self._hosts = {
-            node: host.options(name=f"{self._run}{node}", **cluster.pinned_to(node)).remote(
-                order, concurrency, name
-            )
+            node: host.options(name=run + node, **cluster.placed_on(node)).remote(order, concurrency, name)
             for node, name in self._names.items()
         }
+        # No limit, since Ray also counts its tries at a node that it has not yet given up.
+        relay = self._ray.remote(max_concurrency=self._room, max_restarts=-1, max_task_retries=-1)(_Relay)
+        relays = [
+            relay.options(**cluster.placed_on(node, movable=True)).remote(run, list(self._names))
+            for node in self._names
+        ]
+        self._pool = self._ray.util.ActorPool(relays * self._room)
+        self.slots = len(relays) * self._room
 
     def open(self) -> None:
         opening = {node: host.open.remote(cluster.software()) for node, host in self._hosts.items()}
         setups = hosts.gather(opening, self._names)
         self.setups = [setup | {"nodes": len(setups)} for setup in setups.values()]
         self._places = list(setups)
-        self._relay = _relay_task(self._run).options(
-            num_cpus=0,
-            resources={hosts.RESOURCE: _RESOURCE_STEPS // self._room / _RESOURCE_STEPS},
-            # A node that joins later has not passed preflight. With none of these left, Ray fails the task.
-            label_selector={"ray.io/node-id": f"in({','.join(setups)})"},
-        )
 
     def submit(self, key: str, image: bytes) -> None:
-        self._in_flight.append(self._relay.remote(key, image))
+        self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, image))
 
     def next_outcome(self) -> Outcome:
-        (done,), self._in_flight = self._ray.wait(self._in_flight)
         try:
-            node, fields = cluster.result(done)
+            with cluster.plain_errors():
+                node, outcome = self._pool.get_next_unordered()
         except cluster.ClusterError as error:
-            raise Outage(
-                str(error) if self._living() else "every node with a model server has died."
-            ) from error
-        outage = fields["outage"] and f"node {self._names[node]}: {fields['outage']}"
-        return Outcome(**fields | {"outage": outage, "setup": self._places.index(node)})
+            raise Outage(str(error)) from error
+        outage = outcome.outage and f"node {self._names[node]}: {outcome.outage}"
+        return replace(outcome, outage=outage, setup=self._places.index(node))
 
     def identities(self) -> list[Identity]:
         found, unknown = [], None
@@ -141,8 +139,7 @@ class _Nodes:
             host.stop.remote()
 
     def close(self, seconds: float) -> None:
-        for request in self._in_flight:
-            self._ray.cancel(request)
+        del self._pool  # so the relays end, once idle. Killing them would make Ray print its retries.
         if closing := [host.close.remote() for host in self._hosts.values()]:
             self._ray.wait(closing, num_returns=len(closing), timeout=seconds)
         for host in self._hosts.values():
@@ -159,10 +156,6 @@ class _Nodes:
 
 @contextmanager
 def ray_pool(order: Order, concurrency: int) -> Iterator[Pool]:
-    if concurrency > MOST_CONCURRENCY:
-        raise UserError(
-            f"params.yaml: run.concurrency is for each node, and at most {MOST_CONCURRENCY} there."
-        )
     nodes = _Nodes(order, concurrency)
     try:
         nodes.open()
