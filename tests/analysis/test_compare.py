@@ -108,7 +108,7 @@ def test_models_are_compared_by_name(workspace, server, tmp_path):
         assert ("牛肉麵" in markdown) == ("牛肉" in page.read_text(encoding="utf-8")) == (not summary_only)
 
 
-def test_revisions_are_read_from_dvcs_cache(workspace, server):
+def test_revisions_are_read_from_dvcs_cache(workspace, server, tmp_path, monkeypatch):
     from dvc.repo import Repo
 
     def run_and_record():
@@ -129,6 +129,11 @@ def test_revisions_are_read_from_dvcs_cache(workspace, server):
     assert (workspace.git("status", "--short"), scores.read_bytes()) == before
     with pytest.raises(UserError, match="HEAD~1 has no scores"):
         call("compare", "HEAD~1:ppocr", "HEAD~1")
+
+    workspace.git("clone", ".", clone := tmp_path / "clone")
+    monkeypatch.chdir(clone)
+    with pytest.raises(UserError, match=r"HEAD has no scores .* not in DVC's cache"):
+        call("compare", "HEAD")
 
 
 def test_sensitivity_shows_a_ranking_that_depends_on_cleaning(workspace, server):

@@ -45,7 +45,8 @@ class Revision:
         except UserError as error:
             raise UserError(
                 f"{self.name} has no scores of {model} on {benchmark} here. Either it records no run,"
-                " or they are not in DVC's cache: try `dvc fetch --all-commits` or `dvc exp pull`."
+                " or the run was made elsewhere and is not in DVC's cache. Get it with"
+                " `dvc fetch --all-commits` or `dvc exp pull`; with no DVC remote, run it here and commit."
             ) from error
 
     @cached_property
@@ -56,10 +57,11 @@ class Revision:
 
     def _open(self, path: Path) -> IO[bytes]:
         from dvc.exceptions import DvcException
+        from dvc_data.index import DataIndexDirError
 
         try:
             return BytesIO(self._files.read_bytes(f"/{path.as_posix()}"))
-        except DvcException as error:
+        except (DvcException, DataIndexDirError) as error:
             raise FileNotFoundError(path) from error
 
 
