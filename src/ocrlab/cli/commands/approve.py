@@ -9,7 +9,7 @@ from ocrlab.errors import UserError
 @click.option("--yes", is_flag=True, help="Approve without being asked.")
 @click.option("--failures", is_flag=True, help="Accept a streak of failures as the samples' own instead.")
 def command(yes: bool, failures: bool) -> None:
-    """Read the smoke runs that are waiting, and approve their full runs."""
+    """Read the waiting smoke runs, and approve their full runs."""
     from ocrlab.inference import reviews
     from ocrlab.inference.smoke import describe_review, shown
     from ocrlab.inference.store import open_store

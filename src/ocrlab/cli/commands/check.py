@@ -15,7 +15,7 @@ _NO_VERDICT = 2
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
 def command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: str | None) -> None:
-    """Judge the scores against the `thresholds` of each benchmark in params.yaml.
+    """Judge the scores against the `thresholds` in params.yaml.
 
     The exit status is the verdict: 0 pass, 1 fail, 3 too few samples to tell, and 2 if there is none.
     """

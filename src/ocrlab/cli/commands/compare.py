@@ -21,7 +21,7 @@ def command(
     form: str | None,
     html: Path | None,
 ) -> None:
-    """Say what differs between two runs, and whether it is more than noise.
+    """Say what differs between two runs, and whether it is noise.
 
     A and B are each a model, a git revision, a DVC experiment, `workspace`, or REVISION:MODEL.
     B defaults to the workspace. More names are compared pairwise; none means all listed models.

@@ -10,7 +10,7 @@ from ocrlab.errors import UserError, unknown
 @click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
 @click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
 def command(file: Path, benchmarks: tuple[str, ...], models: tuple[str, ...]) -> None:
-    """Write a row for each sample and model to FILE: .csv for Excel, or .jsonl."""
+    """Write a row for each sample and model. FILE is .csv, for Excel, or .jsonl."""
     from ocrlab.params import load_params
     from ocrlab.report.export import export
     from ocrlab.results import load_result

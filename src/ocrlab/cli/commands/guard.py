@@ -22,7 +22,7 @@ from ocrlab.errors import UserError, unknown
 def command(
     documents: tuple[Path, ...], benchmark: str | None, model: str | None, out: Path, force: bool
 ) -> None:
-    """Read unlabelled DOCUMENTS (images or folders) and list the names that a person should check."""
+    """List the names that a person should check. DOCUMENTS are unlabelled images, or folders of them."""
     from ocrlab.guards.queue import HEADER, find_documents, review_queue
     from ocrlab.params import load_params
     from ocrlab.spreadsheet import write_csv

@@ -17,7 +17,7 @@ from ocrlab.report.strings import LANGUAGES
     "--language", type=click.Choice(LANGUAGES, case_sensitive=False), help="[default: report.language]"
 )
 def command(file: Path, summary_only: bool | None, language: str | None) -> None:
-    """Write another copy of the report to FILE, such as a summary to share."""
+    """Write the report to FILE, or a summary to share."""
     from ocrlab.params import load_params
     from ocrlab.report.index import write_report
     from ocrlab.results import load_results

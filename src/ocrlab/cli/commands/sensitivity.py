@@ -9,7 +9,10 @@ import click
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
 def command(benchmarks: tuple[str, ...], metric_name: str | None, form: str | None) -> None:
-    """Score the stored answers under every post-processing profile and scorer. It asks no model."""
+    """Show whether the ranking depends on how answers are scored.
+
+    It scores the stored answers under every post-processing profile and scorer, and asks no model.
+    """
     from ocrlab import workspace
     from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.analysis.listed import chosen
