@@ -114,6 +114,7 @@ class _Nodes:
         self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, image))
 
     def next_outcome(self) -> Outcome:
+        outcome: Outcome
         try:
             with cluster.plain_errors():
                 node, outcome = self._pool.get_next_unordered()
