@@ -8,7 +8,6 @@ Plain tasks would need a process for each request in flight.
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from random import random
 from threading import Semaphore
 from typing import Any
@@ -114,14 +113,16 @@ class _Nodes:
         self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, image))
 
     def next_outcome(self) -> Outcome:
-        outcome: Outcome
         try:
             with cluster.plain_errors():
-                node, outcome = self._pool.get_next_unordered()
+                answered: tuple[str, Outcome] = self._pool.get_next_unordered()
         except cluster.ClusterError as error:
             raise Outage(str(error)) from error
-        outage = outcome.outage and f"node {self._names[node]}: {outcome.outage}"
-        return replace(outcome, outage=outage, setup=self._places.index(node))
+        node, outcome = answered
+        outcome.setup = self._places.index(node)
+        if outcome.outage:
+            outcome.outage = f"node {self._names[node]}: {outcome.outage}"
+        return outcome
 
     def identities(self) -> list[Identity]:
         found, unknown = [], None
