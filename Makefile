@@ -19,8 +19,12 @@ lock: .venv/installed
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.txt
 
-.venv/installed: requirements.txt pyproject.toml
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+# The version is checked first, because a .venv keeps the Python that made it.
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(PYTHON) is older than 3.11. Name another, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt pyproject.toml | .venv/bin/pip
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv
 	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv -r requirements.txt -e .
 	touch $@
