@@ -6,7 +6,7 @@ from typing import Any
 from ocrlab.results import Result
 
 _MODEL = {"backend", "digest"}
-_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "evaluator"}
+_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}
 _PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
 MAY_BE_IGNORED = "Several Ollama versions accept penalties and ignore them."
 

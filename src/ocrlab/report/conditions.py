@@ -13,7 +13,7 @@ _SHAREABLE = {
     "backend", "catalogue.backend", "catalogue.tag", "data", "data.fingerprint", "data.whole_fingerprint",
     "digest", "endpoint", "evaluator", "identity.digest", "identity.quantisation", "identity.server",
     "identity.server_version", "layout", "lock_hash", "ocrlab", "postprocess", "prompt_hash", "scorer",
-    "server_version", "signature", "task", "tex", "weights",
+    "scored_with", "server_version", "signature", "task", "weights",
 }  # fmt: skip
 _SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "exceptions"}
 

@@ -14,6 +14,9 @@ def run(benchmark: str) -> None:
     entry = params.benchmarks[benchmark]
     task = get_task(entry.task)
     settings = ScoreSettings(entry.scorer, entry.cdm, workspace.cache_dir("scores"))
+    conditions = {"task": entry.task, "scorer": entry.scorer}
+    if environment := task.environment(settings):
+        conditions["scored_with"] = environment
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.run.models:
         predicted, manifest = read_table(workspace.predictions_file(benchmark, model))
@@ -21,7 +24,7 @@ def run(benchmark: str) -> None:
         manifest["exceptions"] += task.exceptions(rows)
         about = {
             "summary": summarise(task, rows),
-            "manifest": with_conditions(manifest, task=entry.task, scorer=entry.scorer),
+            "manifest": with_conditions(manifest, **conditions),
         }
         path = workspace.scores_file(benchmark, model)
         write_table(path, rows, about)
