@@ -71,15 +71,11 @@ def load_result(
         ) from error
     result = Result(about["manifest"], about["summary"], rows)
     try:
-        with open_file(official_file(benchmark)) as file:
+        with open_file(workspace.official_file(benchmark)) as file:
             evaluated = json.load(file).get(model)
     except FileNotFoundError:
         return result
     return _with_official(result, evaluated, columns) if evaluated else result
-
-
-def official_file(benchmark: str) -> Path:
-    return workspace.OFFICIAL / f"{benchmark}.json"
 
 
 def scoring_hash(manifest: Row, summary: Row) -> str:
@@ -102,9 +98,9 @@ def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> R
     return Result(evaluated["manifest"], ours.summary | figures, rows, official)
 
 
-def load_results(params: Params, columns: list[str] | None = None) -> dict[str, list[Result]]:
+def load_results(params: Params) -> dict[str, list[Result]]:
     """The listed models' results, by benchmark."""
     return {
-        benchmark: [load_result(benchmark, model, columns) for model in params.run.models]
+        benchmark: [load_result(benchmark, model) for model in params.run.models]
         for benchmark in params.run.benchmarks
     }

@@ -23,6 +23,11 @@ def root() -> Path:
     return Path(os.environ.get("DVC_ROOT") or Path.cwd())
 
 
+def identity() -> str:
+    """Tells this workspace's records from those of others that share its store."""
+    return str(root().resolve())
+
+
 def store_path() -> Path:
     # A relative OCRLAB_STORE must not land in an experiment's copy, which DVC deletes.
     return root() / Path(os.environ.get("OCRLAB_STORE") or ".store/answers.sqlite").expanduser()
@@ -39,6 +44,10 @@ def locate(path: str) -> Path:
     """A path from params.yaml: in the running copy if it is there, else in the user's workspace."""
     given = Path(path).expanduser()
     return given if given.exists() or root() == Path.cwd() else root() / given
+
+
+def probe_file(benchmark: str, stage: str) -> Path:
+    return PROBE / benchmark / f"{stage}.json"
 
 
 def plan_file(benchmark: str, model: str) -> Path:
@@ -63,3 +72,11 @@ def predictions_file(benchmark: str, model: str) -> Path:
 
 def scores_file(benchmark: str, model: str) -> Path:
     return SCORES / benchmark / f"{model}.parquet"
+
+
+def official_file(benchmark: str) -> Path:
+    return OFFICIAL / f"{benchmark}.json"
+
+
+def guards_file(benchmark: str) -> Path:
+    return GUARDS / f"{benchmark}.json"

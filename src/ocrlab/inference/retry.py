@@ -14,7 +14,9 @@ def complete_unexported(job: Job, store: Store) -> list[Answer]:
     """For a job with no export, in which its failures would show and `reopen_failures` would find them."""
     answers = complete(job, store)
     if keys := store.failed(job.keys):
-        store.set_record("failures", job.signature, {"workspace": _here(), "title": job.title, "keys": keys})
+        store.set_record(
+            "failures", job.signature, {"workspace": workspace.identity(), "title": job.title, "keys": keys}
+        )
         print(
             f"{job.title}: {len(keys):,} failed, and count as empty. `ocrlab retry` has them asked again.",
             file=sys.stderr,
@@ -33,7 +35,7 @@ def reopen_failures(store: Store) -> dict[str, int]:
             failed[f"{manifest['model']} on {manifest['benchmark']}"] = keys
             rounds.add(manifest["store"]["request"])
     for noted in store.records("failures").values():
-        if noted["workspace"] == _here() and (keys := set(store.failed(noted["keys"]))):
+        if noted["workspace"] == workspace.identity() and (keys := set(store.failed(noted["keys"]))):
             failed[noted["title"]] |= keys
             rounds.add(UNEXPORTED)
     with store.transaction():
@@ -42,7 +44,3 @@ def reopen_failures(store: Store) -> dict[str, int]:
         for name in rounds:
             store.set_record("retries", name, retry_round(store, name) + 1)
     return {title: len(keys) for title, keys in failed.items()}
-
-
-def _here() -> str:
-    return str(workspace.root().resolve())

@@ -24,7 +24,7 @@ def open_review(
         "benchmark": job.benchmark,
         "model": job.model_name,
         "conditions": job.request.conditions,
-        "workspace": str(workspace.root().resolve()),
+        "workspace": workspace.identity(),
         "folder": str(Path.cwd()),
         "waiting": ready,
     }
@@ -40,7 +40,7 @@ def shelve(store: Store, jobs: list[Job]) -> None:
 
 
 def waiting(store: Store, kind: ReviewKind) -> dict[str, Row]:
-    here = str(workspace.root().resolve())
+    here = workspace.identity()
     return {name: it for name, it in store.records(kind).items() if it["waiting"] and it["workspace"] == here}
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import ocrlab
 from ocrlab.backends.base import Placement
+from ocrlab.code_hash import PACKAGE
 from ocrlab.files import Row
 from ocrlab.hashing import hash_file, hash_json
 
-_PACKAGE = Path(ocrlab.__file__).parent
-_LOCKS = (_PACKAGE / "template/requirements.txt", _PACKAGE.parents[1] / "requirements.txt")
+_LOCKS = (PACKAGE / "template/requirements.txt", PACKAGE.parents[1] / "requirements.txt")
 
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:

@@ -37,7 +37,7 @@ def write_report(
     t = Strings(language)
     sections = []
     for name, runs in results.items():
-        guards = workspace.GUARDS / f"{name}.json"
+        guards = workspace.guards_file(name)
         board = Board(name, runs, t, summary_only, read_json(guards) if guards.exists() else {})
         sections.append(_section(board, params.benchmarks[name].layout))
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]

@@ -1,8 +1,8 @@
 """Runs the official evaluator on each model's pages. Writes `{}` for a benchmark that has none."""
 
+from ocrlab import workspace
 from ocrlab.files import write_json
 from ocrlab.params import load_params
-from ocrlab.results import official_file
 
 
 def run(benchmark: str) -> None:
@@ -15,4 +15,4 @@ def run(benchmark: str) -> None:
 
         evaluator = Evaluator(entry.evaluator, entry.cdm, entry.evaluator_timeout)
         figures = official_figures(evaluator, benchmark, params.run.models)
-    write_json(official_file(benchmark), figures)
+    write_json(workspace.official_file(benchmark), figures)

@@ -11,6 +11,6 @@ from ocrlab.tasks import get_task
 
 def run(benchmark: str) -> None:
     entry = load_params().benchmarks[benchmark]
-    fetched = fetch(entry.source, read_json(workspace.PROBE / benchmark / "fetch.json")["more"])
+    fetched = fetch(entry.source, read_json(workspace.probe_file(benchmark, "fetch"))["more"])
     refuse(benchmark, get_task(entry.task).problems(fetched.samples))
     write_dataset(workspace.dataset_file(benchmark), fetched.samples, fetched.images(), fetched.origin)

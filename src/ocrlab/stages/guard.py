@@ -7,8 +7,8 @@ from ocrlab.files import read_json, write_json
 def run(benchmark: str) -> None:
     grades = {}
     # Most benchmarks have no defence, and for those nothing heavy is imported.
-    if plan := read_json(workspace.PROBE / benchmark / "guard.json"):
+    if plan := read_json(workspace.probe_file(benchmark, "guard")):
         from ocrlab.guards.graded import grade_benchmark
 
         grades = grade_benchmark(benchmark, plan)
-    write_json(workspace.GUARDS / f"{benchmark}.json", grades)
+    write_json(workspace.guards_file(benchmark), grades)
