@@ -4,7 +4,6 @@
 label `007` of a CSV file into 7.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab.atomic import replacing
 from ocrlab.data.archive import unpack
 from ocrlab.data.formats.folder import list_files
 from ocrlab.data.source import Source
@@ -130,11 +130,9 @@ def _export(builder: Any, split: str, target: Path) -> None:
 
     builder.download_and_prepare()
     dataset = builder.as_dataset(split)
-    partial = target.with_suffix(f".{os.getpid()}")
-    with pq.ParquetWriter(partial, dataset.features.arrow_schema) as writer:
+    with replacing(target) as partial, pq.ParquetWriter(partial, dataset.features.arrow_schema) as writer:
         for batch in dataset.with_format("arrow").iter(16):
             writer.write_table(embed_table_storage(batch))
-    partial.replace(target)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Many pages through the evaluator: in batches, each result kept, and a page that breaks it set apart."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ocrlab import workspace
+from ocrlab.atomic import replacing
 from ocrlab.errors import UserError
 from ocrlab.evaluator.page import NoResultError, Page, StalledError
 from ocrlab.evaluator.run import Evaluator
@@ -31,7 +31,8 @@ def evaluate_pages(evaluator: Evaluator, pages: Sequence[Page], title: str) -> l
         with tqdm(desc=title, total=len(pages), initial=done, unit="page", disable=None) as bar:
             for batch in _batches(pending):
                 for page, row in _score(evaluator, batch):
-                    _keep(files[page.image], {"row": row, "timeout": evaluator.timeout})
+                    with replacing(files[page.image]) as partial:
+                        write_json(partial, {"row": row, "timeout": evaluator.timeout})
                     bar.update()
     return [read_json(files[page.image])["row"] for page in pages]
 
@@ -43,11 +44,6 @@ def _is_kept(file: Path, timeout: float) -> bool:
     except (FileNotFoundError, ValueError):
         return False
     return timeout <= kept["timeout"] or set(kept["row"]["notes"]).isdisjoint(SET_APART)
-
-
-def _keep(file: Path, result: Row) -> None:
-    write_json(partial := file.with_suffix(f".{os.getpid()}"), result)
-    partial.replace(file)
 
 
 def _batches(pages: Sequence[Page]) -> Iterator[list[Page]]:

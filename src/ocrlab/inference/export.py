@@ -1,11 +1,11 @@
 """A run's raw answers as a DVC output. The first line is the manifest; then a line per sample."""
 
-import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
 from ocrlab import workspace
+from ocrlab.atomic import replacing
 from ocrlab.errors import UserError
 from ocrlab.files import Row, read_jsonl, write_jsonl
 from ocrlab.hashing import hash_bytes
@@ -19,12 +19,8 @@ UNEXPORTED = "unexported"
 
 def write_export(path: Path, manifest: Row, rows: Iterable[Answer], store: Store) -> None:
     """A row is an answer with its sample's `image` and its `key`."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
+    with replacing(path) as partial:
         write_jsonl(partial, chain([manifest], rows))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
     _note(store, path, manifest)
 
 
