@@ -1,10 +1,12 @@
 """The base of every section of params.yaml."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from ocrlab.errors import unknown
+from ocrlab.errors import refuse, unknown
 
 
 class Strict(BaseModel):
@@ -20,6 +22,15 @@ class Strict(BaseModel):
             if problems := [unknown("key", str(key), known) for key in given if key not in known]:
                 raise ValueError(" ".join(problems))
         return given
+
+
+@contextmanager
+def refusing(place: object) -> Iterator[None]:
+    """Turns a failed validation into one error that lists the file's problems."""
+    try:
+        yield
+    except ValidationError as error:
+        refuse(place, describe(error))
 
 
 def describe(error: ValidationError) -> list[str]:

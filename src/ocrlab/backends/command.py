@@ -72,9 +72,8 @@ class CommandModel(LiveModel):
                 raise Outage(f"its version is unknown: {error}") from error
             return None
         # Later lines tend to describe the machine.
-        return (done.stdout or done.stderr).decode(errors="replace").strip().partition("\n")[
-            0
-        ].strip() or None
+        first_line, _, _ = (done.stdout or done.stderr).decode(errors="replace").strip().partition("\n")
+        return first_line.strip() or None
 
 
 def _located(command: list[str]) -> list[str]:

@@ -26,10 +26,10 @@ from ocrlab.data.formats.parquet import has_images
 from ocrlab.data.matching import match_files, match_rows
 from ocrlab.errors import UserError, refuse
 from ocrlab.sample import Sample
+from ocrlab.scoring.surrogates import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
 _ANNOTATIONS = ("fields", "name_gt", "name_span")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')
 
 
@@ -121,7 +121,7 @@ def _named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, R
             reading.problems.append(f"{record.place}: the image is {record.image!r:.40}, not a path")
         elif not (name := (record.image or "").strip(SPACE)):
             reading.problems.append(f"{record.place}: no image is named")
-        elif "\0" in name or _SURROGATE.search(name):
+        elif "\0" in name or SURROGATE.search(name):
             reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")
         elif (name := posixpath.normpath(normalize("NFC", name).replace("\\", "/"))) in seen:
             reading.problems.append(f"{record.place}: {name} is listed twice, first at {seen[name]}")
@@ -139,7 +139,7 @@ def _sample(image: str, record: Record) -> Sample:
         raise UserError("a PaddleOCR detection label. Give each image its text, as in recognition labels")
     attributes, annotation = _split_columns(record.other)
     stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
-    if _SURROGATE.search("".join(stored)):
+    if SURROGATE.search("".join(stored)):
         raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
     return Sample(image, text, attributes, record.annotation or annotation)
 

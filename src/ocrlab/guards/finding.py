@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from ocrlab.guards.template import Form, Slot
-from ocrlab.scoring.names.document import after_thinking
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
 from ocrlab.scoring.names.labels import letters_of
 from ocrlab.scoring.names.letters import Letters, without_markup
 from ocrlab.scoring.names.place import COLONS
 from ocrlab.scoring.names.restate import restate
+from ocrlab.scoring.postprocess import thinking as after_thinking
 
 Values = dict[str, list[str]]  # each field's distinct values; none if it was not found
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import UserError
 from ocrlab.params import read_yaml
 from ocrlab.scoring.names.fields import PERSON
-from ocrlab.strict import Strict, describe
+from ocrlab.strict import Strict, refusing
 
 
 def _has_letters(word: str) -> str:
@@ -50,13 +50,10 @@ def read_template(path: Path) -> list[Form]:
         raise UserError(
             f"{path}: a template maps field names to their places, as in `buyer: {{after: 買受人}}`"
         )
-    try:
+    with refusing(path):
         if any(map(_is_form, document.values())):
             return list(_FORMS.validate_python(document).values())
         return [_FORM.validate_python(document)]
-    except ValidationError as error:
-        refuse(path, describe(error))
-        raise
 
 
 def _is_form(entry: Any) -> bool:

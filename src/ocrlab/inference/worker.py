@@ -47,10 +47,7 @@ class Worker:
         )
 
     def warm_up(self) -> None:
-        try:
-            self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
-        except Failure as error:
-            raise Outage(f"it fails on a plain warm-up image: {error}") from error
+        self._read_easy_image("it fails on a plain warm-up image")
 
     def ask(self, key: str, image: bytes) -> Outcome:
         attempts: list[Answer] = []
@@ -58,7 +55,8 @@ class Worker:
             try:
                 return Outcome(key, self._with_retries(self._loaded.read, image, attempts), attempts)
             except Failure:
-                self._confirm_health()
+                # A failure is the sample's own only if the model still reads an easy image.
+                self._read_easy_image("it now fails even on the warm-up image")
                 return Outcome(key, attempts[-1], attempts[:-1])
         except Outage as error:
             return Outcome(key, None, attempts, str(error))
@@ -67,12 +65,11 @@ class Worker:
         """No further request is sent; those in flight go on."""
         self._stopping.set()
 
-    def _confirm_health(self) -> None:
-        """A failure is the sample's own only if the model still reads an easy image."""
+    def _read_easy_image(self, complaint: str) -> None:
         try:
             self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
         except Failure as error:
-            raise Outage(f"it now fails even on the warm-up image: {error}") from error
+            raise Outage(f"{complaint}: {error}") from error
 
     def _with_retries(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
         return self._retrying(self._attempt, read, image, failed)

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from ocrlab import workspace
 from ocrlab.errors import UserError, refuse
 from ocrlab.params.schema import Benchmark, Params
-from ocrlab.strict import describe
+from ocrlab.strict import refusing
 
 __all__ = ["Benchmark", "Params", "load_params", "parse_params", "read_yaml"]
 
@@ -24,11 +24,8 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_params(document: object) -> Params:
-    try:
+    with refusing(workspace.PARAMS):
         return Params.model_validate(document)
-    except ValidationError as error:
-        refuse(workspace.PARAMS, describe(error))
-        raise
 
 
 def load_params() -> Params:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from ocrlab.data.dataset import read_images
-from ocrlab.data.images import upright_on_white
+from ocrlab.data.images import open_image, upright_on_white
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ SIZES = {
     "page": Size(800_000, 1_600_000, 0.13, 44_000_000),
 }
 _QUALITY = 55
+_METADATA = {"exif", "xmp", "comment", "photoshop"}  # these may hold a photo's place
 
 
 def pictures(dataset: Path, names: Sequence[str], size: Size, budget: int) -> list[str]:
@@ -48,15 +49,10 @@ def pictures(dataset: Path, names: Sequence[str], size: Size, budget: int) -> li
 
 
 def _picture(data: bytes, pixels: float, share: float) -> str:
-    with Image.open(BytesIO(data)) as image:
+    with open_image(data) as image:
         shrink = min(sqrt(pixels / (image.width * image.height)), 1)
         plain = image.mode in ("RGB", "L") and not image.has_transparency_data
-        bare = not image.info.keys() & {
-            "exif",
-            "xmp",
-            "comment",
-            "photoshop",
-        }  # these may hold a photo's place
+        bare = _METADATA.isdisjoint(image.info)
         if plain and bare and image.format in ("JPEG", "PNG") and len(data) * 4 / 3 <= share:
             return _url(image.format.lower(), data)
         wanted = max(round(image.width * shrink), 1), max(round(image.height * shrink), 1)

@@ -9,6 +9,7 @@ from ocrlab.scoring.names.fields import PERSON, Field, clean
 from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
 from ocrlab.scoring.names.letters import without_markup
 from ocrlab.scoring.names.locate import locate
+from ocrlab.scoring.postprocess import thinking as after_thinking
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
 
@@ -33,7 +34,7 @@ def score_document(
     """The sample's row. Its `fields` are a list of `Reading`."""
     normalise = SCORERS[scorer].normalise
     label, prediction = clean(label), clean(prediction)
-    answer = after_thinking(prediction)
+    answer = after_thinking(prediction)  # a name that the model only thought of is not in its answer
     structured = None if '{"' in label else read_json_answer(answer, {field.name for field in fields})
     transcription: str | None = prediction
     if structured and structured.is_keyed:
@@ -55,11 +56,6 @@ def score_document(
         "error_kind": wrong[0] if wrong else None,
         "fields": readings,
     }
-
-
-def after_thinking(answer: str) -> str:
-    """A name that the model only thought of is not in its answer."""
-    return answer.rpartition("</think>")[2].strip()
 
 
 def bare(value: str) -> str:

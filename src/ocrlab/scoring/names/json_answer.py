@@ -9,6 +9,7 @@ from typing import Any
 
 from ocrlab.scoring.names.fields import clean
 from ocrlab.scoring.names.labels import letters_of
+from ocrlab.scoring.surrogates import storable
 
 _Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the value
 
@@ -16,7 +17,6 @@ _OPENING = re.compile(r'(?:\[\s*)?\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR = re.compile(rf'("[^"\\\n]{{1,100}}")\s*:\s*({_STRING})')
 _LABEL_KEYS, _NAME_KEYS = ("name", "field", "key", "label"), ("name", "姓名")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Numbers stay as they were written: 1200.50 is not 1200.5.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
@@ -43,7 +43,7 @@ def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
     for prose, pairs in _pieces(answer):
         listing.append(prose)
         for path, given in pairs:
-            value = clean(_SURROGATE.sub("\ufffd", given)).strip()
+            value = clean(storable(given)).strip()
             listing.append(f"{' '.join(path)}: {value}")
             if key := _field_at(path, names, by_letters) or "text" * (path == ("text",)):
                 by_depth.setdefault(key, {}).setdefault(len(path), []).append(value)

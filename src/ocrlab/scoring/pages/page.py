@@ -26,9 +26,7 @@ class Samples:
 
 class PageScores(NamedTuple):
     row: dict[str, Any]  # None where the page has nothing to score
-    formulas: (
-        list[tuple[str, str]] | None
-    )  # CDM's (truth, prediction) strings; None if the page has no formula
+    formulas: list[tuple[str, str]] | None  # CDM's (truth, prediction); None if the page has no formula
 
 
 def match_page(truth: Truth, markdown: str, notes: set[Note]) -> Samples:
