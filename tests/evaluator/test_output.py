@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 from support.needs import SHARED, needs_shared
 
-from ocrlab.data.omnidocbench import page_samples
+from ocrlab.data.omnidocbench import page_sample
 from ocrlab.evaluator import batches
 from ocrlab.evaluator.output import read_output
 from ocrlab.evaluator.page import NoResultError, Page
@@ -24,7 +24,7 @@ METRICS = {"text_block": [], "reading_order": [], "display_formula": ["CDM"]} | 
 
 
 def pages_of(truth):
-    return [Page(sample.annotation["page"], "") for sample in page_samples(read_json(DATA / "gt" / truth))]
+    return [Page(page_sample(page).annotation["page"], "") for page in read_json(DATA / "gt" / truth)]
 
 
 def leaderboard(rows):

@@ -19,14 +19,8 @@ _TYPES = {
 }
 
 
-def is_omnidocbench(parsed: object) -> bool:
-    if not (isinstance(parsed, list) and parsed and isinstance(parsed[0], dict)):
-        return False
-    return "layout_dets" in parsed[0] or ("page_info" in parsed[0] and "text" not in parsed[0])
-
-
-def page_samples(pages: list[Any]) -> list[Sample]:
-    return [_sample(page) for page in pages]
+def is_omnidocbench(item: dict[str, Any]) -> bool:
+    return "layout_dets" in item or ("page_info" in item and "text" not in item)
 
 
 def prediction_names(image: str) -> list[str]:
@@ -36,7 +30,7 @@ def prediction_names(image: str) -> list[str]:
     return list(dict.fromkeys([f"{stem}.md", f"{short}.mmd", f"{short}.md", f"{image}.md"]))
 
 
-def _sample(page: Any) -> Sample:
+def page_sample(page: Any) -> Sample:
     from ocrlab.scoring.pages import flatten_page
 
     info = page.get("page_info") if isinstance(page, dict) else None

@@ -14,9 +14,8 @@ def complete_unexported(job: Job, store: Store) -> list[Answer]:
     """For a job with no export, in which its failures would show and `reopen_failures` would find them."""
     answers = complete(job, store)
     if keys := store.failed(job.keys):
-        store.set_record(
-            "failures", job.signature, {"workspace": workspace.identity(), "title": job.title, "keys": keys}
-        )
+        noted = {"workspace": workspace.identity(), "title": job.title, "keys": keys}
+        store.set_record("failures", job.signature, noted)
         print(
             f"{job.title}: {len(keys):,} failed, and count as empty. `ocrlab retry` has them asked again.",
             file=sys.stderr,

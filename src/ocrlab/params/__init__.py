@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ocrlab import workspace
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import UserError
 from ocrlab.params.schema import Benchmark, Params
 from ocrlab.strict import refusing
 

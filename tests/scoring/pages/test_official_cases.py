@@ -4,7 +4,7 @@ import pytest
 from support.needs import needs, needs_shared
 from support.page_cases import reference, reference_pages
 
-from ocrlab.data.omnidocbench import page_samples
+from ocrlab.data.omnidocbench import page_sample
 from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.items import Item, Kind
 from ocrlab.scoring.pages.limits import TooMuchWorkError
@@ -60,7 +60,7 @@ def assert_official(row, expected, name, columns=COLUMNS):
 
 def score_case(case, *, cdm):
     _, records, answers, _ = zip(*reference_pages(case), strict=True)
-    return get_task("pages").score(page_samples(list(records)), answers, ScoreSettings(cdm=cdm))
+    return get_task("pages").score([*map(page_sample, records)], answers, ScoreSettings(cdm=cdm))
 
 
 def test_every_case_is_checked():

@@ -4,7 +4,7 @@ import pytest
 from support.page_cases import block, page, table
 from support.pages import use_demo_pages
 
-from ocrlab.data.omnidocbench import page_samples
+from ocrlab.data.omnidocbench import page_sample
 from ocrlab.errors import UserError
 from ocrlab.sample import Sample
 from ocrlab.scoring.pages import batch, cdm
@@ -14,13 +14,14 @@ from ocrlab.tasks import ScoreSettings, get_task, pages
 
 TASK = get_task("pages")
 GRID = table(["a", "b"])
-SAMPLES = page_samples(
-    [
+SAMPLES = [
+    page_sample(record)
+    for record in (
         page("abcdefghij", name="text.png"),
         page("klmnopqrst", block(GRID, "table"), block("$$x+1$$", "equation_isolated"), name="all.png"),
         page(block("$$y-2$$", "equation_isolated"), block("$$z=3$$", "equation_isolated"), name="math.png"),
-    ]
-)
+    )
+]
 ANSWERS = ["abcdefghXX", f"klmnopqrst\n\n{table(['a', 'X'])}\n\n$$x+1$$", "$$y-2$$"]
 
 
@@ -76,7 +77,7 @@ def test_only_changed_pages_are_scored_again(tmp_path, typeset, scored):
     assert TASK.score(SAMPLES, ANSWERS, settings) == first
     assert (scored, len(typeset)) == (ANSWERS, 3)
 
-    relabelled = [*page_samples([page("abcdefghXX", name="text.png")]), *SAMPLES[1:]]
+    relabelled = [page_sample(page("abcdefghXX", name="text.png")), *SAMPLES[1:]]
     answers = [*ANSWERS[:2], "$$z=3$$"]
     rows = TASK.score(relabelled, answers, settings)
     assert (scored[3:], len(typeset)) == ([answers[0], answers[2]], 5)

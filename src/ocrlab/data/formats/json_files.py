@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
-from ocrlab.data.omnidocbench import is_omnidocbench, page_samples
+from ocrlab.data.omnidocbench import is_omnidocbench, page_sample
 from ocrlab.errors import UserError
 from ocrlab.sample import PackedPage
 
@@ -39,7 +39,7 @@ def _records(items: _Items, reading: Reading) -> Iterator[Record]:
         place = f"line {line}" if line >= count else f"line {line}, item {count}"
         if not isinstance(item, dict):
             reading.problems.append(f'{place}: not an object such as {{"image": "a.jpg", "text": "..."}}')
-        elif is_omnidocbench([item]):
+        elif is_omnidocbench(item):
             yield from _page(place, item, reading)
         else:
             if (keys := tuple(item)) not in columns_of:
@@ -52,9 +52,9 @@ def _records(items: _Items, reading: Reading) -> Iterator[Record]:
 
 def _page(place: str, page: dict[str, Any], reading: Reading) -> Iterator[Record]:
     try:
-        for sample in page_samples([page]):
-            packed = PackedPage.of(sample.annotation["page"])
-            yield Record(place, sample.image, sample.text, sample.attributes, packed)
+        sample = page_sample(page)
+        packed = PackedPage.of(sample.annotation["page"])
+        yield Record(place, sample.image, sample.text, sample.attributes, packed)
     except UserError as error:
         reading.problems.append(f"{place}: {error}")
 
@@ -110,7 +110,7 @@ def _one_object(source: str, reading: Reading) -> Iterator[Record]:
     except (ValueError, RecursionError) as error:
         reading.problems.append(_invalid(getattr(error, "lineno", 1), error))
         return
-    if not isinstance(item, dict) or reading.find_columns(item) or is_omnidocbench([item]):
+    if not isinstance(item, dict) or reading.find_columns(item) or is_omnidocbench(item):
         yield from _records(iter([(1, source, item)]), reading)
     elif any(isinstance(value, list | dict) for value in item.values()):
         reading.problems.append('line 1: not an array such as [{"image": "a.jpg", "text": "..."}]')
