@@ -50,6 +50,7 @@ def test_the_index_finds_whatever_a_full_search_would():
         ("a.csv", "編號,姓名\r\n1,王建國\r\n2,趙敏\r\n".encode(), None),
         ("a.csv", 'Name;City\n"王建國";台北\n趙敏;\n'.encode(), None),
         ("a.csv", "name\n王建國\n趙敏".encode("big5"), "big5"),
+        ("a.txt", "\ufeff王建國\n趙敏".encode(), "utf-8"),
     ],
 )
 def test_lists_as_users_save_them(file, content, encoding):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
+from ocrlab.data.formats.base import codec
 from ocrlab.errors import UserError
 from ocrlab.scoring.explain import KINDS, explain
 from ocrlab.scoring.explain.script import simplified
@@ -87,12 +88,12 @@ class KnownNames:
 def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
     """A name on each line. In a table, the column headed `name` or 姓名."""
     try:
-        text = clean(path.read_text(encoding or "utf-8-sig"))
+        text = clean(path.read_text(codec(encoding)))
     except UnicodeError as error:
         raise UserError(
             f"{path} is not {encoding or 'UTF-8'}. Save it as UTF-8, or set guards.encoding, such as big5."
         ) from error
-    except LookupError as error:
+    except UserError as error:
         raise UserError(f"guards.encoding: {error}") from error
     first_line = text.lstrip().partition("\n")[0]
     separators = "\t" if path.suffix.lower() == ".txt" else "\t,;"

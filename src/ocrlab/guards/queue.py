@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
 from ocrlab.data.images import prepare
 from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse
@@ -21,15 +22,13 @@ from ocrlab.sample import Sample
 from ocrlab.scoring.prediction import predict
 
 HEADER = ("image", "field", "value", "reason", "suggestion")
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pdf", ".heic"}
 
 
 def find_documents(paths: Sequence[Path]) -> dict[str, Path]:
     """By the name that the queue shows: the path inside a lone folder, else the path as given."""
     found = {}
     for path in paths:
-        inside = (file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in _SUFFIXES)
-        for file in inside if path.is_dir() else [path]:
+        for file in _images_in(path) if path.is_dir() else [path]:
             found[(file.relative_to(path) if path.is_dir() and len(paths) == 1 else file).as_posix()] = file
     if not found:
         raise UserError(f"there is no image in {', '.join(map(str, paths))}")
@@ -54,6 +53,10 @@ def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Pa
         for document, found in zip(inspection.documents, doubts, strict=True)
         for doubt in sorted(found, key=lambda doubt: doubt.field)
     ]
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return [folder / name for name in list_files(folder) if name.lower().endswith(IMAGE_SUFFIXES)]
 
 
 def _first_reading(params: Params, benchmark: str, model: str, files: dict[str, Path]) -> Job:
