@@ -1,0 +1,54 @@
+"""Imports point one way, as docs/architecture.md says."""
+
+import ast
+from pathlib import Path
+
+import ocrlab
+
+PACKAGE = Path(ocrlab.__file__).parent
+# Each imports only from the rows below its own.
+ROWS = [
+    "__main__",
+    "cli",
+    "stages scaffold",
+    "report",
+    "analysis",
+    "evaluator guards",
+    "inference results grading",
+    "params",
+    "backends",
+    "data",
+    "tasks",
+    "scoring",
+    "cluster",
+    "code_hash sample strict",
+    "atomic errors files hashing spreadsheet web workspace",
+    "__init__ __version__",
+]
+DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
+EXCEPTIONS = {("analysis/ablation/in_process.py", "stages")}
+
+
+def imported(file):
+    """Full names, from inside functions too."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{file}: a relative import would be missing from the stages' code hashes"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_each_package_imports_only_from_those_below_it():
+    upward = set()
+    for file in PACKAGE.rglob("*.py"):
+        own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in imported(file) if name.startswith("ocrlab.")} - {own}
+        upward |= {(file.relative_to(PACKAGE).as_posix(), it) for it in used if DEPTH[it] <= DEPTH[own]}
+    assert upward == EXCEPTIONS
+
+
+def test_scoring_knows_nothing_of_dvc_http_or_the_workspace():
+    names = {name for file in (PACKAGE / "scoring").rglob("*.py") for name in imported(file)}
+    foreign = ("dvc", "httpx", "ocrlab.web", "ocrlab.workspace")
+    assert names and not [name for name in names if name.startswith(foreign)]
