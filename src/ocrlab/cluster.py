@@ -17,6 +17,9 @@ from ocrlab.errors import UserError
 VARIABLE = "OCRLAB_RAY_ADDRESS"
 _CONNECT_SECONDS = 5
 _SHOWN_CHARACTERS = 300
+# Ray's head speaks gRPC. Each side of HTTP/2 opens with a frame of settings (RFC 9113, section 3.4).
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\4\0\0\0\0\0"
+_FRAME_TYPE, _SETTINGS = slice(3, 4), b"\4"
 _connecting = Lock()
 
 
@@ -122,15 +125,19 @@ def require_software(drivers: dict[str, str]) -> None:
 
 
 def _knock() -> None:
-    """Ray itself would try a dead address for minutes, and start a cluster of its own for `local`."""
+    """Ray itself would try a wrong address for minutes, and start a cluster of its own for `local`."""
     found = re.fullmatch(r"\[?([\w.:-]+?)\]?:(\d{1,5})", address())
     if not found or int(found[2]) > 65535:
         raise ClusterError(f"{VARIABLE} must be the head node's host and port, such as gpu1:6379.")
     try:
-        socket.create_connection((found[1], int(found[2])), _CONNECT_SECONDS).close()
+        with socket.create_connection((found[1], int(found[2])), _CONNECT_SECONDS) as head:
+            if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):
+                head.sendall(_HTTP2_GREETING)
+                if head.recv(64)[_FRAME_TYPE] != _SETTINGS:
+                    raise ConnectionError("another program has that port")
     except (OSError, UnicodeError) as error:
         raise ClusterError(
-            f"no Ray cluster answers at {address()} ({error}). Start it, or unset {VARIABLE}."
+            f"no Ray cluster answers at {address()} ({error}). Start it, or correct or unset {VARIABLE}."
         ) from error
 
 

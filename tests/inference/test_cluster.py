@@ -50,6 +50,13 @@ def test_an_address_that_leads_nowhere_is_refused_before_ray_tries_it(address, m
         cluster.connect()
 
 
+def test_the_port_of_another_program_is_refused_before_ray_tries_it(server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: False))
+    monkeypatch.setenv(cluster.VARIABLE, server.url.removeprefix("http://"))
+    with pytest.raises(UserError, match="another program has that port"):
+        cluster.connect()
+
+
 def test_stored_answers_need_no_cluster(workspace, address, monkeypatch):
     def made():
         files = [*workspace.root.glob("data/probe/**/*.json"), *workspace.root.glob("data/raw/*/*")]
