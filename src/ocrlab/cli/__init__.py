@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -31,6 +33,9 @@ def ocrlab() -> None:
 
 
 def main() -> None:
+    # A quarter of a short stage went on collecting garbage: during the imports, and again at exit.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         ocrlab(prog_name="ocrlab")
     except UserError as error:
