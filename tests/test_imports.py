@@ -26,7 +26,6 @@ ROWS = [
     "__init__ __version__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
-EXCEPTIONS = {("analysis/ablation/in_process.py", "stages")}
 
 
 def imported(file):
@@ -45,7 +44,7 @@ def test_each_package_imports_only_from_those_below_it():
         own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
         used = {name.split(".")[1] for name in imported(file) if name.startswith("ocrlab.")} - {own}
         upward |= {(file.relative_to(PACKAGE).as_posix(), it) for it in used if DEPTH[it] <= DEPTH[own]}
-    assert upward == EXCEPTIONS
+    assert not upward
 
 
 def test_scoring_knows_nothing_of_dvc_http_or_the_workspace():

@@ -11,16 +11,8 @@ MOST_VALUES = 50  # an attribute with more names samples; it doesn't divide them
 _LENGTH_TOPS = (0, 1, 2, 4, 8, 16, 64, 256, 1024, 4096)
 
 
-def slice_rows(rows: Rows) -> dict[str, dict[str, Rows]]:
-    """Attribute, then value, to rows. An attribute on which all rows agree is left out."""
-    return {
-        attribute: {value: [rows[place] for place in places] for value, places in values.items()}
-        for attribute, values in slice_places(rows).items()
-    }
-
-
 def slice_places(rows: Rows) -> dict[str, dict[str, list[int]]]:
-    """As `slice_rows`, with each row's index."""
+    """Attribute, then value, to the rows' indexes. An attribute on which all rows agree is left out."""
     found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     lengths = defaultdict(list)
     for place, (row, attributes) in enumerate(zip(rows, attributes_of(rows), strict=True)):

@@ -20,7 +20,6 @@ from dvc.repo import Repo
 from filelock import FileLock, Timeout
 
 from ocrlab import workspace
-from ocrlab.analysis.ablation.in_process import stages_in_process
 from ocrlab.analysis.git import commit_of, experiment_ref, git
 from ocrlab.errors import UserError
 
@@ -44,7 +43,7 @@ class Scratch:
             repo.checkout(force=True, allow_missing=True)
 
     def reproduce(self, *stages: str) -> None:
-        with _dvc() as repo, stages_in_process():
+        with _dvc() as repo:
             try:
                 repo.reproduce(list(stages))
             except ReproductionError as error:

@@ -42,9 +42,10 @@ def command(
 
     from ocrlab.analysis.ablation.experiments import needs_blocks, plan_experiments, run_experiments
     from ocrlab.analysis.ablation.scratch import open_scratch
+    from ocrlab.cli.in_process import stages_in_process
 
     render = as_markdown if form == "markdown" else as_text
-    with open_scratch() as scratch:
+    with open_scratch() as scratch, stages_in_process():
         experiments = plan_experiments(scratch, prefix, variants)
         requests = {one.name: one.requests for one in experiments}
         if dry_run:
