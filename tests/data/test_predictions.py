@@ -5,7 +5,7 @@ import pytest
 from support.commands import ocrlab, refusal
 from support.needs import REPO
 
-from ocrlab.data.labels import Matched, read_predictions
+from ocrlab.data.predictions import Matched, read_predictions
 from ocrlab.errors import UserError
 from ocrlab.sample import Sample
 

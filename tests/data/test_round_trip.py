@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ocrlab.data.labels import read_labels, read_predictions
+from ocrlab.data.labels import read_labels
+from ocrlab.data.predictions import read_predictions
 from ocrlab.data.subset import stratified
 from ocrlab.grading import predict_all, score_all, summarise
 from ocrlab.sample import Sample

@@ -25,7 +25,7 @@ class FilesModel(RecordedModel):
         return {}
 
     def look_up(self, samples: Sequence[Sample]) -> list[Reply]:
-        from ocrlab.data.labels import read_predictions
+        from ocrlab.data.predictions import read_predictions
 
         matched = read_predictions(workspace.locate(self.path), samples, self.encoding)
         return [Reply(flags=["missing"]) if text is None else Reply(text) for text in matched.answers]

@@ -1,17 +1,14 @@
-"""The one way in for labels and predictions, whatever their format."""
+"""The one way in for labels, whatever their format."""
 
 import json
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from ocrlab.data.formats import read_records
 from ocrlab.data.formats.base import (
-    ANSWER_COLUMNS,
     IMAGE_COLUMNS,
     LABEL_COLUMNS,
     SPACE,
@@ -21,22 +18,16 @@ from ocrlab.data.formats.base import (
     is_file_name,
     quoted,
 )
-from ocrlab.data.formats.folder import label_files, list_files, read_folder, read_text
+from ocrlab.data.formats.folder import label_files, read_folder
 from ocrlab.data.formats.parquet import has_images
-from ocrlab.data.matching import match_files, match_rows
-from ocrlab.errors import UserError, refuse
+from ocrlab.data.records import named, not_text, refuse_problems
+from ocrlab.errors import UserError
 from ocrlab.sample import Sample
 from ocrlab.scoring.surrogates import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
 _ANNOTATIONS = ("fields", "name_gt", "name_span")
 _DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')
-
-
-@dataclass(frozen=True)
-class Matched:
-    answers: list[str | None]  # in the samples' order; None where the prediction is missing
-    surplus: int
 
 
 def label_reading(encoding: str | None = None, image: str | None = None, text: str | None = None) -> Reading:
@@ -55,7 +46,7 @@ def read_labels(
     files = label_files(path) if isinstance(path, Path) else path
     reading = label_reading(encoding, image_column, text_column)
     samples, places = [], []
-    for image, record in _named(_label_records(files, reading), reading):
+    for image, record in named(_label_records(files, reading), reading):
         try:
             samples.append(sample := _sample(image, record))
             places.append(record.place)
@@ -65,29 +56,10 @@ def read_labels(
             reading.problems.append(f"{record.place}: {error}")
     reading.problems += _stray_rows(samples, places)
     place = files[0] if len(files) == 1 else files[0].parent
-    _refuse(place, reading)
+    refuse_problems(place, reading)
     if not samples:
         raise UserError(f"{place} holds no samples")
     return samples
-
-
-def read_predictions(path: Path, samples: Sequence[Sample], encoding: str | None = None) -> Matched:
-    """Each sample's answer, from a table or a folder of text files."""
-    reading = Reading(encoding, text_columns=ANSWER_COLUMNS)
-    if path.is_dir():
-        files = {normalize("NFC", name): name for name in list_files(path)}
-        chosen, surplus = match_files(samples, files, reading.problems)
-        answers = [read_text(path / files[name], reading) if name else None for name in chosen]
-        given: Iterable[str] = files
-    else:
-        given = rows = _answers(read_records(path, reading), reading)
-        chosen, surplus = match_rows(samples, rows, reading.problems)
-        answers = [rows[name] if name else None for name in chosen]
-    _refuse(path, reading)
-    if not any(chosen):
-        found = f"its first is for {quoted(first)}" if (first := next(iter(given), None)) else "it is empty"
-        raise UserError(f"{path}: no prediction matches a label, such as {quoted(samples[0].image)}; {found}")
-    return Matched(answers, surplus)
 
 
 def suggested_task(samples: Sequence[Sample]) -> str:
@@ -113,26 +85,9 @@ def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
     return records
 
 
-def _named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, Record]]:
-    """Records with their images' names in one spelling, each name once."""
-    seen: dict[str, str] = {}
-    for record in records:
-        if not isinstance(record.image, str | None):
-            reading.problems.append(f"{record.place}: the image is {record.image!r:.40}, not a path")
-        elif not (name := (record.image or "").strip(SPACE)):
-            reading.problems.append(f"{record.place}: no image is named")
-        elif "\0" in name or SURROGATE.search(name):
-            reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")
-        elif (name := posixpath.normpath(normalize("NFC", name).replace("\\", "/"))) in seen:
-            reading.problems.append(f"{record.place}: {name} is listed twice, first at {seen[name]}")
-        else:
-            seen[name] = record.place
-            yield name, record
-
-
 def _sample(image: str, record: Record) -> Sample:
     if not isinstance(text := record.text, str):
-        raise UserError(_not_text(image, text))
+        raise UserError(not_text(image, text))
     if len(text) > MAX_LABEL_LENGTH:
         raise UserError(f"the label has {len(text):,} characters; the limit is {MAX_LABEL_LENGTH:,}")
     if _DETECTION.match(text):
@@ -170,12 +125,6 @@ def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _not_text(image: str, value: object) -> str:
-    if value is None:
-        return f'no text for {quoted(image)}. An empty one is "" in JSON, and an empty cell in a table'
-    return f"the text for {quoted(image)} is {value!r:.40}, not a string"
-
-
 def _stray_rows(samples: Sequence[Sample], places: Sequence[str]) -> list[str]:
     """Among file names, a title, a total or a header in other words would pass for a sample."""
     strays = [index for index, sample in enumerate(samples) if not is_file_name(sample.image)]
@@ -186,23 +135,3 @@ def _stray_rows(samples: Sequence[Sample], places: Sequence[str]) -> list[str]:
         "Remove a title or a total; a header must name the columns image and text"
         for index in strays
     ]
-
-
-def _answers(records: Iterable[Record], reading: Reading) -> dict[str, str | None]:
-    answers: dict[str, str | None] = {}
-    for image, record in _named(records, reading):
-        if "prediction" in map(column_key, record.other):
-            reading.problems.append("both 'text' and 'prediction' could hold the answers. Rename one")
-            break
-        if record.text is None or isinstance(record.text, str):
-            answers[image] = record.text
-        else:
-            reading.problems.append(f"{record.place}: {_not_text(image, record.text)}")
-    return answers
-
-
-def _refuse(place: Path, reading: Reading) -> None:
-    def line(problem: str) -> int:
-        return int(match[1]) if (match := re.match(r"line (\d+)", problem)) else 0
-
-    refuse(place, sorted(reading.problems, key=line))

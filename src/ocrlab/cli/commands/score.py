@@ -49,7 +49,8 @@ def command(
     per_sample: Path | None,
 ) -> None:
     """Score answers made elsewhere. Needs no workspace and no images."""
-    from ocrlab.data.labels import read_labels, read_predictions, suggested_task
+    from ocrlab.data.labels import read_labels, suggested_task
+    from ocrlab.data.predictions import read_predictions
     from ocrlab.grading import predict_all, score_all, summarise
 
     if per_sample:
