@@ -78,6 +78,12 @@ def load_result(
     return _with_official(result, evaluated, columns) if evaluated else result
 
 
+def with_conditions(manifest: Row, **more: object) -> Row:
+    """The manifest with a later stage's conditions added, and signed."""
+    conditions = manifest["conditions"] | more
+    return manifest | {"conditions": conditions, "signature": hash_json(conditions)[:8]}
+
+
 def scoring_hash(manifest: Row, summary: Row) -> str:
     """Ties official figures to the scores that they stand beside."""
     return hash_json([manifest["signature"], summary])

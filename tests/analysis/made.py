@@ -6,8 +6,7 @@ from importlib import import_module
 from click.testing import CliRunner
 
 from ocrlab.grading import predict_all, score_all, summarise
-from ocrlab.inference.manifest import with_conditions
-from ocrlab.results import Result
+from ocrlab.results import Result, with_conditions
 from ocrlab.sample import Sample
 from ocrlab.tasks import ScoreSettings, get_task
 

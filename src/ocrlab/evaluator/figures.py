@@ -8,8 +8,7 @@ from ocrlab.evaluator.batches import evaluate_pages
 from ocrlab.evaluator.page import FIGURES, Page
 from ocrlab.evaluator.run import Evaluator
 from ocrlab.files import Row, read_table
-from ocrlab.inference.manifest import with_conditions
-from ocrlab.results import scoring_hash
+from ocrlab.results import scoring_hash, with_conditions
 from ocrlab.tasks.pages import OVERALL, TASK
 
 _MEANINGS = {

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from statistics import fmean, median, quantiles
 
 from ocrlab.files import Row
-from ocrlab.hashing import hash_bytes, hash_json
+from ocrlab.hashing import hash_bytes
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.identities import entry_hash
 from ocrlab.inference.job import Job
@@ -109,9 +109,3 @@ def _p95(values: list[float]) -> float | None:
 def _total(answers: list[Answer], name: str) -> int | None:
     counts = [answer[name] for answer in answers if answer[name] is not None]
     return sum(counts) if counts else None
-
-
-def with_conditions(manifest: Row, **more: object) -> Row:
-    """The manifest with a later stage's conditions added, and signed."""
-    conditions = manifest["conditions"] | more
-    return manifest | {"conditions": conditions, "signature": hash_json(conditions)[:8]}

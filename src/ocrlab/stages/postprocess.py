@@ -5,8 +5,8 @@ from ocrlab.data.selection import read_selection
 from ocrlab.files import write_table
 from ocrlab.grading import predict_all
 from ocrlab.inference.export import read_export, reply_flags
-from ocrlab.inference.manifest import with_conditions
 from ocrlab.params import load_params
+from ocrlab.results import with_conditions
 from ocrlab.tasks import get_task
 
 

@@ -4,8 +4,8 @@ from ocrlab import workspace
 from ocrlab.data.selection import read_selection
 from ocrlab.files import read_table, write_json, write_table
 from ocrlab.grading import score_all, summarise
-from ocrlab.inference.manifest import with_conditions
 from ocrlab.params import load_params
+from ocrlab.results import with_conditions
 from ocrlab.tasks import ScoreSettings, get_task
 
 
