@@ -6,13 +6,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ocrlab.data.formats import read_records
-from ocrlab.data.formats.base import (
-    ANSWER_COLUMNS,
-    Reading,
-    Record,
-    column_key,
-    quoted,
-)
+from ocrlab.data.formats.base import ANSWER_COLUMNS, Reading, Record, column_key, quoted
 from ocrlab.data.formats.folder import list_files, read_text
 from ocrlab.data.matching import match_files, match_rows
 from ocrlab.data.records import named, not_text, refuse_problems

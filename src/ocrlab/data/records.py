@@ -6,12 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from unicodedata import normalize
 
-from ocrlab.data.formats.base import (
-    SPACE,
-    Reading,
-    Record,
-    quoted,
-)
+from ocrlab.data.formats.base import SPACE, Reading, Record, quoted
 from ocrlab.errors import refuse
 from ocrlab.scoring.surrogates import SURROGATE
 

@@ -8,12 +8,11 @@ from math import prod
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ocrlab.analysis.comparison_view import setting
-from ocrlab.errors import refuse
 from ocrlab.params import read_yaml
-from ocrlab.strict import Strict, describe
+from ocrlab.strict import Strict, refusing
 
 BASELINE = "baseline"
 MOST_VARIANTS = 256
@@ -82,11 +81,8 @@ class Plan(Strict):
 
 
 def read_plan(path: Path) -> Plan:
-    try:
+    with refusing(path):
         return Plan.model_validate(read_yaml(path) or {})
-    except ValidationError as error:
-        refuse(path, describe(error))
-        raise
 
 
 def slug(text: str) -> str:
