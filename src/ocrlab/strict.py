@@ -30,10 +30,10 @@ def refusing(place: object) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        refuse(place, describe(error))
+        refuse(place, _describe(error))
 
 
-def describe(error: ValidationError) -> list[str]:
+def _describe(error: ValidationError) -> list[str]:
     """Each problem as `dotted.key: cause`."""
     lines = []
     for problem in error.errors():
