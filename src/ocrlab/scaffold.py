@@ -2,15 +2,14 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab.analysis.git import git
 from ocrlab.data.formats.folder import OUTPUTS
 from ocrlab.errors import UserError
 
-_PACKAGE = Path(__file__).parent
 _COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
 _DVC = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
@@ -38,11 +37,6 @@ _IGNORE = (
 )
 
 
-def template() -> Path:
-    """A wheel carries the workspace's files; an editable install has them in the checkout."""
-    return _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-
-
 def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> list[str]:
     """With `benchmarks`, those run in place of the demos. Returns what the user should know."""
     check_free(folder)
@@ -53,7 +47,7 @@ def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> li
         with (folder / name).open("a", encoding="utf-8", newline="\n") as file:
             file.write("\n" * bool(file.tell()) + content)
     for name in _COPIED:
-        source = template() / name
+        source = workspace.template() / name
         (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
     if benchmarks:
         _list_benchmarks(folder / workspace.PARAMS, benchmarks)
@@ -64,7 +58,10 @@ def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> li
             "DVC's --temp and --queue fail where the cache's path is not ASCII. "
             "Before you use them here: dvc cache dir --local /an/ascii/path"
         )
-    return notes + _commit(folder, [*added, *_COPIED])
+    try:
+        return notes + _commit(folder, [*added, *_COPIED])
+    except UserError as error:
+        raise UserError(f"the files are in {folder}, but {error}") from error
 
 
 def check_free(folder: Path) -> None:
@@ -93,23 +90,16 @@ def _commit(folder: Path, names: list[str]) -> list[str]:
     """`dvc exp run` needs a first commit, and an identity for the commits that it makes."""
     notes = []
     if not (folder / ".git").exists():
-        _git(folder, "init", "--quiet", "--initial-branch=main")
+        git("init", "--quiet", "--initial-branch=main", cwd=folder)
     for key, variable, value in (
         ("user.name", "NAME", "ocrlab"),
         ("user.email", "EMAIL", "ocrlab@localhost"),
     ):
-        if not (os.environ.get(f"GIT_AUTHOR_{variable}") or _git(folder, "config", "--default=", key)):
-            _git(folder, "config", key, value)
+        if not (os.environ.get(f"GIT_AUTHOR_{variable}") or git("config", "--default=", key, cwd=folder)):
+            git("config", key, value, cwd=folder)
             notes.append(
                 f"git had no {key}, so this workspace uses '{value}'. To change it: git config {key} ..."
             )
-    _git(folder, "add", "--force", "--", *names)
-    _git(folder, "commit", "--quiet", "--message=Start an ocrlab workspace", "--", *names)
+    git("add", "--force", "--", *names, cwd=folder)
+    git("commit", "--quiet", "--message=Start an ocrlab workspace", "--", *names, cwd=folder)
     return notes
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise UserError(f"the files are in {folder}, but `git {arguments[0]}` failed: {done.stderr.strip()}")
-    return done.stdout.strip()

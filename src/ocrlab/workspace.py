@@ -28,6 +28,12 @@ def identity() -> str:
     return str(root().resolve())
 
 
+def template() -> Path:
+    """What a new workspace starts from. A wheel carries it; an editable install has it in the checkout."""
+    package = Path(__file__).parent
+    return package / "template" if (package / "template").is_dir() else package.parents[1]
+
+
 def store_path() -> Path:
     # A relative OCRLAB_STORE must not land in an experiment's copy, which DVC deletes.
     return root() / Path(os.environ.get("OCRLAB_STORE") or ".store/answers.sqlite").expanduser()

@@ -5,7 +5,7 @@ from typing import Any
 
 from ocrlab.results import Result
 
-_MODEL = {"backend", "digest"}
+MODEL_CONDITIONS = {"backend", "digest"}
 _AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}
 _PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
 MAY_BE_IGNORED = "Several Ollama versions accept penalties and ignore them."
@@ -43,7 +43,7 @@ def lone_exceptions(name: str, result: Result, other: Result) -> list[str]:
 def without_effect(changes: list[Change], same_answers: bool, same_scores: bool) -> list[str]:
     """Calls out a setting that changed nothing."""
     names = [change.name for change in changes if change.name != "data"]
-    if not names or not same_answers or _MODEL & set(names):
+    if not names or not same_answers or MODEL_CONDITIONS & set(names):
         return []
     if sent := [name for name in names if name not in _AFTER_THE_ANSWER]:
         return [

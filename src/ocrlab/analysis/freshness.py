@@ -18,8 +18,8 @@ from ocrlab.results import Result
 def refuse_stale(params: Params, results: Sequence[Result]) -> None:
     """For results of one benchmark. It writes none of the pipeline's files."""
     recorded = read_json(workspace.PROBE_LOCK)["models"] if workspace.PROBE_LOCK.exists() else {}
-    run = params.run.model_copy(update={"models": [result.model for result in results]})
-    identities = identify_models(params.model_copy(update={"run": run}), recorded)
+    scored = params.listing(params.run.benchmarks, [result.model for result in results])
+    identities = identify_models(scored, recorded)
     benchmark = results[0].benchmark
     entry = params.benchmarks[benchmark]
     is_current = _data_test(entry)

@@ -1,4 +1,4 @@
-"""The few git calls that reading revisions and saving experiments need."""
+"""The few git calls that workspaces, revisions and experiments need."""
 
 import subprocess
 from pathlib import Path

@@ -12,7 +12,11 @@ def require_metric(name: str | None, tasks: Iterable[Task]) -> None:
         raise UserError(unknown("headline metric", name, known))
 
 
-def chosen(kind: str, asked: Sequence[str], listed: Sequence[str]) -> list[str]:
+def require_listed(kind: str, asked: Sequence[str], listed: Sequence[str]) -> None:
     if missing := [name for name in asked if name not in listed]:
         raise UserError(f"run.{kind}s: {unknown(kind, missing[0], listed)}")
+
+
+def chosen(kind: str, asked: Sequence[str], listed: Sequence[str]) -> list[str]:
+    require_listed(kind, asked, listed)
     return [name for name in listed if name in asked or not asked]

@@ -35,7 +35,7 @@ def plan_guards(params: Params, benchmark: str, recorded: dict[str, Any]) -> dic
         raise UserError(
             f"{place}.hybrid: {reader} only has recorded answers, so it cannot read a field again"
         )
-    identity = identify_models(only(params, benchmark, reader), recorded)[reader]
+    identity = identify_models(params.listing([benchmark], [reader]), recorded)[reader]
     requests = {}
     for layout in ("line", "page"):
         asked = {benchmark: entry.model_copy(update={"layout": layout, "json_schema": None})}
@@ -43,12 +43,6 @@ def plan_guards(params: Params, benchmark: str, recorded: dict[str, Any]) -> dic
             params.model_copy(update={"benchmarks": asked}), benchmark, reader, identity
         ).to_json()
     return plan | {"hybrid": requests}
-
-
-def only(params: Params, benchmark: str, model: str) -> Params:
-    """The params with just these two listed."""
-    run = params.run.model_copy(update={"benchmarks": [benchmark], "models": [model]})
-    return params.model_copy(update={"run": run})
 
 
 def _check_template(path: Path) -> None:

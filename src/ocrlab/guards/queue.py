@@ -9,7 +9,7 @@ from ocrlab.data.images import prepare
 from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse
 from ocrlab.guards.inspection import Guards, combined
-from ocrlab.guards.plan import only, plan_guards
+from ocrlab.guards.plan import plan_guards
 from ocrlab.hashing import hash_bytes
 from ocrlab.inference.gate import clear
 from ocrlab.inference.identities import identify_models
@@ -72,9 +72,8 @@ def _first_reading(params: Params, benchmark: str, model: str, files: dict[str, 
         except UserError as error:
             problems.append(f"{file}: {error}")
     refuse("guard", problems)
-    request = plan_request(
-        params, benchmark, model, identify_models(only(params, benchmark, model), {})[model]
-    )
+    identity = identify_models(params.listing([benchmark], [model]), {})[model]
+    request = plan_request(params, benchmark, model, identity)
     selection = Selection([Sample(name, "") for name in files], hashes, {})
     job = benchmark_job(params, benchmark, model, request, selection)
     return replace(job, benchmark=f"{benchmark} (guard)", images=images)

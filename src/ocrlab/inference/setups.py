@@ -6,12 +6,10 @@ import sys
 from pathlib import Path
 
 import ocrlab
+from ocrlab import workspace
 from ocrlab.backends.base import Placement
-from ocrlab.code_hash import PACKAGE
 from ocrlab.files import Row
 from ocrlab.hashing import hash_file, hash_json
-
-_LOCKS = (PACKAGE / "template/requirements.txt", PACKAGE.parents[1] / "requirements.txt")
 
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:
@@ -34,10 +32,11 @@ def describe_setup(placement: Placement, concurrency: int) -> Row:
 
 def describe_software() -> Row:
     """`lock_hash` is of the dependency lock that ocrlab came with; `packages_hash` of what is installed."""
+    lock = workspace.template() / "requirements.txt"
     installed = {found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")}
     return {
         "ocrlab": ocrlab.__version__,
-        "lock_hash": next((hash_file(lock) for lock in _LOCKS if lock.is_file()), None),
+        "lock_hash": hash_file(lock) if lock.is_file() else None,
         "packages_hash": hash_json(sorted(installed)),
     }
 

@@ -97,6 +97,11 @@ class Params(Strict):
     models: dict[str, AnyModel]
     benchmarks: dict[str, Benchmark]
 
+    def listing(self, benchmarks: list[str], models: list[str]) -> Self:
+        """The same, with these in `run`."""
+        run = self.run.model_copy(update={"benchmarks": benchmarks, "models": models})
+        return self.model_copy(update={"run": run})
+
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         _check_listed("benchmark", self.run.benchmarks, self.benchmarks)

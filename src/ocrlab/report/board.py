@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ocrlab.analysis.conditions import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
 from ocrlab.files import Row
 from ocrlab.report.strings import Strings
 from ocrlab.results import Result
 from ocrlab.scoring.metric import Metric
-
-_IDENTITY = {"backend", "digest"}
 
 
 @dataclass(frozen=True)
@@ -109,4 +108,4 @@ class Board:
 
 
 def _differing(one: Row, other: Row) -> list[str]:
-    return [name for name in one | other if name not in _IDENTITY and one.get(name) != other.get(name)]
+    return [name for name in one | other if name not in MODEL_CONDITIONS and one.get(name) != other.get(name)]

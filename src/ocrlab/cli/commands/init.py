@@ -32,7 +32,8 @@ def command(
     import shlex
 
     from ocrlab.errors import UserError
-    from ocrlab.scaffold import check_free, make_workspace, template
+    from ocrlab.scaffold import check_free, make_workspace
+    from ocrlab.workspace import template
 
     check_free(folder)
     benchmarks, lines = {}, []
