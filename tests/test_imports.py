@@ -21,7 +21,7 @@ ROWS = [
     "tasks",
     "scoring",
     "cluster",
-    "code_hash sample strict",
+    "code_hash probe_lock sample strict",
     "atomic errors files hashing spreadsheet web workspace",
     "__init__ __version__",
 ]

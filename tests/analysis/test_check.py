@@ -95,6 +95,8 @@ def test_stale_scores_get_no_verdict(workspace, server):
     labels.write_bytes(labels.read_bytes().replace(b"168", b"169"))
     workspace.run_stages(until="probe")  # a run that stopped early leaves the old scores
     assert "the data changed" in refusal()
+    Path("probe.lock").write_text("<<<<<<< HEAD")
+    assert "probe.lock is not valid JSON" in refusal()
 
 
 def test_a_low_cer_does_not_hide_replaced_names():

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Sequence
 
-from ocrlab import workspace
 from ocrlab.analysis.tally import attributes_of
 from ocrlab.data.fetch import fetch
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.errors import UserError
-from ocrlab.files import read_json
 from ocrlab.hashing import hash_bytes
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.params import Benchmark, Params
+from ocrlab.probe_lock import read_lock
 from ocrlab.results import Result
 
 
 def refuse_stale(params: Params, results: Sequence[Result]) -> None:
     """For results of one benchmark. It writes none of the pipeline's files."""
-    recorded = read_json(workspace.PROBE_LOCK)["models"] if workspace.PROBE_LOCK.exists() else {}
     scored = params.listing(params.run.benchmarks, [result.model for result in results])
-    identities = identify_models(scored, recorded)
+    identities = identify_models(scored, read_lock()["models"])
     benchmark = results[0].benchmark
     entry = params.benchmarks[benchmark]
     is_current = _data_test(entry)

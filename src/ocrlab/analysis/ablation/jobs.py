@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ocrlab import workspace
 from ocrlab.backends.base import LiveModel
 from ocrlab.data.selection import Selection, read_selection, select
-from ocrlab.files import read_json
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job
 from ocrlab.inference.request import plan_request
 from ocrlab.params import Params
+from ocrlab.probe_lock import read_lock
 
 
 class Jobs(NamedTuple):
@@ -22,7 +22,7 @@ class Jobs(NamedTuple):
 
 def plan_jobs(variants: Sequence[Params]) -> Iterator[Jobs]:
     """The baseline comes first, and the pipeline has selected its samples."""
-    baseline, recorded = variants[0], read_json(workspace.PROBE_LOCK)["models"]
+    baseline, recorded = variants[0], read_lock()["models"]
     disturbed: dict[tuple[str, int, int], Job] = {}  # its images are slow to make, and variants share them
 
     @cache
