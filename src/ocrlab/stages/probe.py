@@ -9,7 +9,7 @@ from ocrlab import workspace
 from ocrlab.code_hash import code_hash
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
-from ocrlab.files import read_json, write_json
+from ocrlab.files import write_json
 from ocrlab.guards.plan import plan_guards
 from ocrlab.hashing import hash_json
 from ocrlab.inference.export import UNEXPORTED, import_exports
@@ -17,6 +17,7 @@ from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params, load_params
+from ocrlab.probe_lock import read_lock
 from ocrlab.tasks import ScoreSettings, get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
@@ -44,10 +45,10 @@ def run() -> None:
         more = {"fetch": _source_stamp(params, name, lock["sources"]), "score": [task_code, environment]}
         for stage, keys in _OPTIONAL_KEYS.items():
             inputs = {"code": code[stage], **benchmark.model_dump(include=keys), "more": more.get(stage)}
-            write_json(workspace.PROBE / name / f"{stage}.json", inputs)
+            write_json(workspace.probe_file(name, stage), inputs)
         if guards := plan_guards(params, name, lock["models"]):
             guards |= {"code": code_hash("stages.guard"), "retry_round": retry_rounds.get(UNEXPORTED, 0)}
-        write_json(workspace.PROBE / name / "guard.json", guards)
+        write_json(workspace.probe_file(name, "guard"), guards)
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
             plan = {
@@ -61,18 +62,6 @@ def run() -> None:
     write_json(workspace.PROBE / "report.json", {"code": code["report"]})
     write_json(workspace.PROBE_LOCK, lock)
     _remove_delisted(params)
-
-
-def read_lock() -> dict[str, Any]:
-    """The last known digests of models and local data. It is in git, so a clone needs neither."""
-    try:
-        return dict(read_json(workspace.PROBE_LOCK))
-    except FileNotFoundError:
-        return {"models": {}, "sources": {}}
-    except ValueError as error:
-        raise UserError(
-            f"{workspace.PROBE_LOCK} is not valid JSON. Restore it from git, or delete it."
-        ) from error
 
 
 def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> str:
