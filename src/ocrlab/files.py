@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 Row = dict[str, Any]
+_BATCH_ROWS = 1024  # read whole, a table would be in memory twice
 
 
 def create(path: Path) -> TextIO:
@@ -48,5 +49,6 @@ def read_table(source: Path | IO[bytes], columns: list[str] | None = None) -> tu
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(source) as file:
-        rows = [] if columns == [] else file.read(columns).to_pylist()
+        batches = () if columns == [] else file.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
+        rows = [row for batch in batches for row in batch.to_pylist()]
         return rows, json.loads(file.schema_arrow.metadata[b"ocrlab"])
