@@ -1,41 +1,54 @@
 """ocrlab beside evalscope, on one scripted server."""
 
 from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import inputs
 from bench import bench
-from measure import Cost, heading, timed
+from measure import Cost, heading, row, timed
 
 from ocrlab.files import write_jsonl
 
+_SIZES, _ROUNDS = (1000, 10_000), 3
+
 
 def harnesses(folder: Path, given: Namespace) -> None:
-    heading("Beside evalscope, on one server's `/v1`")
-    sizes = (1000, 4000)
-    costs: dict[str, list[Cost]] = {"ocrlab": [], "evalscope": []}
-    for count in sizes:
+    """A difference of two timings is noisy, so the harnesses take turns and the median round counts."""
+    costs: dict[tuple[str, int], list[Cost]] = defaultdict(list)
+    for count in _SIZES:
         data = inputs.crops(folder / f"crops{count}", count, given.seed)
-        with bench(folder / f"workspace{count}", {"crops": data}) as workspace:
-            url = f"{workspace.server.url}/v1"
-            workspace.set({"models.m0": {"backend": "openai", "tag": "m0", "base_url": url}})
-            costs["ocrlab"].append(timed(f"`dvc repro`, {count:,} crops", "dvc", "repro", cwd=workspace.root))
-            if count == sizes[0]:
-                answers = data.write_answers(folder / "answers.jsonl", given.seed)
-                timed(
-                    f"`ocrlab score`, {count:,} answers", "ocrlab", "score", data.labels, answers, cwd=folder
-                )
-            if given.evalscope:
-                script = Path(__file__).with_name("evalscope_run.py")
-                command = (given.evalscope, script, _as_chats(data), url, folder / f"evalscope{count}")
-                costs["evalscope"].append(timed(f"evalscope, {count:,} crops", *command, cwd=folder))
-                if count == sizes[0]:
-                    timed(f"evalscope, re-scoring {count:,} answers", *command, "rescore", cwd=folder)
+        for turn in range(_ROUNDS):
+            for what, cost in _one_round(folder / f"{count}-{turn}", data, given):
+                costs[what, count].append(cost)
+
+    heading(f"Beside evalscope, on one server's `/v1`: the median of {_ROUNDS} rounds")
+    middle = {key: sorted(runs, key=lambda cost: cost.cpu)[_ROUNDS // 2] for key, runs in costs.items()}
+    for (what, count), cost in sorted(middle.items()):
+        row(f"{what}, {count:,} crops", cost)
     print()
-    for name, both in costs.items():
-        if both:
-            milliseconds = (both[1].cpu - both[0].cpu) / (sizes[1] - sizes[0]) * 1000
-            print(f"Each further sample costs {name} {milliseconds:.2f} ms.")
+    few, many = _SIZES
+    for what in sorted(what for what, count in middle if count == many):
+        milliseconds = (middle[what, many].cpu - middle[what, few].cpu) / (many - few) * 1000
+        print(f"Each further sample costs {what} {milliseconds:.2f} ms.")
+
+
+def _one_round(folder: Path, data: inputs.DataSet, given: Namespace) -> Iterator[tuple[str, Cost]]:
+    rescore = len(data.images) == _SIZES[0]
+    with bench(folder / "workspace", {"crops": data}) as workspace:
+        url = f"{workspace.server.url}/v1"
+        workspace.set({"models.m0": {"backend": "openai", "tag": "m0", "base_url": url}})
+        yield "`dvc repro`", timed(None, "dvc", "repro", cwd=workspace.root)
+        if rescore:
+            answers = data.write_answers(folder / "answers.jsonl", given.seed)
+            yield "`ocrlab score`", timed(None, "ocrlab", "score", data.labels, answers, cwd=folder)
+        if given.evalscope:
+            script = Path(__file__).with_name("evalscope_run.py")
+            command = (given.evalscope, script, _as_chats(data), url, folder / "evalscope")
+            yield "evalscope", timed(None, *command, cwd=folder)
+            if rescore:
+                yield "evalscope, re-scoring", timed(None, *command, "rescore", cwd=folder)
 
 
 def _as_chats(data: inputs.DataSet) -> Path:

@@ -3,7 +3,7 @@
 import shutil
 import time
 from argparse import Namespace
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import cycle
 from pathlib import Path
@@ -37,7 +37,12 @@ def _use_images(data: inputs.DataSet, folder: Path) -> None:
 
 
 def _measure(root: Path, data: inputs.DataSet, noun: str, models: int) -> None:
-    with bench(root, {noun: data}, models) as workspace, chdir(root), redirect_stdout(StringIO()):
+    with (
+        bench(root, {noun: data}, models) as workspace,
+        chdir(root),
+        redirect_stdout(StringIO()),
+        redirect_stderr(StringIO()),
+    ):
         workspace.run_stages(until="evaluate")
     cost = timed(None, "ocrlab", "report", file := root / "report.html", cwd=root)
     cpu, wall, left_out = map(median, zip(*(_open(file) for _ in range(_OPENINGS)), strict=True))
