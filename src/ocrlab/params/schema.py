@@ -29,6 +29,8 @@ _NAMES = {
     "benchmark": (re.compile(r"\w+"), "letters, digits and _"),
     "model": (re.compile(r"\w[\w-]*"), "letters, digits, _ and -"),
 }
+# YAML reads a section with nothing under it as null.
+_MAY_BE_EMPTY = BeforeValidator(lambda given: given or {})
 
 
 def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
@@ -63,7 +65,7 @@ class Benchmark(Strict):
     fingerprint: str | None = None
     layout: Literal["line", "page"]
     prompt: str | None = None
-    options: Options = Options()
+    options: Annotated[Options, _MAY_BE_EMPTY] = Options()
     json_schema: dict[str, Any] | None = None
     min_side: NonNegativeInt = Field(default=32, le=4096)
     require_gpu: bool = False
@@ -72,7 +74,7 @@ class Benchmark(Strict):
     cdm: bool = True
     evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None
     evaluator_timeout: PositiveFloat = 600
-    guards: Annotated[GuardSettings, BeforeValidator(lambda given: given or {})] = GuardSettings()
+    guards: Annotated[GuardSettings, _MAY_BE_EMPTY] = GuardSettings()
     thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
 
     @model_validator(mode="after")
@@ -91,9 +93,9 @@ class Report(Strict):
 
 class Params(Strict):
     run: Run
-    ollama: OllamaSettings = OllamaSettings()
-    openai: OpenAISettings = OpenAISettings()
-    report: Report = Report()
+    ollama: Annotated[OllamaSettings, _MAY_BE_EMPTY] = OllamaSettings()
+    openai: Annotated[OpenAISettings, _MAY_BE_EMPTY] = OpenAISettings()
+    report: Annotated[Report, _MAY_BE_EMPTY] = Report()
     models: dict[str, AnyModel]
     benchmarks: dict[str, Benchmark]
 

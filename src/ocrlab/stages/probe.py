@@ -59,7 +59,7 @@ def run() -> None:
             # After `ocrlab retry`, this keeps dvc.lock and the run cache from skipping `infer`.
             plan["retry_round"] = retry_rounds.get(request.signature, 0)
             write_json(workspace.plan_file(name, model), plan)
-    write_json(workspace.PROBE / "report.json", {"code": code["report"]})
+    write_json(workspace.PROBE / "report.json", {"code": code["report"], **params.report.model_dump()})
     write_json(workspace.PROBE_LOCK, lock)
     _remove_delisted(params)
 
