@@ -2,8 +2,10 @@
 
 import os
 import pty
+import shutil
 import subprocess
 import sys
+from copy import copy as duplicate
 
 import pytest
 from click.testing import CliRunner
@@ -39,6 +41,31 @@ def stops(workspace):
 def passes(workspace):
     workspace.run_stages(until="infer")
     return len(workspace.server.take())
+
+
+def copy_of_workspace(workspace, folder):
+    copied = duplicate(workspace)
+    copied.root = shutil.copytree(workspace.root, folder)
+    return copied
+
+
+def test_status_shows_experiments_that_ran_in_a_copy(gated, tmp_path, monkeypatch):
+    copy = copy_of_workspace(gated, tmp_path / "copy")
+
+    def in_copy(name, penalty, step):
+        copy.set({"ollama.repeat_penalty": penalty})
+        with monkeypatch.context() as patch:
+            patch.chdir(copy.root)
+            patch.setenv("DVC_ROOT", str(gated.root))
+            patch.setenv("DVC_EXP_NAME", name)
+            step(copy)
+        return [" ".join(line.split()[2:]) for line in command("status").output.splitlines() if "vlm" in line]
+
+    assert in_copy("one", 1.1, stops) == ["20/20 smoke run done one"]
+    assert in_copy("two", 1.2, stops) == ["20/20 smoke run done one", "20/20 smoke run done two"]
+    copy.set({"run.approve_above": None})
+    assert in_copy("two", 1.2, passes) == ["20/20 smoke run done one", "30/30 done two"]
+    assert in_copy("one", 1.1, passes) == ["30/30 done one"]
 
 
 def test_one_approval_covers_all_models_and_the_smoke_answers_are_reused(gated, server):

@@ -1,12 +1,15 @@
 """How far a job is: a bar on this terminal, and a record for `ocrlab status` on another."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 
 from tqdm import tqdm
 
+from ocrlab import workspace
 from ocrlab.backends.base import Outage
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import Store
@@ -53,6 +56,9 @@ class Progress:
             "done": self._done,
             "total": self._total,
             "seconds_each": (self._recorded_at - self._started_at) / asked if asked else None,
+            # Queued, `--temp` and ablation runs leave no files in the workspace that they were copied from.
+            "copy_of": workspace.identity() if str(Path.cwd()) != workspace.identity() else None,
+            "experiment": os.environ.get("DVC_EXP_NAME"),
         }
         self._store.set_record("progress", self._job.request.signature, record)
 
@@ -61,7 +67,7 @@ class Progress:
 
 
 @contextmanager
-def track(job: Job, store: Store, pending: int) -> Iterator[Progress]:
+def track(job: Job, store: Store, pending: int, end: str) -> Iterator[Progress]:
     progress = Progress(job, store, pending)
     progress.record("running")
     try:
@@ -77,4 +83,4 @@ def track(job: Job, store: Store, pending: int) -> Iterator[Progress]:
             f"{job.title} stopped: {error}\n{progress.stored()}, and nothing was scored. "
             "Once that is mended, the same command goes on from there."
         ) from error
-    progress.record("done")
+    progress.record(end)

@@ -17,8 +17,11 @@ from ocrlab.inference.watches import IdentityWatch, StreakWatch
 from ocrlab.inference.worker import Outcome
 
 
-def complete(job: Job, store: Store) -> list[Answer]:
-    """Every sample's answer, in order. The model is not touched if all are stored."""
+def complete(job: Job, store: Store, end: str = "done") -> list[Answer]:
+    """Every sample's answer, in order. The model is not touched if all are stored.
+
+    `end` is the state that `ocrlab status` shows afterwards.
+    """
     if job.pending(store):
         with _alone(job, store):
             if isinstance(job.model, RecordedModel):
@@ -27,7 +30,7 @@ def complete(job: Job, store: Store) -> list[Answer]:
             elif pending := job.pending(store):
                 open_pool = ray_pool if on_nodes(job.model) else thread_pool
                 with (
-                    track(job, store, len(pending)) as progress,
+                    track(job, store, len(pending), end) as progress,
                     open_pool(job.order, job.concurrency) as pool,
                 ):
                     _ask(job, pending, pool, store, progress)

@@ -23,7 +23,7 @@ def run_smoke(job: Job, store: Store, new_requests: int) -> None:
     # Recorded first: the smoke run's own answers must not bring the job under the limit.
     reviews.open_review(store, "review", job.signature, job, facts, ready=False)
     few = job.only(stratified(job.samples, SAMPLES))
-    answers = complete(few, store)
+    answers = complete(few, store, end="smoke run done")
     prompt, left = job.request.settings.get("prompt"), len(job.pending(store))
     rows = []
     for sample, answer in zip(few.samples, answers, strict=True):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from filelock import Timeout
 
+from ocrlab import workspace
 from ocrlab.files import Row
 from ocrlab.inference import reviews
 from ocrlab.inference.job import Job
@@ -19,6 +20,7 @@ class Status:
     failed: int | None
     state: str
     seconds_each: float | None
+    experiment: str | None = None
 
     @property
     def seconds_left(self) -> float | None:
@@ -26,7 +28,7 @@ class Status:
 
 
 def statuses(jobs: list[Job], store: Store) -> list[Status]:
-    """Of these jobs, and of all others that are running on the store, such as queued experiments."""
+    """Of these jobs, of all others that are running on the store, and of this workspace's experiments."""
     progress = store.records("progress")
     for request, record in progress.items():
         if record["state"] == "running" and not _is_locked(store, request):
@@ -36,11 +38,20 @@ def statuses(jobs: list[Job], store: Store) -> list[Status]:
         _status(job, store, progress.get(job.request.signature), job.signature in waiting) for job in jobs
     ]
     listed = {(job.request.signature, job.benchmark) for job in jobs}
+    copied = {request: it for request, it in progress.items() if it.get("copy_of") == workspace.identity()}
+    # Finished experiments pile up, so only each model's latest on a benchmark is shown.
+    latest = {(it["benchmark"], it["model"]): request for request, it in copied.items()}.values()
+    shown = {*latest, *(request for request, it in copied.items() if it["state"] != "done")}
     return found + [
-        Status(it["benchmark"], it["model"], it["done"], it["total"], None, "running", it["seconds_each"])
+        _recorded(it)
         for request, it in progress.items()
-        if it["state"] == "running" and (request, it["benchmark"]) not in listed
+        if (it["state"] == "running" or request in shown) and (request, it["benchmark"]) not in listed
     ]
+
+
+def _recorded(progress: Row) -> Status:
+    facts = {key: progress[key] for key in ("benchmark", "model", "done", "total", "state", "seconds_each")}
+    return Status(**facts, failed=None, experiment=progress.get("experiment"))
 
 
 def _status(job: Job, store: Store, progress: Row | None, needs_approval: bool) -> Status:

@@ -24,10 +24,11 @@ def command() -> None:
             it.failed,
             it.state,
             duration(it.seconds_left) if it.seconds_left else "",
+            it.experiment,
         ]
         for it in found
     ]
-    headers = ["benchmark", "model", "answers", "failed", "state", "time left"]
+    headers = ["benchmark", "model", "answers", "failed", "state", "time left", "experiment"]
     click.echo(
         tabulate(rows, headers, disable_numparse=True) if rows else "No run is planned. Run `dvc repro`."
     )
