@@ -31,6 +31,13 @@ def test_a_mistake_is_named_with_the_nearest_right_word(workspace, change, messa
         load_params()
 
 
+def test_an_empty_section_means_its_defaults(workspace):
+    workspace.set(dict.fromkeys(["ollama", "openai", "report", "benchmarks.words.options"]))
+    params = load_params()
+    assert params.openai.over(params.benchmarks["words"].options) == {}
+    assert (params.ollama.endpoint, params.report.language) == ("generate", "en")
+
+
 def test_params_are_read_as_yaml_1_2(tmp_path):
     (tmp_path / "a.yaml").write_text("a: 1e-5\nb: no\n")
     assert read_yaml(tmp_path / "a.yaml") == {"a": 1e-5, "b": "no"}
