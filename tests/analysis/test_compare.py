@@ -108,6 +108,22 @@ def test_models_are_compared_by_name(workspace, server, tmp_path):
         assert ("牛肉麵" in markdown) == ("牛肉" in page.read_text(encoding="utf-8")) == (not summary_only)
 
 
+def test_more_than_two_models_get_a_row_for_each_pair(workspace, server):
+    server.answer = lambda label, body: label if body["model"] == "vlm" else label[:2]
+    workspace.set({"models.v1": {"backend": "openai", "tag": "vlm", "base_url": f"{server.url}/v1"}})
+    workspace.set({"run.models": ["vlm", "other", "v1"]})
+    workspace.run_stages(until="score")
+    text = call("compare").stdout
+    assert re.findall(r"(?m)^(\w+) +(\w+) +em +\S+ +\S+ +(\S+)", text) == [
+        ("vlm", "other", "-83.33"),
+        ("vlm", "v1", "+0.00"),
+        ("other", "v1", "+83.33"),
+    ]
+    assert "Warning, for vlm and v1; other and v1: The backends differ" in text and "example " not in text
+    assert call("compare", "--metric", "cer").stdout.count(" cer ") == 3
+    assert "example " in call("compare", "vlm", "other").stdout
+
+
 def test_revisions_are_read_from_dvcs_cache(workspace, server, tmp_path, monkeypatch):
     from dvc.repo import Repo
 

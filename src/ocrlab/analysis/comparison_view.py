@@ -1,6 +1,7 @@
 """Comparisons as a document, and as JSON."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -21,6 +22,7 @@ from ocrlab.analysis.document import (
 from ocrlab.analysis.paired import Difference
 
 DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
+_METRIC_HEADERS = ["metric", "A", "B", *DIFFERENCE_HEADERS]
 
 
 def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
@@ -29,6 +31,35 @@ def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
         yield from _conditions(comparison)
         if comparison.differences:
             yield from _statistics(comparison)
+    yield from _legend(comparisons)
+
+
+def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """For many pairs: a row for each, on its first metric."""
+    for benchmark in dict.fromkeys(one.benchmark for one in comparisons):
+        pairs = [one for one in comparisons if one.benchmark == benchmark]
+        yield Heading(benchmark)
+        rows = [[one.a, one.b, *_metric_cells(found)] for one in pairs for found in one.differences[:1]]
+        if rows:
+            yield Table(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
+        yield from _pooled_conditions(pairs)
+    yield from _legend(comparisons)
+    yield "Name two for their conditions, other metrics, slices and examples. --json has them for all pairs."
+
+
+def _pooled_conditions(pairs: Sequence[Comparison]) -> Iterator[str]:
+    names = dict.fromkeys(change.name for one in pairs for change in one.changes)
+    yield f"Conditions that differ: {', '.join(names) or 'none'}."
+    warned = defaultdict(list)
+    for one in pairs:
+        for warning in one.warnings:
+            warned[warning].append(f"{one.a} and {one.b}")
+    for warning, which in warned.items():
+        named = "; ".join(which) if len(which) <= 3 else counted(len(which), "pair")
+        yield f"Warning, for {named}: {warning}"
+
+
+def _legend(comparisons: Sequence[Comparison]) -> Iterator[str]:
     if tests := sum(len(comparison.differences) for comparison in comparisons):
         yield f"Differences are B − A, in points; verdicts are on B. p allows for {counted(tests, 'test')}."
 
@@ -42,6 +73,11 @@ def difference_cells(found: Difference) -> list[str]:
         f"{found.lost:,}",
         found.verdict,
     ]
+
+
+def _metric_cells(found: Difference) -> list[str]:
+    metric = found.metric
+    return [metric.name, score(metric, found.a), score(metric, found.b), *difference_cells(found)]
 
 
 def _conditions(comparison: Comparison) -> Iterator[Block]:
@@ -68,16 +104,7 @@ def _statistics(comparison: Comparison) -> Iterator[Block]:
         f"{counted(comparison.samples, 'sample')}, {comparison.identical:,} with identical answers."
         f" Signatures: {' and '.join(comparison.signatures)}."
     )
-    rows = [
-        [
-            found.metric.name,
-            score(found.metric, found.a),
-            score(found.metric, found.b),
-            *difference_cells(found),
-        ]
-        for found in comparison.differences
-    ]
-    yield Table(["metric", "A", "B", *DIFFERENCE_HEADERS], rows, "lrrrrrrr")
+    yield Table(_METRIC_HEADERS, [_metric_cells(found) for found in comparison.differences], "lrrrrrrr")
     metric = comparison.differences[0].metric
     if comparison.slices:
         rows = [

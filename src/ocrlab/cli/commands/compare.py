@@ -8,7 +8,7 @@ import click
 @click.command("compare")
 @click.argument("names", metavar="A B", nargs=-1)
 @click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
-@click.option("--metric", help="Choose slices and examples by this one. [default: the first]")
+@click.option("--metric", help="The one for slices, examples and the table of pairs. [default: the first]")
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
 @click.option(
@@ -24,10 +24,11 @@ def command(
     """Say what differs between two runs, and whether it is noise.
 
     A and B are each a model, a git revision, a DVC experiment, `workspace`, or REVISION:MODEL.
-    B defaults to the workspace. More names are compared pairwise; none means all listed models.
+    B defaults to the workspace. More names are compared pairwise, a row for each;
+    none means all listed models.
     """
     from ocrlab.analysis.comparison import compare
-    from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json
+    from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json, overview_blocks
     from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.analysis.listed import require_metric
     from ocrlab.analysis.pairing import pair_runs
@@ -36,16 +37,17 @@ def command(
     pairs = pair_runs(names, benchmarks)
     require_metric(metric, (run.result.task for run, _ in pairs))
     comparisons = compare(pairs, metric)
-    report = load_params().report
+    params = load_params()
+    report, sides = params.report, names or params.run.models
     if report.summary_only and form:  # these forms get passed on
         comparisons = [replace(comparison, examples=[]) for comparison in comparisons]
     if form == "json":
         found = {"comparisons": [comparison_json(comparison) for comparison in comparisons]}
         click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
     else:
-        click.echo((as_markdown if form == "markdown" else as_text)(comparison_blocks(comparisons)))
+        blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(comparisons)
+        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
     if html:
         from ocrlab.report.effects import write_effects_page
 
-        title = " · ".join(names or load_params().run.models)
-        write_effects_page(html, title, comparisons, report.language, report.summary_only)
+        write_effects_page(html, " · ".join(sides), comparisons, report.language, report.summary_only)
