@@ -80,7 +80,8 @@ class OpenAIModel(ServedModel):
         if dropped := [name for name in options if name not in names]:
             raise UserError(
                 f"{identity.server or 'this server'} would silently drop {', '.join(dropped)} "
-                "on its OpenAI API. Leave that empty in `openai` and in the benchmark's `options`."
+                "on its OpenAI API. Leave that empty in `openai` and in the benchmark's `options`.\n"
+                "If an ablation plan sets it, choose the other models with --model."
             )
         return {
             "endpoint": "chat/completions",
