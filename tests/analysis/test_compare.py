@@ -124,6 +124,18 @@ def test_more_than_two_models_get_a_row_for_each_pair(workspace, server):
     assert "example " in call("compare", "vlm", "other").stdout
 
 
+def test_a_stopped_run_is_not_compared_by_the_scores_of_the_one_before(workspace, server):
+    workspace.set({"run.models": ["vlm", "other"]})
+    workspace.run_stages(until="score")
+    workspace.set({"ollama.top_k": 3})
+    workspace.run_stages(until="smoke")
+    server.stop()
+    with pytest.raises(UserError, match=r"out of date: options\.top_k changed"):
+        call("compare")
+    workspace.set({"ollama.top_k": 64})
+    assert "6 with identical answers" in call("compare").stdout
+
+
 def test_revisions_are_read_from_dvcs_cache(workspace, server, tmp_path, monkeypatch):
     from dvc.repo import Repo
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ocrlab.analysis.tally import attributes_of
+from ocrlab.backends.base import Identity
 from ocrlab.data.fetch import fetch
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.errors import UserError
@@ -18,24 +19,42 @@ def refuse_stale(params: Params, results: Sequence[Result]) -> None:
     """For results of one benchmark. It writes none of the pipeline's files."""
     scored = params.listing(params.run.benchmarks, [result.model for result in results])
     identities = identify_models(scored, read_lock()["models"])
-    benchmark = results[0].benchmark
-    entry = params.benchmarks[benchmark]
+    entry = params.benchmarks[results[0].benchmark]
     is_current = _data_test(entry)
     for result in results:
-        then, whole = result.manifest["conditions"], result.manifest["data"]["whole_samples"]
-        now: dict[str, object] = {name: None for name in then if name.startswith("options.")}
-        now |= plan_request(params, benchmark, result.model, identities[result.model]).conditions
-        now |= entry.model_dump(include={"task", "min_side", "postprocess", "scorer", "evaluator"})
-        changed = [name for name in now if now[name] != then.get(name)]
+        changed = _changed_settings(params, result, identities[result.model])
+        if entry.evaluator != result.manifest["conditions"].get("evaluator"):
+            changed.append("evaluator")
         if not is_current(result):
             changed.append("the data")
-        if len(result.rows) != min(params.run.limit or whole, whole):
-            changed.append("run.limit")
-        if changed:
-            raise UserError(
-                f"{result.model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed."
-                " Run `dvc repro`."
-            )
+        _refuse(result, changed)
+
+
+def refuse_other_settings(params: Params, result: Result) -> None:
+    """Quick: it asks no server and reads no data. A run that stops leaves the one before's scores."""
+    recorded = read_lock()["models"].get(result.model, result.manifest)
+    _refuse(result, _changed_settings(params, result, Identity(**recorded["identity"])))
+
+
+def _changed_settings(params: Params, result: Result, identity: Identity) -> list[str]:
+    then, whole = result.manifest["conditions"], result.manifest["data"]["whole_samples"]
+    now: dict[str, object] = {name: None for name in then if name.startswith("options.")}
+    now |= plan_request(params, result.benchmark, result.model, identity).conditions
+    now |= params.benchmarks[result.benchmark].model_dump(
+        include={"task", "min_side", "postprocess", "scorer"}
+    )
+    changed = [name for name in now if now[name] != then.get(name)]
+    if len(result.rows) != min(params.run.limit or whole, whole):
+        changed.append("run.limit")
+    return changed
+
+
+def _refuse(result: Result, changed: list[str]) -> None:
+    if changed:
+        raise UserError(
+            f"{result.model}'s scores on {result.benchmark} are out of date: {', '.join(changed)} changed."
+            " Run `dvc repro`."
+        )
 
 
 def _data_test(entry: Benchmark) -> Callable[[Result], bool]:

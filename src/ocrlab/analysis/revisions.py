@@ -8,9 +8,10 @@ from typing import IO, Any
 from ruamel.yaml import YAML
 
 from ocrlab import workspace
+from ocrlab.analysis.freshness import refuse_other_settings
 from ocrlab.analysis.git import commit_of, experiment_ref, experiments, git
 from ocrlab.errors import UserError
-from ocrlab.params import load_params
+from ocrlab.params import Params, load_params
 from ocrlab.results import Result, load_result
 
 WORKSPACE = "workspace"
@@ -25,7 +26,7 @@ class Revision:
     def listed(self) -> dict[str, list[str]]:
         """Its `benchmarks` and `models`."""
         if not self._commit:
-            return load_params().run.model_dump(include={"benchmarks", "models"})
+            return self._params.run.model_dump(include={"benchmarks", "models"})
         # Not validated as a whole: an old revision's other keys are no concern here.
         if not (text := git("show", f"{self._commit}:./{workspace.PARAMS}", may_fail=True)):
             raise UserError(f"{self.name} has no {workspace.PARAMS}.")
@@ -39,7 +40,9 @@ class Revision:
 
     def _load(self, benchmark: str, model: str) -> Result:
         if not self._commit:
-            return load_result(benchmark, model)
+            result = load_result(benchmark, model)
+            refuse_other_settings(self._params, result)
+            return result
         try:
             return load_result(benchmark, model, open_file=self._open)
         except UserError as error:
@@ -48,6 +51,10 @@ class Revision:
                 " or the run was made elsewhere and is not in DVC's cache. Get it with"
                 " `dvc fetch --all-commits` or `dvc exp pull`; with no DVC remote, run it here and commit."
             ) from error
+
+    @cached_property
+    def _params(self) -> Params:
+        return load_params()
 
     @cached_property
     def _files(self) -> Any:
