@@ -63,7 +63,7 @@ stages:
   report:
     cmd: python -m ocrlab stage report
     deps: [data/probe/report.json, data/scores, data/official, data/guards]
-    params: [run.benchmarks, run.models, report]
+    params: [run.benchmarks, run.models]
     outs: [data/report]
     metrics:
       - metrics/metrics.json: {cache: false}

@@ -5,6 +5,8 @@ import json
 from support.commands import run
 from support.workspace import WORDS
 
+from ocrlab.params import read_yaml
+
 
 def penalised(label, body):
     return label[:-1] if body["options"].get("repeat_penalty", 1.0) > 1.5 else label
@@ -64,3 +66,12 @@ def test_a_second_clone_sees_the_experiment_and_can_diff_it(workspace, server, t
         diff = json.loads(run("dvc", "metrics", "diff", "--json", "main", revision, cwd=clone).stdout)
         assert diff["metrics/metrics.json"]["words.vlm.em"] == {"old": 0, "new": 1, "diff": 1}
     assert "data/words" not in workspace.git("ls-tree", "-r", "--name-only", "keep-gentle")
+
+
+def test_the_report_section_is_optional_and_reruns_only_the_report(workspace):
+    params = read_yaml(file := workspace.root / "params.yaml")
+    del params["report"]
+    file.write_text(json.dumps(params))
+    workspace.dvc("repro")
+    workspace.set({"report": {"language": "zh-TW"}})
+    assert workspace.stages_run_by("repro") == ["probe", "report"]
