@@ -96,3 +96,10 @@ def test_a_faulty_template_names_its_fault(text, message):
     Path("template.yaml").write_text(text, "utf-8")
     with pytest.raises(UserError, match=message):
         read_template(Path("template.yaml"))
+
+
+@pytest.mark.parametrize("name", ["Victoria Stone", "Ann Tomlin", "Ann Sato", "Émile Zola"])
+@pytest.mark.parametrize("between", ["\n", " ", ""])
+def test_a_latin_name_is_found_whole(name, between):
+    form = {"a": Slot(after=["From"]), "b": Slot(after=["To"])}
+    assert find_values(form, f"From: {name}{between}To: Bill Page") == {"a": [name], "b": ["Bill Page"]}

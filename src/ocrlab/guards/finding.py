@@ -7,7 +7,7 @@ from ocrlab.guards.template import Form, Slot
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
 from ocrlab.scoring.names.labels import letters_of
-from ocrlab.scoring.names.letters import Letters, without_markup
+from ocrlab.scoring.names.letters import Letters, is_alphabetic, without_markup
 from ocrlab.scoring.names.place import COLONS
 from ocrlab.scoring.names.restate import restate
 from ocrlab.scoring.postprocess import thinking as after_thinking
@@ -68,7 +68,7 @@ def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tupl
     limit = min(start + _LONGEST_VALUE, len(letters.text)) if stop is None else stop
     spaces: list[int] = []
     end = start
-    while end < limit and not letters.text.startswith(roles, end):
+    while end < limit and not _is_role(letters, end, roles):
         if end > start and letters.has_gap(end):
             gap = letters.gap(end)
             if stop is None and not COLONS.isdisjoint(gap):  # the last word was the next label
@@ -80,6 +80,19 @@ def _end(slot: Slot, letters: Letters, start: int, stop: int | None, roles: tupl
         end += 1
     # Spaces inside a Chinese name are an engine's habit; in a run too long for a name, one ends it.
     too_long = (
-        slot.kind == PERSON and end - start > _LONGEST_CHINESE_NAME and not letters.text[start].isascii()
+        slot.kind == PERSON and end - start > _LONGEST_CHINESE_NAME and not is_alphabetic(letters.text[start])
     )
     return spaces[0] if too_long and spaces and spaces[0] - start > 1 else end
+
+
+def _is_role(letters: Letters, start: int, roles: tuple[str, ...]) -> bool:
+    """The role word "To" is in neither Victoria nor Tom."""
+    return any(
+        not is_alphabetic(role) or (letters.has_gap(start + len(role)) and _begins_word(letters, start))
+        for role in roles
+        if letters.text.startswith(role, start)
+    )
+
+
+def _begins_word(letters: Letters, start: int) -> bool:
+    return letters.has_gap(start) or letters.written(start, start + 1).isupper()

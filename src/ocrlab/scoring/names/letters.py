@@ -1,5 +1,6 @@
 """A text as its letters alone, so that layout, markup, width and script do not disturb an alignment."""
 
+import html
 import re
 import sys
 from bisect import bisect_left, bisect_right
@@ -16,10 +17,12 @@ _MARKUP = re.compile(
     r"|<\|/?[a-z_]+\|>|<loc_\d+>"  # models' own tokens
     r"|\\[a-z]+(?=\{)|\\n(?![a-z])"  # a TeX command; a line break left escaped
 )
+_ESCAPED_MARK = re.compile(r"&(?:amp|lt|gt|quot|apos|#0?3[49]|#x2[27]);")
 _LIST_NUMBER = re.compile(r"\n\d{1,2}[.)] (?!\d+[.,])")
-_EMPHASIS = re.compile(r"[*`\\]|__|~~")
+_EMPHASIS = re.compile(r"[*`\\\u200b\ufeff]|__|~~")
 # These count as letters, or 1,200 would be found in 1,200,000 and in -1,200.
-_IN_NUMBER = re.compile(r"[-.,/](?=\d)(?:(?<=\d.)|(?<=-)(?<!-.))")
+_IN_NUMBER = re.compile(r"[-−.,/](?:(?=\d)(?<=\d.)|(?<=[-−])(?<!-.)[$¥￥€£]?(?=\d))")
+_ALPHABETIC = re.compile(r"[\0-\u052f\u1e00-\u1fff]*")  # Latin, Greek and Cyrillic
 _UNREAD, NUMBER_MARK = "\ufffd", "\ue000"
 
 
@@ -45,7 +48,12 @@ def _blanked(markup: re.Match[str]) -> str:
 
 
 def without_markup(text: str) -> str:
-    return _EMPHASIS.sub("", _MARKUP.sub("", text))
+    return _ESCAPED_MARK.sub(lambda mark: html.unescape(mark[0]), _EMPHASIS.sub("", _MARKUP.sub("", text)))
+
+
+def is_alphabetic(letters: str) -> bool:
+    """Whether the script puts spaces between words."""
+    return bool(_ALPHABETIC.fullmatch(letters))
 
 
 class Letters:
@@ -54,9 +62,9 @@ class Letters:
     def __init__(self, raw: str) -> None:
         self.raw = raw
         marked = UNREADABLE.sub(lambda mark: _UNREAD.ljust(len(mark[0])), raw)
-        for pattern in (_MARKUP, _LIST_NUMBER):
+        for pattern in (_MARKUP, _ESCAPED_MARK, _LIST_NUMBER):
             marked = pattern.sub(_blanked, marked)
-        self._lines = _folded(_IN_NUMBER.sub(NUMBER_MARK, marked))
+        self._lines = _folded(_IN_NUMBER.sub(lambda marks: NUMBER_MARK * len(marks[0]), marked))
         self._spaced = self._lines.replace("\n", " ")
         self.text = self._spaced.replace(" ", "")
 
