@@ -246,3 +246,50 @@ def test_values_that_are_not_chinese_names(value, written, error):
 
 def test_an_answer_that_loops_is_still_read():
     assert read(CONTRACT, "甲方：王建華\n" * 6000, a="王建國") == [("王建華", "unrelated")]
+
+
+INVOICE = "Invoice\nBill To: José García\nShip To: Sean O'Brien\nWitness: Ann Lee\nTotal: $50.00"
+WITNESSED = "合約\n乙方：方芳\n見證人：李明"
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "old", "new", "found"),
+    [
+        (WITNESSED, "方芳", "方芳\n見證人", "方芳鑫\n證明人", "方芳鑫"),
+        (WITNESSED, "方芳", "見證人", "證明人", "方芳"),
+        (CONTRACT, "王建國", "甲方：王建國", "<lessor>鄭王建國</lessor>", "鄭王建國"),
+        (CONTRACT, "王建國", "甲方：王建國", "<p>甲万王建國</p>", "王建國"),
+        (INVOICE, "José García", "García", "García López", "José García López"),
+        (INVOICE, "Ann Lee", "Lee", "Lee-Smith", "Ann Lee-Smith"),
+        (INVOICE, "Ann Lee", "Lee", "Lee García", "Ann Lee García"),
+        (INVOICE, "Ann Lee", "Lee\n", "Lee-", "Ann Lee"),
+        (INVOICE, "Ann Lee", "Witness", "Witnessed by", "Ann Lee"),
+        (INVOICE, "$50.00", "$", "-$", "-$50.00"),
+        (INVOICE, "50.00", "$", "−", "−50.00"),
+        ("Total: -$50.00", "-$50.00", "50", "60", "-$60.00"),
+    ],
+)
+def test_the_edges_of_a_value(label, value, old, new, found):
+    ((text, error),) = read(label, label.replace(old, new), a=value)
+    assert (text, error is None) == (found, found == value)
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [("Smith & Sons", "Smith &amp; Sons"), ("Sean O'Brien", "Sean O&#39;Brien"), ("王建國", "王建\u200b國")],
+)
+def test_escaped_and_invisible_marks_are_markup(value, written):
+    assert read(f"Payee: {value}", f"<td>Payee</td><td>{written}</td>", a=value)[0][1] is None
+
+
+def test_a_repeated_name_on_a_line_of_its_own_may_move():
+    lines = ["Paid to John Smith in full.", "Kind regards,", "John Smith", "Accounts Department"]
+    label = "\n".join(lines)
+    fields = [{"name": "signer", "kind": "person", "value": "John Smith", "start": label.rindex("John")}]
+    assert errors(label, fields, "\n".join(reversed(lines))) == {}
+    assert errors(label, fields, "\n".join([lines[3], lines[1], lines[0]])) == {"signer": ""}
+
+
+def test_a_like_name_in_running_text_does_not_displace_an_intact_one():
+    label = "Between us (Landlord) and John Smith (Tenant).\nLandlord: John Smithson\nTenant: John Smith"
+    assert read(label, label.replace("\n", " "), a="John Smithson") == [("John Smithson", None)]

@@ -1,22 +1,24 @@
 """Moves the edges of a found name to where a reader would put them."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from ocrlab.scoring.names.letters import is_alphabetic
 from ocrlab.scoring.names.pair import Pair, Span
 from ocrlab.scoring.names.place import COLONS, Place
 
 _PARTING = re.compile(r"[(（\[【,，、;；|]")
+_BEFORE_VALUE, _AFTER_VALUE = COLONS | set("|>"), frozenset("\n|<")
+_MOST_STRAYS = 2  # more letters than this may be a label, or a line that was joined on
 _MISREAD = 0.6  # the similarity from which a word is taken for one of the reference
 
 
 def whole_name(pair: Pair, place: Place, span: Span) -> Span:
-    span = _without_aside(pair, place, span)
-    return _with_all_words(pair, place, span) if place.value.isascii() else span
+    span = _with_strays(pair, place, _without_aside(pair, place, span))
+    return _with_all_words(pair, place, span) if is_alphabetic(place.value) else span
 
 
 def _without_aside(pair: Pair, place: Place, span: Span) -> Span:
@@ -34,12 +36,39 @@ def _without_aside(pair: Pair, place: Place, span: Span) -> Span:
     return span if answer.text[slice(*best)] == place.value else best
 
 
-def _with_all_words(pair: Pair, place: Place, span: Span) -> Span:
-    """A space does not end a Latin name: Mary Ann Jones is neither Mary Ann nor Ann Jones."""
-    answer, (start, end) = pair.answer, span
-    expected = list(_words_beside(pair, place))
+def _with_strays(pair: Pair, place: Place, span: Span) -> Span:
+    """The search may take a letter that was added to a name for part of a rewritten label beside it."""
+    answer, reference, (start, end) = pair.answer, pair.reference, span
 
-    def belongs(first: int, last: int) -> bool:
+    def are_strays(first: int, last: int, edge: int, beside: str) -> bool:
+        return (
+            last - first <= _MOST_STRAYS
+            and set(answer.text[first:last]).isdisjoint(beside[:_MOST_STRAYS])
+            and not pair.is_edge(edge, *span, place)
+        )
+
+    if not answer.has_gap(start) and reference.has_gap(place.start):
+        first = answer.previous_gap(start)
+        if _BEFORE_VALUE.intersection(answer.gap(first)) and are_strays(
+            first, start, start, place.before.text
+        ):
+            start = first
+    if not answer.has_gap(end) and not place.after.own:
+        last = answer.next_gap(end)
+        if _AFTER_VALUE.intersection(answer.gap(last)) and are_strays(end, last, end, place.after.text):
+            end = last
+    return start, end
+
+
+def _with_all_words(pair: Pair, place: Place, span: Span) -> Span:
+    """A space or hyphen does not end a name: Mary Ann Jones is neither Mary Ann nor Ann Jones."""
+    answer, reference, (start, end) = pair.answer, pair.reference, span
+    # What may touch the name without being part of it: its neighbour, or the near end of any moved line.
+    lines = set(reference.line_starts)
+    before = [reference.text[reference.previous_gap(at) : at] for at in lines - {place.end} | {place.start}]
+    after = [reference.text[at : reference.next_gap(at)] for at in lines - {place.start} | {place.end}]
+
+    def belongs(first: int, last: int, expected: list[str]) -> bool:
         return (
             answer.written(first, last)[:1].isupper()
             and COLONS.isdisjoint(answer.gap(last))
@@ -51,25 +80,15 @@ def _with_all_words(pair: Pair, place: Place, span: Span) -> Span:
             )
         )
 
-    sequel = pair.reference.text[place.end : place.end + 3]
+    sequel = reference.text[place.end : place.end + 3]
     if (
         not answer.has_gap(end)
         and answer.written(end, end + 1).islower()
         and answer.text[end : end + 3] != sequel
     ):
         end = answer.next_gap(end)
-    while answer.gap(end) == " " and belongs(end, answer.next_gap(end)):
+    while answer.gap(end) in (" ", "-") and belongs(end, answer.next_gap(end), after):
         end = answer.next_gap(end)
-    while answer.gap(start) == " " and belongs(answer.previous_gap(start), start):
+    while answer.gap(start) == " " and belongs(answer.previous_gap(start), start, before):
         start = answer.previous_gap(start)
     return start, end
-
-
-def _words_beside(pair: Pair, place: Place) -> Iterator[str]:
-    """What may touch the name without being part of it: its neighbours, and the ends of any moved line."""
-    reference = pair.reference
-    for edge in {place.start, place.end, *reference.line_starts}:
-        if edge != place.start:
-            yield reference.text[edge : reference.next_gap(edge)]
-        if edge != place.end:
-            yield reference.text[reference.previous_gap(edge) : edge]

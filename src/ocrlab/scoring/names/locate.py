@@ -76,12 +76,17 @@ def _written(pair: Pair, field: Field, place: Place, span: Span | None) -> str:
     if found == field.value:
         return found
     # A value may begin or end with marks, as ¥1,200 and 5% do.
-    marks = _OUTER_MARKS.match(field.value)
-    assert marks
-    lead, tail = (len("".join(group.split())) for group in marks.groups())
+    lead, tail = _outer_marks(field.value)
     before, after = ("".join(without_markup(pair.answer.gap(edge)).split()) for edge in span)
-    lead -= found.startswith("-")
+    lead -= _outer_marks(found)[0] if found.startswith(("-", "−")) else 0
     return (before[-lead:] if lead > 0 else "") + found + after[:tail]
+
+
+def _outer_marks(text: str) -> tuple[int, int]:
+    """How many marks it begins with, and ends with."""
+    marks = _OUTER_MARKS.match("".join(text.split()))
+    assert marks
+    return len(marks[1]), len(marks[2])
 
 
 def _options(pair: Pair, place: Place, places: list[Place]) -> list[tuple[float, Span]]:
@@ -125,6 +130,8 @@ def _belongs_elsewhere(pair: Pair, place: Place, span: Span, fit: float) -> bool
     if pair.is_under_another_label(place, start):
         return True
     found = answer.text[start:end]
+    if place.alone and found == place.value and _is_spare_line(pair, span):
+        return False
     around = (answer.text[max(start - 2, 0) : end], answer.text[start : end + 2], found)
     rivals = {
         at + shift
@@ -139,6 +146,14 @@ def _belongs_elsewhere(pair: Pair, place: Place, span: Span, fit: float) -> bool
         if fit_of(pair, rival, start, end, *supports) > fit:
             return True
     return False
+
+
+def _is_spare_line(pair: Pair, span: Span) -> bool:
+    """Whether it is a whole line, and the answer has its text often enough for all the reference's places."""
+    answer, start = pair.answer, span[0]
+    found = answer.text[slice(*span)]
+    is_line = span == (answer.line_start(start), answer.line_end(start))
+    return is_line and answer.text.count(found) >= pair.reference.text.count(found)
 
 
 def _overlap(first: Span, second: Span) -> bool:

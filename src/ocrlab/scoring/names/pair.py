@@ -6,7 +6,7 @@ from itertools import islice
 
 from rapidfuzz.distance import Levenshtein
 
-from ocrlab.scoring.names.letters import Letters, without_markup
+from ocrlab.scoring.names.letters import Letters, is_alphabetic, without_markup
 from ocrlab.scoring.names.place import COLONS, Place
 
 Span = tuple[int, int]  # of the answer's letters
@@ -51,6 +51,8 @@ class Pair:
         ours = reference.written(place.start, place.end) + reference.gap(place.end)
         if COLONS.isdisjoint(ours) and not COLONS.isdisjoint(answer.written(start, end) + answer.gap(end)):
             return False  # a label
+        if reference.has_gap(place.start) and self._is_word_ending(start, end):
+            return False  # of a longer label: the "ed" of "Witnessed by:"
         size = len(place.value)
         if len(found) < size and place.value in answer.text[max(end - size, 0) : start + size]:
             return False  # a piece of the intact value
@@ -93,6 +95,10 @@ class Pair:
             or not set(after).isdisjoint(place.after.text[:2])
             or answer.text[end : end + 3] in self._line_openings
         )
+
+    def _is_word_ending(self, start: int, end: int) -> bool:
+        joint = self.answer.written(start - 1, end) if start else ""
+        return joint.isalpha() and joint[1:].islower() and is_alphabetic(joint)
 
     def _is_spaced(self, start: int, end: int, place: Place) -> bool:
         return " " in self.answer.written(start, end) and " " not in self.reference.written(

@@ -28,7 +28,9 @@ def beyond_doubt(pair: Pair, place: Place) -> Span | None:
         if answer.has_gap(start) != opens:
             continue
         if labelled and not place.after.own and answer.text.startswith(place.value, start):
-            end = start + size if "\n" in answer.gap(start + size) else -1  # intact, and the line ends
+            end = start + size
+            if "\n" not in answer.gap(end):  # intact, but more may belong to it
+                return None
         elif len(sequel) == _VOUCHING:  # whatever stands before the sequel, if it is about as long
             end = answer.text.find(sequel, start + max(size - 1, 1), start + size + 1 + _VOUCHING)
         else:
