@@ -21,7 +21,7 @@ _ESCAPED_MARK = re.compile(r"&(?:amp|lt|gt|quot|apos|#0?3[49]|#x2[27]);")
 _LIST_NUMBER = re.compile(r"\n\d{1,2}[.)] (?!\d+[.,])")
 _EMPHASIS = re.compile(r"[*`\\\u200b\ufeff]|__|~~")
 # These count as letters, or 1,200 would be found in 1,200,000 and in -1,200.
-_IN_NUMBER = re.compile(r"[-−.,/](?:(?=\d)(?<=\d.)|(?<=[-−])(?<!-.)[$¥￥€£]?(?=\d))")
+_IN_NUMBER = re.compile(r"[-−.,/](?=\d)(?:(?<=\d.)|(?<=[-−])(?<!-.))")
 _ALPHABETIC = re.compile(r"[\0-\u052f\u1e00-\u1fff]*")  # Latin, Greek and Cyrillic
 _UNREAD, NUMBER_MARK = "\ufffd", "\ue000"
 
@@ -64,7 +64,7 @@ class Letters:
         marked = UNREADABLE.sub(lambda mark: _UNREAD.ljust(len(mark[0])), raw)
         for pattern in (_MARKUP, _ESCAPED_MARK, _LIST_NUMBER):
             marked = pattern.sub(_blanked, marked)
-        self._lines = _folded(_IN_NUMBER.sub(lambda marks: NUMBER_MARK * len(marks[0]), marked))
+        self._lines = _folded(_IN_NUMBER.sub(NUMBER_MARK, marked))
         self._spaced = self._lines.replace("\n", " ")
         self.text = self._spaced.replace(" ", "")
 

@@ -20,6 +20,7 @@ from ocrlab.scoring.names.search import fit_of, fits
 from ocrlab.scoring.names.settled import beyond_doubt
 
 _OUTER_MARKS = re.compile(r"\A([\W_]*).*?([\W_]*)\Z", re.DOTALL)
+_MINUS_CURRENCY = re.compile(r"(?<!-)[-−][$¥￥€£]\Z")
 
 
 def locate(reference: str, fields: Sequence[Field], answer: str) -> list[str]:
@@ -73,20 +74,18 @@ def _written(pair: Pair, field: Field, place: Place, span: Span | None) -> str:
     if field.kind == PERSON:
         span = whole_name(pair, place, span)
     found = pair.answer.written(*span)
+    sign = _MINUS_CURRENCY.search(pair.answer.gap(span[0]))
+    if sign and not _MINUS_CURRENCY.search(pair.reference.gap(place.start)):
+        return sign[0] + found
     if found == field.value:
         return found
     # A value may begin or end with marks, as ¥1,200 and 5% do.
-    lead, tail = _outer_marks(field.value)
-    before, after = ("".join(without_markup(pair.answer.gap(edge)).split()) for edge in span)
-    lead -= _outer_marks(found)[0] if found.startswith(("-", "−")) else 0
-    return (before[-lead:] if lead > 0 else "") + found + after[:tail]
-
-
-def _outer_marks(text: str) -> tuple[int, int]:
-    """How many marks it begins with, and ends with."""
-    marks = _OUTER_MARKS.match("".join(text.split()))
+    marks = _OUTER_MARKS.match(field.value)
     assert marks
-    return len(marks[1]), len(marks[2])
+    lead, tail = (len("".join(group.split())) for group in marks.groups())
+    before, after = ("".join(without_markup(pair.answer.gap(edge)).split()) for edge in span)
+    lead -= found.startswith(("-", "−"))
+    return (before[-lead:] if lead > 0 else "") + found + after[:tail]
 
 
 def _options(pair: Pair, place: Place, places: list[Place]) -> list[tuple[float, Span]]:
