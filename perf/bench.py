@@ -1,11 +1,13 @@
 """A workspace whose models are served by the tests' scripted server, in this process."""
 
 import os
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
+from threading import Semaphore
 
 from inputs import DataSet
 from support.server import ScriptedServer
@@ -42,6 +44,24 @@ def bench(folder: Path, sets: dict[str, DataSet], models: int = 1) -> Iterator[W
         workspace.set(changes | listed | {"run.approve_above": None})
         workspace.commit()
         yield workspace
+
+
+def slowed(slots: int, seconds: float, spans: list[tuple[float, float]]) -> Callable[..., str]:
+    """A server's `answer` that holds a slot for so long. Each hold's start and end go into `spans`."""
+    free = Semaphore(slots)
+
+    def answer(sample: tuple[DataSet, str], body: dict) -> str:
+        with free:
+            start = time.perf_counter()
+            time.sleep(seconds)
+            spans.append((start, time.perf_counter()))
+        return _answer(sample, body)
+
+    return answer
+
+
+def elapsed(spans: list[tuple[float, float]]) -> float:
+    return max(end for _, end in spans) - min(start for start, _ in spans)
 
 
 def _answer(sample: tuple[DataSet, str], body: dict) -> str:

@@ -1,13 +1,11 @@
 """What is timed. Each case prints one table."""
 
 import sys
-import time
 from argparse import Namespace
 from pathlib import Path
-from threading import Semaphore
 
 import inputs
-from bench import bench
+from bench import bench, elapsed, slowed
 from measure import heading, row, timed
 
 
@@ -120,20 +118,11 @@ def slots(folder: Path, given: Namespace) -> None:
     with bench(
         folder / "workspace", {"crops": inputs.crops(folder / "crops", 1600, given.seed)}
     ) as workspace:
-        free, quick_answer, spans = Semaphore(count), workspace.server.answer, []
-
-        def slow_answer(sample: object, body: dict) -> str:
-            with free:
-                start = time.perf_counter()
-                time.sleep(seconds)
-                spans.append((start, time.perf_counter()))
-            return quick_answer(sample, body)
-
-        workspace.server.answer = slow_answer
+        spans = []
+        workspace.server.answer = slowed(count, seconds, spans)
         workspace.set({"run.concurrency": count})
         timed("`dvc repro`, 1,600 crops", "dvc", "repro", cwd=workspace.root)
-    elapsed = max(end for _, end in spans) - min(start for start, _ in spans)
-    busy = sum(end - start for start, end in spans) / (count * elapsed)
+    busy = sum(end - start for start, end in spans) / (count * elapsed(spans))
     print(f"\nFrom the first request to the last, the slots were {busy:.1%} busy.")
 
 

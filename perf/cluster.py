@@ -2,16 +2,14 @@
 
 import json
 import os
-import time
 from argparse import Namespace
 from contextlib import ExitStack, chdir
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Lock
 from unittest.mock import patch
 
 import inputs
-from bench import bench
+from bench import bench, elapsed, slowed
 from measure import heading, timed
 from support.server import ScriptedServer
 from support.workspace import Workspace
@@ -38,7 +36,7 @@ def ray_nodes(folder: Path, given: Namespace) -> None:
             with patch.dict(os.environ, cluster.environment, OCRLAB_STORE=f"{count}.sqlite"):
                 stage = ("ocrlab", "stage", "infer", "crops", "m0")
                 timed(f"the driver's `infer`, {_CROPS} crops, nodes: {count}", *stage, cwd=workspace.root)
-            rates.append(len(spans) / (max(end for _, end in spans) - min(start for start, _ in spans)))
+            rates.append(len(spans) / elapsed(spans))
             rows = (workspace.root / "data/raw/crops/m0.jsonl").read_bytes().splitlines()[1:]
             answers.append([json.loads(row)["text"] for row in rows])
     assert answers[0] == answers[1]
@@ -49,14 +47,7 @@ def ray_nodes(folder: Path, given: Namespace) -> None:
 
 
 def _slow_server(workspace: Workspace, spans: list[tuple[float, float]]) -> ScriptedServer:
-    server, slot = ScriptedServer(), Lock()
-
-    def answer(sample: object, body: dict) -> str:
-        with slot:
-            start = time.perf_counter()
-            time.sleep(_SECONDS)
-            spans.append((start, time.perf_counter()))
-        return workspace.server.answer(sample, body)
-
-    server.labels, server.digests, server.answer = workspace.server.labels, workspace.server.digests, answer
+    server = ScriptedServer()
+    server.labels, server.digests = workspace.server.labels, workspace.server.digests
+    server.answer = slowed(1, _SECONDS, spans)
     return server

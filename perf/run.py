@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 REPO = Path(__file__).resolve().parents[1]
-# Each case is a function of that name, in this module.
+# Each case's function, and the module that holds it.
 CASES = {
     "demo": "cases",
     "harnesses": "harnesses",
