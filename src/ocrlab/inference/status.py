@@ -38,7 +38,7 @@ def statuses(jobs: list[Job], store: Store) -> list[Status]:
         _status(job, store, progress.get(job.request.signature), job.signature in waiting) for job in jobs
     ]
     listed = {(job.request.signature, job.benchmark) for job in jobs}
-    copied = {request: it for request, it in progress.items() if it.get("copy_of") == workspace.identity()}
+    copied = {request: it for request, it in progress.items() if it["copy_of"] == workspace.identity()}
     # Finished experiments pile up, so only each model's latest on a benchmark is shown.
     latest = {(it["benchmark"], it["model"]): request for request, it in copied.items()}.values()
     shown = {*latest, *(request for request, it in copied.items() if it["state"] != "done")}
@@ -50,8 +50,8 @@ def statuses(jobs: list[Job], store: Store) -> list[Status]:
 
 
 def _recorded(progress: Row) -> Status:
-    facts = {key: progress[key] for key in ("benchmark", "model", "done", "total", "state", "seconds_each")}
-    return Status(**facts, failed=None, experiment=progress.get("experiment"))
+    keys = ("benchmark", "model", "done", "total", "state", "seconds_each", "experiment")
+    return Status(**{key: progress[key] for key in keys}, failed=None)
 
 
 def _status(job: Job, store: Store, progress: Row | None, needs_approval: bool) -> Status:
