@@ -11,6 +11,7 @@ ROWS = [
     "__main__",
     "cli",
     "stages scaffold",
+    "pipeline",
     "report",
     "analysis",
     "evaluator guards",

@@ -1,5 +1,6 @@
 """A run's raw answers as a DVC output. The first line is the manifest; then a line per sample."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -15,6 +16,7 @@ from ocrlab.inference.store import Answer, Store
 RETRIED = "ocrlab retry"  # why an attempt was withdrawn
 # Stands for all unexported jobs among the store's retry rounds. A stage that runs them depends on its round.
 UNEXPORTED = "unexported"
+_MANIFEST_START = re.compile(rb'\{"benchmark": "[^"]+", "model": "[^"]+", "conditions": ')
 
 
 def write_export(path: Path, manifest: Row, rows: Iterable[Answer], store: Store) -> None:
@@ -41,7 +43,13 @@ def reply_flags(answer: Answer) -> list[str]:
 
 
 def exports() -> list[Path]:
-    return sorted(workspace.RAW.glob("*/*.jsonl"))
+    """Lists the workspace's exports. A user's own JSON Lines file may lie among them."""
+    return sorted(filter(_is_export, workspace.RAW.glob("*/*.jsonl")))
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_MANIFEST_START.match(file.readline(4096)))
 
 
 def import_exports(store: Store) -> None:

@@ -1,8 +1,6 @@
 """Writes what DVC cannot see by itself as small files that the other stages depend on."""
 
-import shutil
 import sys
-from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
@@ -17,6 +15,7 @@ from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params, load_params
+from ocrlab.pipeline.outputs import refuse_foreign_files, remove_delisted
 from ocrlab.probe_lock import read_lock
 from ocrlab.tasks import ScoreSettings, get_task
 
@@ -32,6 +31,7 @@ _OPTIONAL_KEYS = {
 
 def run() -> None:
     params = load_params()
+    refuse_foreign_files(params)
     lock = read_lock()
     with open_store() as store:
         import_exports(store)
@@ -61,7 +61,7 @@ def run() -> None:
             write_json(workspace.plan_file(name, model), plan)
     write_json(workspace.PROBE / "report.json", {"code": code["report"], **params.report.model_dump()})
     write_json(workspace.PROBE_LOCK, lock)
-    _remove_delisted(params)
+    remove_delisted(params)
 
 
 def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> str:
@@ -80,17 +80,3 @@ def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> s
     else:
         raise UserError(f"params.yaml: benchmarks.{benchmark}.source: there is nothing at {source.path}")
     return str(recorded[benchmark]["content"])
-
-
-def _remove_delisted(params: Params) -> None:
-    """Leftovers would change the hash of the folders that later stages depend on. DVC's cache keeps them."""
-    for folder in (workspace.SAMPLES, workspace.RAW, workspace.SCORES, workspace.OFFICIAL, workspace.GUARDS):
-        _keep_only(folder, params.run.benchmarks)
-    for benchmark in params.run.benchmarks:
-        _keep_only(workspace.RAW / benchmark, params.run.models)
-
-
-def _keep_only(folder: Path, names: list[str]) -> None:
-    for entry in folder.glob("*"):
-        if entry.stem not in names:
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
