@@ -9,7 +9,7 @@ import inputs
 from bench import bench
 from measure import Cost, heading, row, timed
 
-from ocrlab.files import write_jsonl
+from ocrlab._util.files import write_jsonl
 
 _SIZES, _ROUNDS = (1000, 10_000), 3
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from ocrlab.files import read_json, read_jsonl, write_json, write_jsonl
+from ocrlab._util.files import read_json, read_jsonl, write_json, write_jsonl
 
 DEMO = Path(__file__).parents[1] / "data/demo"
 _DOCUMENT_LENGTH = 1600

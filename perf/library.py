@@ -28,7 +28,7 @@ def timed(what: str) -> Iterator[None]:
 for make, count in ((inputs.crops, 3706 * scale), (inputs.documents, 500 * scale)):
     data = make(Path(make.__name__), count, seed)
     task, samples = get_task(data.task), read_labels(data.labels)
-    answers = [data.answer(sample.image, Random(sample.image)) for sample in samples]
+    answers = [data.answer(sample.id, Random(sample.id)) for sample in samples]
     with timed(f"scoring {count:,} {make.__name__}"):
         task.summarise(task.score(samples, answers, ScoreSettings()))
     with timed("– `jiwer.cer` alone, on the same"):

@@ -10,20 +10,20 @@ PACKAGE = Path(ocrlab.__file__).parent
 ROWS = [
     "__main__",
     "cli",
-    "stages scaffold",
-    "pipeline",
+    "stages api",
     "report",
     "analysis",
+    "pipeline",
     "evaluator guards",
-    "inference results grading",
+    "inference",
     "params",
     "backends",
     "data",
     "tasks",
-    "scoring",
-    "cluster",
-    "code_hash probe_lock sample strict",
-    "atomic errors files hashing spreadsheet web workspace",
+    "records",
+    "scoring notices",
+    "_util",
+    "errors workspace",
     "__init__ __version__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
@@ -50,5 +50,5 @@ def test_each_package_imports_only_from_those_below_it():
 
 def test_scoring_knows_nothing_of_dvc_http_or_the_workspace():
     names = {name for file in (PACKAGE / "scoring").rglob("*.py") for name in imported(file)}
-    foreign = ("dvc", "httpx", "ocrlab.web", "ocrlab.workspace")
+    foreign = ("dvc", "httpx", "ocrlab._util.http", "ocrlab.workspace")
     assert names and not [name for name in names if name.startswith(foreign)]

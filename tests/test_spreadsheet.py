@@ -1,6 +1,6 @@
 import csv
 
-from ocrlab.spreadsheet import write_csv
+from ocrlab._util.files import write_csv
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):

@@ -5,10 +5,10 @@ from importlib import import_module
 
 from click.testing import CliRunner
 
-from ocrlab.grading import predict_all, score_all, summarise
-from ocrlab.results import Result, with_conditions
-from ocrlab.sample import Sample
+from ocrlab.pipeline.results import Result, with_conditions
+from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks.grading import predict_all, score_all, summarise
 
 
 def text_result(model, labels, answers, attributes=None, **conditions):

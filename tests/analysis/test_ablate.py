@@ -12,10 +12,10 @@ import pytest
 from analysis.made import call, call_json
 from support.needs import REPO
 
-from ocrlab.analysis.ablation.scratch import Scratch
 from ocrlab.errors import UserError
 from ocrlab.inference.worker import warm_up_image
 from ocrlab.params import load_params, read_yaml
+from ocrlab.pipeline.scratch import Scratch
 
 STUDY = REPO / "experiments/study.yaml"
 SWEEP = "sweep: {options.repeat_penalty: [null, 1.6]}"

@@ -6,7 +6,7 @@ from analysis.made import call, right_on
 
 from ocrlab.analysis.acceptance import judge, overall, read_thresholds
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
 
 

@@ -9,8 +9,8 @@ from ocrlab.analysis.comparison import Run, compare
 from ocrlab.analysis.comparison_view import comparison_blocks
 from ocrlab.analysis.document import as_markdown, as_text
 from ocrlab.errors import UserError
+from ocrlab.pipeline.results import Official
 from ocrlab.report.leaderboard import leaderboards
-from ocrlab.results import Official
 
 
 def compared(a, b):

@@ -11,7 +11,7 @@ from ocrlab.backends.base import Outage
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 from ocrlab.workspace import plan_file
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from support.commands import run
 from support.needs import SHARED, needs_program, needs_shared
 
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 
 pytestmark = [pytest.mark.service, needs_shared, needs_program("ollama")]
 

@@ -17,7 +17,7 @@ from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 
 
 def first_request(server, **more):

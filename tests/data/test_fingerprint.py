@@ -4,7 +4,7 @@ from support.needs import REPO, SHARED, needs_shared
 
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.params import read_yaml
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 
 @needs_shared

@@ -11,8 +11,8 @@ import pytest
 from support.commands import refusal, run
 from support.file_servers import HubServer
 
+from ocrlab._util.files import read_json
 from ocrlab.data.dataset import read_dataset, read_images
-from ocrlab.files import read_json
 
 DATASET = Path("data/datasets/words.parquet")
 
@@ -38,7 +38,7 @@ def fetched():
     stages("probe", "fetch")
     samples, origin = read_dataset(DATASET)
     return (
-        [(s.image, s.text, s.attributes) for s in samples],
+        [(s.id, s.text, s.attributes) for s in samples],
         [data for _, data in read_images(DATASET)],
         origin,
     )

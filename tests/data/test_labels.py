@@ -10,7 +10,7 @@ import pytest
 from ocrlab.data.formats import json_files
 from ocrlab.data.labels import MAX_LABEL_LENGTH, read_labels
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 CLEAN = [("img/a.jpg", "台 北"), ("b.jpg", "007")]
 
@@ -22,7 +22,7 @@ def save(name, content, encoding="utf-8"):
 
 
 def pairs(path, *arguments, **options):
-    return [(sample.image, sample.text) for sample in read_labels(Path(path), *arguments, **options)]
+    return [(sample.id, sample.text) for sample in read_labels(Path(path), *arguments, **options)]
 
 
 def refusal(path, *arguments):

@@ -9,13 +9,13 @@ from support.file_servers import HubServer
 from support.needs import REPO, SHARED, needs_font, needs_shared
 from support.pages import DEMO_LABELS, page_record, use_demo_pages
 
+from ocrlab._util.files import read_json, write_json
 from ocrlab.data.dataset import read_images
 from ocrlab.data.labels import read_labels
 from ocrlab.data.omnidocbench import is_omnidocbench, page_sample, prediction_names
 from ocrlab.data.synth.fonts import find_faces
 from ocrlab.data.synth.pages import write_pages
 from ocrlab.errors import UserError
-from ocrlab.files import read_json, write_json
 from ocrlab.params import read_yaml
 
 SOURCE = "benchmarks.omnidocbench.source"
@@ -30,7 +30,7 @@ def test_a_page_becomes_a_sample():
     }
     page["layout_dets"][0]["line_with_spans"] = [{"text": "Some"}]
     sample = page_sample(page)
-    assert (sample.image, sample.text) == ("第1頁.pdf_0.jpg", "Some words.")
+    assert (sample.id, sample.text) == ("第1頁.pdf_0.jpg", "Some words.")
     assert sample.attributes == {"language": "english", "special_issue.watermark": "yes"}
     assert sample.annotation["page"]["layout_dets"] == page_record("")["layout_dets"]
     assert is_omnidocbench(page) and not is_omnidocbench({"image": "a.jpg", "text": "a"})

@@ -7,7 +7,7 @@ from support.needs import REPO
 
 from ocrlab.data.predictions import Matched, read_predictions
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 
 def save(files):

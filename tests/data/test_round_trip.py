@@ -14,9 +14,9 @@ import pytest
 from ocrlab.data.labels import read_labels
 from ocrlab.data.predictions import read_predictions
 from ocrlab.data.subset import stratified
-from ocrlab.grading import predict_all, score_all, summarise
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks.grading import predict_all, score_all, summarise
 
 PIECES = [*"臺台北𠮷é0,;\"' \\[]{}=<\t\n\x00\u2028\x85", "NA", "null", "007", "1.50", "1E3", "image", "text"]
 
@@ -90,7 +90,7 @@ def test_what_is_written_is_read_back(write):
         ]
         path = Path(write(rng, rows))
         samples = read_labels(path)
-        assert [{"image": s.image, "text": s.text, **s.attributes} for s in samples] == rows, seed
+        assert [{"image": s.id, "text": s.text, **s.attributes} for s in samples] == rows, seed
         assert read_predictions(path, samples).answers == [row["text"] for row in rows], seed
 
 
@@ -146,9 +146,9 @@ def test_a_larger_limit_contains_the_smaller_and_keeps_the_strata_in_proportion(
     before = set()
     for limit in (1, 10, 37, 100, 200):
         chosen = stratified(samples, limit)
-        names = {sample.image for sample in chosen}
+        names = {sample.id for sample in chosen}
         assert len(names) == limit and names >= before
-        assert names == {sample.image for sample in stratified(rng.sample(samples, 200), limit)}
+        assert names == {sample.id for sample in stratified(rng.sample(samples, 200), limit)}
         for kind in set(kinds):
             count = sum(sample.attributes["kind"] == kind for sample in chosen)
             assert abs(count - kinds.count(kind) * limit / 200) < 1.5

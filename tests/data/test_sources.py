@@ -14,8 +14,8 @@ from ocrlab.data.dataset import read_dataset, read_images, write_dataset
 from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.sample import PackedPage, Sample
-from ocrlab.scaffold import make_workspace
+from ocrlab.pipeline.scaffold import make_workspace
+from ocrlab.records import PackedPage, Sample
 
 
 def write_set(name, label, image):
@@ -54,7 +54,7 @@ def test_an_edited_label_or_image_changes_the_stamp(name):
     stamps = []
     for label, image in [("甲", b"one"), ("乙乙", b"one"), ("乙乙", b"other"), ("甲", b"one")]:
         fetched = fetch(source := write_set(name, label, image))
-        assert [(s.image, s.text) for s in fetched.samples] == [("a.png", label)]
+        assert [(s.id, s.text) for s in fetched.samples] == [("a.png", label)]
         assert list(fetched.images()) == [image]
         stamps.append(stamp(source))
         assert stamp(source) == stamps[-1]
@@ -88,7 +88,7 @@ def test_a_workspace_made_among_the_samples_is_no_part_of_them():
         Path(f"{name}.txt").write_text("x")
     before = stamp(source := Source(path="scans"))
     make_workspace(Path("scans"))
-    assert [sample.image for sample in fetch(source).samples] == ["data/scans/b.png", "license.png"]
+    assert [sample.id for sample in fetch(source).samples] == ["data/scans/b.png", "license.png"]
     assert stamp(source) == before
 
 

@@ -11,7 +11,7 @@ from ocrlab.evaluator.batches import evaluate_pages
 from ocrlab.evaluator.page import FIGURES, NoResultError, Page, StalledError
 from ocrlab.evaluator.run import KNOWN_PAGE, Evaluator
 from ocrlab.params import load_params
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 from ocrlab.scoring.pages.page import score_page
 
 IMAGE = "sha256:" + "1" * 64

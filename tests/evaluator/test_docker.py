@@ -19,7 +19,7 @@ from ocrlab.errors import UserError
 from ocrlab.evaluator.batches import evaluate_pages
 from ocrlab.evaluator.page import NoResultError
 from ocrlab.evaluator.run import Evaluator
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 
 pytestmark = [
     pytest.mark.service,

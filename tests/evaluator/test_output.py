@@ -6,12 +6,12 @@ from statistics import fmean
 import pytest
 from support.needs import SHARED, needs_shared
 
+from ocrlab._util.files import read_json, write_json
 from ocrlab.data.omnidocbench import page_sample
 from ocrlab.evaluator import batches
 from ocrlab.evaluator.output import read_output
 from ocrlab.evaluator.page import NoResultError, Page
 from ocrlab.evaluator.run import Evaluator
-from ocrlab.files import read_json, write_json
 from ocrlab.scoring.metric import mean
 from ocrlab.tasks.pages import OVERALL
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 from support.jobs import OLLAMA, labels, make_job, openai, texts
 
-from ocrlab import cluster
+from ocrlab._util import cluster
+from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.backends import BACKENDS
 from ocrlab.errors import UserError
 from ocrlab.inference import hosts
 from ocrlab.inference.runner import complete
-from ocrlab.scoring.pages.parallel import map_batches, map_pages
 
 
 @pytest.fixture

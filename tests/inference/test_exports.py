@@ -11,12 +11,12 @@ from support.jobs import in_turn, labels, make_job, only, texts
 from support.server import Response, Said
 from support.workspace import WORDS
 
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.export import UNEXPORTED, read_export, retry_round, write_export
 from ocrlab.inference.retry import complete_unexported
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 from ocrlab.workspace import raw_file
 
 REFUSED = Response(400, {"error": "refused"})

@@ -16,8 +16,9 @@ from support.needs import needs
 from support.pages import DEMO_LABELS, page_record
 from support.server import ScriptedServer
 
+from ocrlab._util.cluster import VARIABLE, software
+from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.backends.base import Outage
-from ocrlab.cluster import VARIABLE, software
 from ocrlab.data.labels import read_labels
 from ocrlab.errors import UserError
 from ocrlab.inference import hosts
@@ -26,7 +27,6 @@ from ocrlab.inference.runner import complete
 from ocrlab.scoring.pages import batch
 from ocrlab.scoring.pages.batch import score_pages
 from ocrlab.scoring.pages.cdm import tex_version
-from ocrlab.scoring.pages.parallel import map_batches, map_pages
 from ocrlab.workspace import raw_file
 
 pytestmark = [

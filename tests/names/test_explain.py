@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.explain import explain
 from ocrlab.scoring.explain.shape import TABLE, look_alike
 from ocrlab.scoring.explain.sound import readings

@@ -7,7 +7,7 @@ from support.commands import ocrlab
 
 from ocrlab.data.synth.documents import word_documents
 from ocrlab.params import read_yaml
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
 
 TASK = get_task("names")

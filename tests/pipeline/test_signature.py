@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ocrlab.results import load_result
+from ocrlab.pipeline.results import load_result
 from ocrlab.stages import score
 from ocrlab.tasks import get_task
 

@@ -13,10 +13,10 @@ from support.commands import refusal
 
 from ocrlab.cli import ocrlab
 from ocrlab.params import load_params
+from ocrlab.pipeline.results import Official, load_results
 from ocrlab.report.browser import pictures, samples
 from ocrlab.report.index import INDEX, write_report
 from ocrlab.report.views import VIEWS
-from ocrlab.results import Official, load_results
 from ocrlab.scoring.metric import mean
 from ocrlab.stages import report
 from ocrlab.tasks import Task

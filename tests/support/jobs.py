@@ -1,12 +1,12 @@
 """Jobs for tests of the runner and the backends, with no workspace around them."""
 
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends import BACKENDS
 from ocrlab.backends.base import Question
 from ocrlab.backends.options import Options
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.job import Job
 from ocrlab.inference.request import Request
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 OLLAMA = {"backend": "ollama", "tag": "vlm"}
 
@@ -19,8 +19,8 @@ def make_job(server, count=8, entry=OLLAMA, benchmark="words", question=None, **
     """Samples labelled "0", "1" and so on. Only the scripted server could take their bytes for images."""
     model = BACKENDS[entry["backend"]].model_validate(entry)
     samples = [Sample(f"secret-name-{number}.png", str(number)) for number in range(count)]
-    images = {sample.image: f"{benchmark} {sample.text}".encode() for sample in samples}
-    server.labels |= {images[sample.image]: sample.text for sample in samples}
+    images = {sample.id: f"{benchmark} {sample.text}".encode() for sample in samples}
+    server.labels |= {images[sample.id]: sample.text for sample in samples}
     asked = {"layout": "line", "prompt": "Read.", "options": Options(num_predict=80)} | (question or {})
     identity = model.identify()
     return Job(

@@ -22,7 +22,7 @@ def use_demo_pages(workspace, **keys):
 
     (folder := workspace.root / "answers").mkdir()
     for sample in read_labels(DEMO_LABELS):
-        (folder / sample.image).with_suffix(".md").write_text(sample.text, encoding="utf-8")
+        (folder / sample.id).with_suffix(".md").write_text(sample.text, encoding="utf-8")
     changes = {f"benchmarks.demo_pages.{key}": value for key, value in keys.items()}
     workspace.set(changes | {"models.vendor": {"backend": "files", "path": "answers"}})
     workspace.set({"run.benchmarks": ["demo_pages"], "run.models": ["vendor"]})

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from support.commands import run
 
 from ocrlab.params import read_yaml
-from ocrlab.scaffold import make_workspace
+from ocrlab.pipeline.scaffold import make_workspace
 
 WORDS = ["牛肉麵", "藥局", "中山北路", "停車場", "168巷", "臺灣大道"]
 

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from ocrlab.analysis.acceptance import Judgement, Threshold, judge, overall, read_thresholds
 from ocrlab.analysis.document import Block, Heading, Table, counted, score, span
-from ocrlab.analysis.freshness import refuse_stale
-from ocrlab.analysis.listed import chosen
 from ocrlab.errors import UserError
-from ocrlab.params import Params
-from ocrlab.results import Result, load_result
+from ocrlab.params import Params, chosen
+from ocrlab.pipeline.freshness import refuse_stale
+from ocrlab.pipeline.results import Result, load_result
 from ocrlab.tasks import get_task
 
 

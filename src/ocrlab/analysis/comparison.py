@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrlab._util.files import Row
 from ocrlab.analysis.conditions import (
     Change,
     changed_conditions,
@@ -19,8 +20,7 @@ from ocrlab.analysis.conditions import (
 from ocrlab.analysis.paired import Difference, difference, holm, sample_moves
 from ocrlab.analysis.slices import slice_places
 from ocrlab.analysis.tally import Places, Tally, groups_of
-from ocrlab.files import Row
-from ocrlab.results import Result
+from ocrlab.pipeline.results import Result
 
 _SHOWN_SLICES = 5
 _SHOWN_EXAMPLES = 3  # each way

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ocrlab.results import Result
+from ocrlab.pipeline.results import Result
 
 MODEL_CONDITIONS = {"backend", "digest"}
 _AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}

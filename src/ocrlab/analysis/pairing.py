@@ -5,10 +5,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ocrlab.analysis.comparison import Run
-from ocrlab.analysis.git import experiments, git
-from ocrlab.analysis.revisions import WORKSPACE, Revision, find_revision
 from ocrlab.errors import UserError, unknown
 from ocrlab.params import load_params
+from ocrlab.pipeline.git import experiments, git
+from ocrlab.pipeline.revisions import WORKSPACE, Revision, find_revision
 
 
 class _Named(NamedTuple):

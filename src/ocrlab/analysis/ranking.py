@@ -8,7 +8,7 @@ from ocrlab.analysis.intervals import ALPHA, Interval, interval_of
 from ocrlab.analysis.paired import difference, holm
 from ocrlab.analysis.tally import Tally, groups_of
 from ocrlab.errors import UserError
-from ocrlab.results import Result
+from ocrlab.pipeline.results import Result
 from ocrlab.scoring.metric import Metric
 
 

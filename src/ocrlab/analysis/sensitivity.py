@@ -10,8 +10,8 @@ from ocrlab.analysis.document import Block, Heading, Table, score
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.data.selection import read_selection
 from ocrlab.errors import UserError, unknown
-from ocrlab.results import Result
-from ocrlab.sample import Sample
+from ocrlab.pipeline.results import Result
+from ocrlab.records import Sample
 from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.postprocess import PROFILES, postprocess
 from ocrlab.scoring.scorers import SCORERS

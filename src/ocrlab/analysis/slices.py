@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 
-from ocrlab.analysis.tally import attributes_of
+from ocrlab.records import attributes_of
 from ocrlab.scoring.metric import Rows
 
 LABEL_LENGTH = "label length"

@@ -1,12 +1,12 @@
 """A metric's per-sample counts as arrays, and their seeded bootstrap."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrlab.records import attributes_of
 from ocrlab.scoring.metric import Metric, Rows
 
 Floats = NDArray[np.float64]
@@ -16,12 +16,6 @@ RESAMPLES = 2000
 SEED = 20260731
 # More groups than this are pooled at random. The pools are as independent as the groups, and cost no more.
 _MOST_DRAWN = 4096
-
-
-def attributes_of(rows: Rows) -> list[dict[str, str]]:
-    cells = [row.get("attributes") or "{}" for row in rows]
-    parsed = {cell: json.loads(cell) for cell in set(cells)}
-    return [parsed[cell] for cell in cells]
 
 
 def groups_of(rows: Rows) -> Places:

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 
 import httpx
 
+from ocrlab._util.http import is_loopback, new_transport
 from ocrlab.backends.base import Busy, Failure, Outage, Reply
-from ocrlab.web import is_loopback, new_transport
 
 T = TypeVar("T")
 

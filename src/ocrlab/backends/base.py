@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ocrlab._util.validation import Strict
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
-from ocrlab.strict import Strict
+from ocrlab.records import Sample
 
 Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 

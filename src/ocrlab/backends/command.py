@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from pydantic import Field
 
 from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import (
     Failure,
     Identity,
@@ -22,8 +24,6 @@ from ocrlab.backends.base import (
     Settings,
     image_format,
 )
-from ocrlab.data.stamp import stamp_files
-from ocrlab.hashing import hash_json
 
 _IMAGE = "{image}"
 _VERSION_SECONDS = 60

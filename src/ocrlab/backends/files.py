@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Identity, Outage, Question, RecordedModel, Reply, Settings
-from ocrlab.data.stamp import stamp_files
-from ocrlab.hashing import hash_json
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 
 class FilesModel(RecordedModel):

@@ -64,7 +64,7 @@ class OpenAIModel(ServedModel):
 
     @property
     def on_each_node(self) -> bool:
-        from ocrlab.web import is_loopback
+        from ocrlab._util.http import is_loopback
 
         return is_loopback(urlsplit(self.base_url).hostname or "")
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.api import Api, NotFound
 from ocrlab.backends.base import Identity, Outage, Placement
 from ocrlab.backends.ollama_server import OllamaServer
 from ocrlab.errors import unknown
-from ocrlab.hashing import hash_json
 
 _OWNERS = {"llamacpp": "llama-server", "vllm": "vllm"}
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from ocrlab.strict import Strict
+from ocrlab._util.validation import Strict
 
 
 class Options(Strict):

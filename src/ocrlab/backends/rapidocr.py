@@ -9,8 +9,8 @@ from pathlib import Path
 from threading import Lock
 from typing import ClassVar
 
+from ocrlab._util.cache import stamp_files
 from ocrlab.backends.base import Failure, Identity, LiveModel, Loaded, Question, Reply, Settings
-from ocrlab.data.stamp import stamp_files
 
 # By default detection enlarges the shorter side to 736 px, which costs several times as much.
 _DETECTION_MIN_SIDE = 32

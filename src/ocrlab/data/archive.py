@@ -14,7 +14,7 @@ from typing import IO
 from filelock import FileLock
 
 from ocrlab import workspace
-from ocrlab.data.stamp import stamp_files
+from ocrlab._util.cache import stamp_files
 from ocrlab.errors import UserError
 
 MAX_UNPACKED_BYTES = 100 * 2**30

@@ -6,9 +6,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
+from ocrlab._util.files import Row, read_table
 from ocrlab.data.packed import read_packed, write_packed
-from ocrlab.files import Row, read_table
-from ocrlab.sample import COLUMNS, Sample
+from ocrlab.records import COLUMNS, Sample
 
 
 def write_dataset(path: Path, samples: Sequence[Sample], images: Iterable[bytes], origin: Row) -> None:

@@ -7,10 +7,10 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from ocrlab import workspace
+from ocrlab._util.hashing import hash_json
+from ocrlab._util.http import new_client
 from ocrlab.data.archive import MAX_UNPACKED_BYTES
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_json
-from ocrlab.web import new_client
 
 _TIMEOUT = 60
 

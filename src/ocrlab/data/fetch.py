@@ -9,7 +9,10 @@ from itertools import chain
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.code_hash import code_hash
+from ocrlab._util.cache import stamp_files
+from ocrlab._util.code_hash import code_hash
+from ocrlab._util.files import read_json, write_json
+from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
 from ocrlab.data.formats.base import is_archive
 from ocrlab.data.formats.folder import sample_files
@@ -17,11 +20,8 @@ from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_reading, read_labels
 from ocrlab.data.places import ImageFinder, find_labels, local_path
 from ocrlab.data.source import Source
-from ocrlab.data.stamp import stamp_files
 from ocrlab.errors import UserError
-from ocrlab.files import read_json, write_json
-from ocrlab.hashing import hash_file, hash_json
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -77,12 +77,12 @@ def _from_files(source: Source, labels: list[Path], origin: dict[str, str]) -> F
     missing: list[str] = []
 
     def check(sample: Sample) -> str | None:
-        if finder.escapes(sample.image):
-            return f"{sample.image} lies outside the data set's folder"
-        if not (file := finder.find(sample.image, "page" in sample.annotation)):
+        if finder.escapes(sample.id):
+            return f"{sample.id} lies outside the data set's folder"
+        if not (file := finder.find(sample.id, "page" in sample.annotation)):
             hint = "" if files or missing else ". If paths start elsewhere, set --images or source.images"
-            missing.append(sample.image)
-            return f"no image at {finder.folder / sample.image}{hint}"
+            missing.append(sample.id)
+            return f"no image at {finder.folder / sample.id}{hint}"
         files.append(file)
         return None
 
@@ -134,12 +134,12 @@ def _image_names(source: Source, labels: list[Path], content: str) -> list[tuple
         samples = [] if _has_images(source, labels) else _read(source, labels)
     except UserError:  # `fetch` reports it, together with the missing images
         return []
-    names = [(sample.image, "page" in sample.annotation) for sample in samples]
+    names = [(sample.id, "page" in sample.annotation) for sample in samples]
     write_json(remembered, names)
     return names
 
 
 def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:
-    if not (match := pattern.match(sample.image.rpartition("/")[2])):
+    if not (match := pattern.match(sample.id.rpartition("/")[2])):
         return sample
     return replace(sample, attributes=match.groupdict("") | sample.attributes)

@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ocrlab import workspace
-from ocrlab.atomic import replacing
+from ocrlab._util.files import replacing
+from ocrlab._util.hashing import hash_json
 from ocrlab.data.archive import unpack
 from ocrlab.data.formats.folder import list_files
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, unknown
-from ocrlab.hashing import hash_json
 
 _TIMEOUT = 10
 _TABLES = (".csv", ".tsv", ".jsonl", ".json")

@@ -22,7 +22,7 @@ from ocrlab.data.formats.folder import label_files, read_folder
 from ocrlab.data.formats.parquet import has_images
 from ocrlab.data.records import named, not_text, refuse_problems
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.surrogates import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
@@ -127,11 +127,11 @@ def _as_json(value: object) -> str:
 
 def _stray_rows(samples: Sequence[Sample], places: Sequence[str]) -> list[str]:
     """Among file names, a title, a total or a header in other words would pass for a sample."""
-    strays = [index for index, sample in enumerate(samples) if not is_file_name(sample.image)]
+    strays = [index for index, sample in enumerate(samples) if not is_file_name(sample.id)]
     if len(strays) > len(samples) / 2 or not places[:1] or not places[0].startswith("line"):
         return []
     return [
-        f"{places[index]}: {quoted(samples[index].image)} is no file name. "
+        f"{places[index]}: {quoted(samples[index].id)} is no file name. "
         "Remove a title or a total; a header must name the columns image and text"
         for index in strays
     ]

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from ocrlab.data.formats.folder import stem, text_files
 from ocrlab.data.omnidocbench import prediction_names
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 _Chosen = tuple[list[str | None], int]  # each sample's prediction, and how many are left over
 
 
 def match_rows(samples: Sequence[Sample], names: Collection[str], problems: list[str]) -> _Chosen:
     keyed = defaultdict(list)
-    bare_labels = all(stem(sample.image) == sample.image for sample in samples)
+    bare_labels = all(stem(sample.id) == sample.id for sample in samples)
     for name in names:
         keyed[stem(name) if bare_labels else name].append(name)
     chosen = _match(samples, keyed, problems)
@@ -25,9 +25,9 @@ def match_files(samples: Sequence[Sample], names: Collection[str], problems: lis
     for sample in samples:
         if "page" in sample.annotation:
             # The official evaluator takes the first of these that exists.
-            official = [name for name in prediction_names(sample.image) if name in names]
+            official = [name for name in prediction_names(sample.id) if name in names]
             if official:
-                keyed[sample.image] = official[:1]
+                keyed[sample.id] = official[:1]
     chosen = _match(samples, keyed, problems)
     return chosen, len(every_text.difference(chosen))
 
@@ -36,7 +36,7 @@ def _match(
     samples: Sequence[Sample], keyed: Mapping[str, list[str]], problems: list[str]
 ) -> list[str | None]:
     def look_up(find: Callable[[str], list[str] | None]) -> list[list[str]]:
-        return [find(sample.image) or find(stem(sample.image)) or [] for sample in samples]
+        return [find(sample.id) or find(stem(sample.id)) or [] for sample in samples]
 
     found = look_up(keyed.get)
     # Only when nothing matches as written: else a surplus `old/1.jpg` would answer for a missing `1.jpg`.
@@ -53,9 +53,9 @@ def _match(
     owners: dict[str, str] = {}
     for sample, names in zip(samples, found, strict=True):
         if len(names) > 1:
-            problems.append(f"both {names[0]} and {names[1]} fit {sample.image}. Keep one")
-        elif names and (owner := owners.setdefault(names[0], sample.image)) != sample.image:
-            problems.append(f"{names[0]} fits both {owner} and {sample.image}. Use the labels' whole names")
+            problems.append(f"both {names[0]} and {names[1]} fit {sample.id}. Keep one")
+        elif names and (owner := owners.setdefault(names[0], sample.id)) != sample.id:
+            problems.append(f"{names[0]} fits both {owner} and {sample.id}. Use the labels' whole names")
     return [names[0] if names else None for names in found]
 
 

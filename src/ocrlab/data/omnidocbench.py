@@ -3,7 +3,7 @@
 from typing import Any
 
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 # Never scored, and most of the file's size.
 _SPAN_LEVEL = ("line_with_spans", "merge_list")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ocrlab.files import Row
+from ocrlab._util.files import Row
 
 _GROUP_BYTES = 16 * 2**20
 

@@ -10,7 +10,7 @@ from ocrlab.data.formats.base import is_archive
 from ocrlab.data.formats.folder import label_files
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 
 def local_path(source: Source) -> Path:
@@ -50,7 +50,7 @@ class ImageFinder:
 
     def relative_path(self, sample: Sample) -> str:
         """Where a hub set keeps the image."""
-        return f"images/{sample.image}" if "page" in sample.annotation else sample.image
+        return f"images/{sample.id}" if "page" in sample.annotation else sample.id
 
     def escapes(self, name: str) -> bool:
         return self.confined and (os.path.isabs(name) or name.startswith("../") or name[1:2] == ":")  # noqa: PTH117

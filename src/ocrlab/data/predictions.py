@@ -11,7 +11,7 @@ from ocrlab.data.formats.folder import list_files, read_text
 from ocrlab.data.matching import match_files, match_rows
 from ocrlab.data.records import named, not_text, refuse_problems
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def read_predictions(path: Path, samples: Sequence[Sample], encoding: str | None
     refuse_problems(path, reading)
     if not any(chosen):
         found = f"its first is for {quoted(first)}" if (first := next(iter(given), None)) else "it is empty"
-        raise UserError(f"{path}: no prediction matches a label, such as {quoted(samples[0].image)}; {found}")
+        raise UserError(f"{path}: no prediction matches a label, such as {quoted(samples[0].id)}; {found}")
     return Matched(answers, surplus)
 
 

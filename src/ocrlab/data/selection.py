@@ -6,15 +6,15 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ocrlab._util.files import Row
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.data.dataset import read_dataset, read_images
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.data.images import prepare
 from ocrlab.data.packed import read_packed, write_packed
 from ocrlab.data.subset import stratified
 from ocrlab.errors import UserError, refuse
-from ocrlab.files import Row
-from ocrlab.hashing import hash_bytes
-from ocrlab.sample import COLUMNS, Sample
+from ocrlab.records import COLUMNS, Sample
 
 _COLUMNS = (*COLUMNS, "sent")
 
@@ -29,7 +29,7 @@ class Selection:
 def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
     everything, origin = read_dataset(dataset)
     samples = stratified(everything, limit)
-    chosen = {sample.image for sample in samples}
+    chosen = {sample.id for sample in samples}
     original, sent, problems = {}, {}, []
     images = tqdm(read_images(dataset), "fingerprint", len(everything), unit="image", disable=None, delay=1)
     for name, data in images:
@@ -57,7 +57,7 @@ def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
 
 def sent_images(dataset: Path, selection: Selection, wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
     """The wanted samples' names, and the bytes that models are sent."""
-    sent = {it.image: hashed for it, hashed in zip(selection.samples, selection.sent_hashes, strict=True)}
+    sent = {it.id: hashed for it, hashed in zip(selection.samples, selection.sent_hashes, strict=True)}
     for name, data in read_images(dataset, wanted):
         # Most go as they are, and the hash tells that sooner than opening them.
         yield name, data if hash_bytes(data) == sent[name] else prepare(data, selection.about["min_side"])

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from ocrlab.strict import Strict
+from ocrlab._util.validation import Strict
 
 
 class Columns(Strict):

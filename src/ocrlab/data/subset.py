@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ocrlab.hashing import hash_bytes
-from ocrlab.sample import Sample
+from ocrlab._util.hashing import hash_bytes
+from ocrlab.records import Sample
 
 _MAX_VALUES = 12
 
@@ -19,7 +19,7 @@ def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
     key = _stratum_key(samples)
     strata = defaultdict(list)
     for sample in samples:
-        strata[sample.attributes.get(key)].append((hash_bytes(sample.image.encode()), sample.image))
+        strata[sample.attributes.get(key)].append((hash_bytes(sample.id.encode()), sample.id))
     # Spreading each shuffled stratum evenly over one line makes every prefix of the line proportional.
     line = sorted(
         ((rank + 0.5) / len(members), member)
@@ -27,7 +27,7 @@ def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
         for rank, member in enumerate(sorted(members))
     )
     chosen = {image for _, (_, image) in line[:count]}
-    return [sample for sample in samples if sample.image in chosen]
+    return [sample for sample in samples if sample.id in chosen]
 
 
 def _stratum_key(samples: Sequence[Sample]) -> str:

@@ -7,12 +7,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ocrlab import workspace
-from ocrlab.atomic import replacing
+from ocrlab._util.files import Row, read_json, replacing, write_json
+from ocrlab._util.hashing import hash_json
 from ocrlab.errors import UserError
 from ocrlab.evaluator.page import NoResultError, Page, StalledError
 from ocrlab.evaluator.run import Evaluator
-from ocrlab.files import Row, read_json, write_json
-from ocrlab.hashing import hash_json
 from ocrlab.scoring.flags import loops
 
 BATCH_SIZE = 50

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from ocrlab import workspace
+from ocrlab._util.files import Row, read_table
 from ocrlab.data.selection import read_selection
 from ocrlab.evaluator.batches import evaluate_pages
 from ocrlab.evaluator.page import FIGURES, Page
 from ocrlab.evaluator.run import Evaluator
-from ocrlab.files import Row, read_table
-from ocrlab.results import scoring_hash, with_conditions
+from ocrlab.pipeline.results import scoring_hash, with_conditions
 from ocrlab.tasks.pages import OVERALL, TASK
 
 _MEANINGS = {

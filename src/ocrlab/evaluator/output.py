@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ocrlab._util.files import Row, read_json
 from ocrlab.evaluator.page import FIGURES, NoResultError, Page
-from ocrlab.files import Row, read_json
 from ocrlab.scoring.metric import mean
 from ocrlab.scoring.pages.truth import read_truth
 

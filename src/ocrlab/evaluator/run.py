@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from ocrlab import workspace
+from ocrlab._util.files import Row, create, write_json
 from ocrlab.errors import UserError
 from ocrlab.evaluator.docker import Mount, require_image, run_container
 from ocrlab.evaluator.output import read_output
 from ocrlab.evaluator.page import NoResultError, Page, StalledError
-from ocrlab.files import Row, create, write_json
 
 _FURTHER_PAGE_SHARE = 1 / 60  # of the first page's time limit
 # They save time and leave the scores alone: no debug images, and no process for each inline formula.

@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab._util.files import Row, read_table
 from ocrlab.data.selection import read_selection
-from ocrlab.files import Row, read_table
 from ocrlab.guards.grading import grade
 from ocrlab.guards.inspection import Guards, Outcome, combined
 from ocrlab.inference.gate import clear

@@ -55,7 +55,7 @@ class Guards:
     def prepare(self, job: Job, answers: Sequence[str]) -> Inspection:
         """Of the job's samples, only the names are used. Nothing is asked yet."""
         documents = [
-            Document(sample.image, answer, *choose_form(self._forms, answer))
+            Document(sample.id, answer, *choose_form(self._forms, answer))
             for sample, answer in zip(job.samples, answers, strict=True)
         ]
         inspection = Inspection(documents, [], [])

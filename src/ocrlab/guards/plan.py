@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
 from ocrlab.backends.base import LiveModel
-from ocrlab.data.stamp import stamp_files
 from ocrlab.errors import UserError, unknown
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
 from ocrlab.data.images import prepare
 from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse
 from ocrlab.guards.inspection import Guards, combined
 from ocrlab.guards.plan import plan_guards
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.gate import clear
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job
@@ -18,7 +18,7 @@ from ocrlab.inference.request import plan_request
 from ocrlab.inference.retry import complete_unexported
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.prediction import predict
 
 HEADER = ("image", "field", "value", "reason", "suggestion")

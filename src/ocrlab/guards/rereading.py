@@ -8,14 +8,14 @@ from typing import Self
 from PIL import Image
 from tqdm import tqdm
 
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.data.images import open_image
 from ocrlab.guards.defences import Document
 from ocrlab.guards.variants import Box, cropped, disturbed
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.job import Job
 from ocrlab.inference.retry import complete_unexported
 from ocrlab.inference.store import Store
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 
 View = Callable[[Image.Image], bytes] | None  # what is sent of a page; None: the page as it is
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
+from ocrlab._util.validation import Strict, refusing
 from ocrlab.errors import UserError
 from ocrlab.params import read_yaml
 from ocrlab.scoring.names.fields import PERSON
-from ocrlab.strict import Strict, refusing
 
 
 def _has_letters(word: str) -> str:

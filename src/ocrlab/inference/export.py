@@ -6,10 +6,9 @@ from itertools import chain
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.atomic import replacing
+from ocrlab._util.files import Row, read_jsonl, replacing, write_jsonl
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.errors import UserError
-from ocrlab.files import Row, read_jsonl, write_jsonl
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.identities import note_exported
 from ocrlab.inference.store import Answer, Store
 

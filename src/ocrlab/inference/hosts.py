@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ocrlab import cluster
+from ocrlab._util import cluster
 from ocrlab.backends.base import Identity, LiveModel, Model, Outage
 from ocrlab.errors import UserError
 

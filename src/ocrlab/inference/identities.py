@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Identity, LiveModel, Model, Outage
 from ocrlab.errors import UserError, refuse
-from ocrlab.hashing import hash_json
 from ocrlab.inference.hosts import find_problems, identify
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import Store, open_store

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Self
 
 from ocrlab import workspace
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import LiveModel, Model, RecordedModel
 from ocrlab.data.selection import Selection, sent_images
-from ocrlab.hashing import hash_json
 from ocrlab.inference.preflight import Order
 from ocrlab.inference.request import Request
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.tasks import get_task
 
 
@@ -38,7 +38,7 @@ class Job:
     @cached_property
     def keys(self) -> list[str]:
         if isinstance(self.model, RecordedModel):
-            return [self.request.key(f"{self.benchmark}/{sample.image}") for sample in self.samples]
+            return [self.request.key(f"{self.benchmark}/{sample.id}") for sample in self.samples]
         return [self.request.key(image_hash) for image_hash in self.image_hashes]
 
     @cached_property
@@ -52,12 +52,12 @@ class Job:
         return Order(self.model_name, self.model, self.request, self.timeout, self.require_gpu)
 
     def only(self, samples: list[Sample]) -> Self:
-        hashes = {sample.image: sent for sample, sent in zip(self.samples, self.image_hashes, strict=True)}
-        return replace(self, samples=samples, image_hashes=[hashes[sample.image] for sample in samples])
+        hashes = {sample.id: sent for sample, sent in zip(self.samples, self.image_hashes, strict=True)}
+        return replace(self, samples=samples, image_hashes=[hashes[sample.id] for sample in samples])
 
     def pending(self, store: Store) -> dict[str, str]:
         """Sample name to key, for each answer that is still to ask for. Equal images are asked for once."""
-        names = {key: sample.image for sample, key in zip(self.samples, self.keys, strict=True)}
+        names = {key: sample.id for sample, key in zip(self.samples, self.keys, strict=True)}
         return {names[key]: key for key in store.missing(names)}
 
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from statistics import fmean, median, quantiles
 
-from ocrlab.files import Row
-from ocrlab.hashing import hash_bytes
+from ocrlab._util.files import Row
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.identities import entry_hash
 from ocrlab.inference.job import Job

@@ -1,8 +1,8 @@
 """The jobs of a workspace, from the files that `probe` and `fingerprint` wrote."""
 
 from ocrlab import workspace
+from ocrlab._util.files import read_json
 from ocrlab.data.selection import Selection, read_selection
-from ocrlab.files import read_json
 from ocrlab.inference.job import Job, benchmark_job
 from ocrlab.inference.request import Request
 from ocrlab.params import Params

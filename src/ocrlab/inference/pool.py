@@ -6,8 +6,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Protocol
 
+from ocrlab._util.files import Row
 from ocrlab.backends.base import Identity
-from ocrlab.files import Row
 from ocrlab.inference.preflight import Order, ready
 from ocrlab.inference.setups import describe_setup
 from ocrlab.inference.worker import Outcome, Worker

@@ -15,10 +15,10 @@ from uuid import uuid4
 
 from tqdm import tqdm
 
-from ocrlab import cluster
+from ocrlab._util import cluster
+from ocrlab._util.files import Row
 from ocrlab.backends.base import Identity, Outage
 from ocrlab.errors import UserError
-from ocrlab.files import Row
 from ocrlab.inference import hosts
 from ocrlab.inference.pool import Pool
 from ocrlab.inference.preflight import Order, change_of, ready

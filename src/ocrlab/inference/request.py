@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from ocrlab._util.hashing import hash_bytes, hash_json
 from ocrlab.backends.base import Identity, Question
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_bytes, hash_json
 from ocrlab.params import Params
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from ocrlab import workspace
-from ocrlab.files import Row
+from ocrlab._util.files import Row
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import Store
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, RecordedModel
-from ocrlab.hashing import hash_json
 from ocrlab.inference.hosts import on_nodes
 from ocrlab.inference.job import Job
 from ocrlab.inference.pool import Pool, thread_pool

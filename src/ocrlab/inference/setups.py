@@ -7,9 +7,9 @@ from pathlib import Path
 
 import ocrlab
 from ocrlab import workspace
+from ocrlab._util.files import Row
+from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.backends.base import Placement
-from ocrlab.files import Row
-from ocrlab.hashing import hash_file, hash_json
 
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:

@@ -3,8 +3,8 @@
 from datetime import timedelta
 from statistics import fmean
 
+from ocrlab._util.files import Row
 from ocrlab.data.subset import stratified
-from ocrlab.files import Row
 from ocrlab.inference import reviews
 from ocrlab.inference.export import reply_flags
 from ocrlab.inference.job import Job

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from filelock import Timeout
 
 from ocrlab import workspace
-from ocrlab.files import Row
+from ocrlab._util.files import Row
 from ocrlab.inference import reviews
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import Store

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ocrlab import workspace
+from ocrlab._util.files import read_table
 from ocrlab.errors import refuse
-from ocrlab.files import read_table
 from ocrlab.params import Params, read_yaml
 
 _DVC_LOCK = Path("dvc.lock")

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ocrlab._util.files import Row
 from ocrlab.analysis.conditions import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
-from ocrlab.files import Row
+from ocrlab.pipeline.results import Result
 from ocrlab.report.strings import Strings
-from ocrlab.results import Result
 from ocrlab.scoring.metric import Metric
 
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ocrlab.files import Row
-from ocrlab.hashing import hash_json
-from ocrlab.results import Result
+from ocrlab._util.files import Row
+from ocrlab._util.hashing import hash_json
+from ocrlab.pipeline.results import Result
 
 # Text that we or a server wrote. Any other text, such as a prompt or a path, may quote the user's documents.
 _SHAREABLE = {

@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ocrlab._util.files import Row, write_csv, write_jsonl
 from ocrlab.errors import UserError
-from ocrlab.files import Row, write_jsonl
-from ocrlab.results import Result
-from ocrlab.spreadsheet import write_csv
+from ocrlab.pipeline.results import Result
 
 
 def export(path: Path, results: Iterable[Result]) -> int:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.files import read_json
+from ocrlab._util.files import read_json
 from ocrlab.params import Params
+from ocrlab.pipeline.results import Result
 from ocrlab.report import figures
 from ocrlab.report.board import Board
 from ocrlab.report.browser.samples import Browser, build_browser
@@ -14,7 +15,6 @@ from ocrlab.report.figures import Figure
 from ocrlab.report.page import write_page
 from ocrlab.report.strings import Strings
 from ocrlab.report.views import View, view_of
-from ocrlab.results import Result
 
 INDEX = workspace.REPORT / "index.html"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ocrlab.analysis.document import Block, Heading, Table, as_text, counted, points
 from ocrlab.analysis.ranking import Standing, standings
-from ocrlab.results import Official, Result
+from ocrlab.pipeline.results import Official, Result
 from ocrlab.scoring.metric import Metric
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ocrlab import __version__
-from ocrlab.files import create
+from ocrlab._util.files import create
 from ocrlab.report import numbers
 from ocrlab.report.strings import Strings
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
-from ocrlab.files import Row
+from ocrlab._util.files import Row
 from ocrlab.report import figures
 from ocrlab.report.board import Board
 from ocrlab.report.figures import Figure

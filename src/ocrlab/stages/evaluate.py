@@ -1,7 +1,7 @@
 """Runs the official evaluator on each model's pages. Writes `{}` for a benchmark that has none."""
 
 from ocrlab import workspace
-from ocrlab.files import write_json
+from ocrlab._util.files import write_json
 from ocrlab.params import load_params
 
 

@@ -1,10 +1,10 @@
 """Packs a benchmark's labels and images into one file."""
 
 from ocrlab import workspace
+from ocrlab._util.files import read_json
 from ocrlab.data.dataset import write_dataset
 from ocrlab.data.fetch import fetch
 from ocrlab.errors import refuse
-from ocrlab.files import read_json
 from ocrlab.params import load_params
 from ocrlab.tasks import get_task
 

@@ -1,7 +1,7 @@
 """Grades a benchmark's defences against replaced names."""
 
 from ocrlab import workspace
-from ocrlab.files import read_json, write_json
+from ocrlab._util.files import read_json, write_json
 
 
 def run(benchmark: str) -> None:

@@ -20,7 +20,7 @@ def run(benchmark: str, model: str) -> None:
         require_approval([job], store, params.run.approve_above)
         answers = complete(job, store)
         rows = (
-            {"image": sample.image, "key": key, **answer}
+            {"image": sample.id, "key": key, **answer}
             for sample, key, answer in zip(job.samples, job.keys, answers, strict=True)
         )
         manifest = run_manifest(job, selection.about, answers, store)

@@ -1,13 +1,13 @@
 """Turns each model's raw answers into predictions, with flags and the steps that fired."""
 
 from ocrlab import workspace
+from ocrlab._util.files import write_table
 from ocrlab.data.selection import read_selection
-from ocrlab.files import write_table
-from ocrlab.grading import predict_all
 from ocrlab.inference.export import read_export, reply_flags
 from ocrlab.params import load_params
-from ocrlab.results import with_conditions
+from ocrlab.pipeline.results import with_conditions
 from ocrlab.tasks import get_task
+from ocrlab.tasks.grading import predict_all
 
 
 def run(benchmark: str) -> None:

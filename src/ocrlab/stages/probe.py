@@ -4,19 +4,19 @@ import sys
 from typing import Any
 
 from ocrlab import workspace
-from ocrlab.code_hash import code_hash
+from ocrlab._util.code_hash import code_hash
+from ocrlab._util.files import write_json
+from ocrlab._util.hashing import hash_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
-from ocrlab.files import write_json
 from ocrlab.guards.plan import plan_guards
-from ocrlab.hashing import hash_json
 from ocrlab.inference.export import UNEXPORTED, import_exports
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_foreign_files, remove_delisted
-from ocrlab.probe_lock import read_lock
+from ocrlab.pipeline.probe_lock import read_lock
 from ocrlab.tasks import ScoreSettings, get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.

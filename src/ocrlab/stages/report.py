@@ -1,10 +1,10 @@
 """Publishes the headline metrics, and writes the report."""
 
 from ocrlab.params import load_params
+from ocrlab.pipeline.results import load_results
 from ocrlab.report.index import INDEX, write_report
 from ocrlab.report.leaderboard import leaderboards
 from ocrlab.report.metrics import write_metrics
-from ocrlab.results import load_results
 
 
 def run() -> None:

@@ -1,12 +1,12 @@
 """Scores each model's predictions: a row per sample, and a summary with the manifest."""
 
 from ocrlab import workspace
+from ocrlab._util.files import read_table, write_json, write_table
 from ocrlab.data.selection import read_selection
-from ocrlab.files import read_table, write_json, write_table
-from ocrlab.grading import score_all, summarise
 from ocrlab.params import load_params
-from ocrlab.results import with_conditions
+from ocrlab.pipeline.results import with_conditions
 from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks.grading import score_all, summarise
 
 
 def run(benchmark: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.metric import Metric, Rows
 
 

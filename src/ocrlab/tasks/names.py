@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.document import CER, FIELD_ACCURACY, NRR, SILENT_NRR, score_document
@@ -50,7 +50,7 @@ def _problems(samples: Sequence[Sample]) -> list[str]:
         try:
             count += len(read_fields(sample.text, sample.annotation))
         except UserError as error:
-            problems.append(f"{sample.image}: {error}")
+            problems.append(f"{sample.id}: {error}")
     if not problems and not count:
         return [
             "no sample has `fields` or `name_gt`, which the names task needs. For text alone, use `text`."

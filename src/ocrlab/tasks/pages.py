@@ -7,7 +7,7 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.flags import loops
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
 from ocrlab.scoring.pages.limits import Note

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds, explain
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import ANLS, CER, CER_MEAN, CM, EM, F1, SIMILARITY, WER, score_text, word_errors

@@ -9,7 +9,7 @@ import pytest
 
 PROGRAM = """
 import os, signal, time
-from ocrlab.scoring.pages.parallel import map_pages
+from ocrlab._util.parallel import map_pages
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.sched_getaffinity = lambda pid: {0, 1}
 try:

@@ -6,7 +6,7 @@ from support.pages import use_demo_pages
 
 from ocrlab.data.omnidocbench import page_sample
 from ocrlab.errors import UserError
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.pages import batch, cdm
 from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.pages.surplus import surplus_share

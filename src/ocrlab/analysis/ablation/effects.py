@@ -13,7 +13,7 @@ from ocrlab.analysis.intervals import ALPHA, Interval
 from ocrlab.analysis.paired import contrast, holm
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.analysis.tally import Tally, groups_of
-from ocrlab.results import Result
+from ocrlab.pipeline.results import Result
 from ocrlab.scoring.metric import Metric
 
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocrlab import workspace
+from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.analysis.ablation.jobs import Jobs, plan_jobs
 from ocrlab.analysis.ablation.overrides import Configured
-from ocrlab.analysis.ablation.scratch import Scratch
 from ocrlab.analysis.document import Block, Table, counted
-from ocrlab.analysis.git import commit_of, experiment_ref
-from ocrlab.analysis.revisions import Revision
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_file, hash_json
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.gate import clear
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import open_store
-from ocrlab.results import Result
+from ocrlab.pipeline.git import commit_of, experiment_ref
+from ocrlab.pipeline.results import Result
+from ocrlab.pipeline.revisions import Revision
+from ocrlab.pipeline.scratch import Scratch
 
 _MADE_BY = "ocrlab ablate:"
 

@@ -12,7 +12,7 @@ from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job
 from ocrlab.inference.request import plan_request
 from ocrlab.params import Params
-from ocrlab.probe_lock import read_lock
+from ocrlab.pipeline.probe_lock import read_lock
 
 
 class Jobs(NamedTuple):
@@ -60,4 +60,4 @@ def _disturbed(job: Job, count: int) -> Job:
     from ocrlab.guards.defences import Document
     from ocrlab.guards.rereading import disturbed_pages
 
-    return disturbed_pages(job, [Document(one.image, one.text, {}, {}) for one in job.samples], count).job
+    return disturbed_pages(job, [Document(one.id, one.text, {}, {}) for one in job.samples], count).job

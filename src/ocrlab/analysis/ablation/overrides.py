@@ -11,10 +11,9 @@ from ruamel.yaml import YAML
 
 from ocrlab import workspace
 from ocrlab.analysis.ablation.plan import Plan, Settings, Variant
-from ocrlab.analysis.listed import require_metric
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError, refuse, unknown
-from ocrlab.params import Benchmark, Params, parse_params
+from ocrlab.params import Benchmark, Params, parse_params, require_metric
 from ocrlab.tasks import TASK_NAMES, get_task
 
 _BACKEND_SECTIONS = ("ollama", "openai")

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from ocrlab._util.validation import Strict, refusing
 from ocrlab.analysis.comparison_view import setting
 from ocrlab.params import read_yaml
-from ocrlab.strict import Strict, refusing
 
 BASELINE = "baseline"
 MOST_VARIANTS = 256

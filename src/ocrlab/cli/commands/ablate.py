@@ -41,8 +41,8 @@ def command(
     prefix = slug(name or plan_file.stem) or "ablation"
 
     from ocrlab.analysis.ablation.experiments import needs_blocks, plan_experiments, run_experiments
-    from ocrlab.analysis.ablation.scratch import open_scratch
     from ocrlab.cli.in_process import stages_in_process
+    from ocrlab.pipeline.scratch import open_scratch
 
     render = as_markdown if form == "markdown" else as_text
     with open_scratch() as scratch, stages_in_process():

@@ -30,9 +30,8 @@ def command(
     from ocrlab.analysis.comparison import compare
     from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json, overview_blocks
     from ocrlab.analysis.document import as_markdown, as_text
-    from ocrlab.analysis.listed import require_metric
     from ocrlab.analysis.pairing import pair_runs
-    from ocrlab.params import load_params
+    from ocrlab.params import load_params, require_metric
 
     pairs = pair_runs(names, benchmarks)
     require_metric(metric, (run.result.task for run, _ in pairs))

@@ -10,10 +10,9 @@ import click
 @click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
 def command(file: Path, benchmarks: tuple[str, ...], models: tuple[str, ...]) -> None:
     """Write a row for each sample and model. FILE is .csv, for Excel, or .jsonl."""
-    from ocrlab.analysis.listed import require_listed
-    from ocrlab.params import load_params
+    from ocrlab.params import load_params, require_listed
+    from ocrlab.pipeline.results import load_result
     from ocrlab.report.export import export
-    from ocrlab.results import load_result
 
     run = load_params().run
     require_listed("benchmark", benchmarks, run.benchmarks)

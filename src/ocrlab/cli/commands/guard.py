@@ -23,9 +23,9 @@ def command(
     documents: tuple[Path, ...], benchmark: str | None, model: str | None, out: Path, force: bool
 ) -> None:
     """List the names that a person should check. DOCUMENTS are unlabelled images, or folders of them."""
+    from ocrlab._util.files import write_csv
     from ocrlab.guards.queue import HEADER, find_documents, review_queue
     from ocrlab.params import load_params
-    from ocrlab.spreadsheet import write_csv
 
     if out.exists() and not force:  # it may hold a reviewer's notes
         raise UserError(f"{out} exists. Name another file with --out, or replace it with --force.")

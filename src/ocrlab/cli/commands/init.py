@@ -32,15 +32,15 @@ def command(
     import shlex
 
     from ocrlab.errors import UserError
-    from ocrlab.scaffold import check_free, make_workspace
+    from ocrlab.pipeline.scaffold import check_free, make_workspace
     from ocrlab.workspace import template
 
     check_free(folder)
     benchmarks, lines = {}, []
     if data:
-        from ocrlab.data.entry import own_entry
         from ocrlab.data.source import Columns, Source
         from ocrlab.params import read_yaml
+        from ocrlab.pipeline.scaffold import own_entry
 
         columns = Columns(image=image_column, text=text_column)
         source = Source(path=data, images=images, encoding=encoding, columns=columns, split=split)

@@ -19,8 +19,8 @@ from ocrlab.report.strings import LANGUAGES
 def command(file: Path, summary_only: bool | None, language: str | None) -> None:
     """Write the report to FILE, or a summary to share."""
     from ocrlab.params import load_params
+    from ocrlab.pipeline.results import load_results
     from ocrlab.report.index import write_report
-    from ocrlab.results import load_results
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{file}: name a file that ends in .html.")

@@ -8,10 +8,10 @@ from unicodedata import normalize
 import click
 
 from ocrlab import __version__
+from ocrlab._util.files import Row, write_jsonl
+from ocrlab._util.hashing import hash_json
 from ocrlab.errors import UserError, refuse, unknown
-from ocrlab.files import Row, write_jsonl
-from ocrlab.hashing import hash_json
-from ocrlab.sample import Sample
+from ocrlab.records import Sample
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import TASK_NAMES, ScoreSettings, Task, get_task
@@ -51,7 +51,7 @@ def command(
     """Score answers made elsewhere. Needs no workspace and no images."""
     from ocrlab.data.labels import read_labels, suggested_task
     from ocrlab.data.predictions import read_predictions
-    from ocrlab.grading import predict_all, score_all, summarise
+    from ocrlab.tasks.grading import predict_all, score_all, summarise
 
     if per_sample:
         _check_output(per_sample, [labels, predictions])
@@ -87,7 +87,7 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
 
 def _too_long(samples: Sequence[Sample], answers: Sequence[str]) -> list[str]:
     return [
-        f"the answer for {sample.image} has {len(answer):,} characters; the limit is {MAX_ANSWER_LENGTH:,}"
+        f"the answer for {sample.id} has {len(answer):,} characters; the limit is {MAX_ANSWER_LENGTH:,}"
         for sample, answer in zip(samples, answers, strict=True)
         if len(answer) > MAX_ANSWER_LENGTH
     ]
@@ -109,7 +109,7 @@ def _slices(task: Task, by: Sequence[str], samples: Sequence[Sample], rows: Sequ
 def _signature(conditions: dict[str, str], environment: str, samples: Sequence[Sample]) -> str:
     """Scores are comparable if their signatures are equal. The labels' format and order play no part."""
     labels = sorted(
-        (sample.image, normalize("NFC", sample.text).strip(), sample.annotation_hash()) for sample in samples
+        (sample.id, normalize("NFC", sample.text).strip(), sample.annotation_hash()) for sample in samples
     )
     parts = conditions | {"labels": hash_json(labels)[:12], "with": environment, "ocrlab": __version__}
     return "|".join(f"{name}:{value}" for name, value in parts.items() if value)

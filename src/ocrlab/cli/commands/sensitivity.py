@@ -15,10 +15,9 @@ def command(benchmarks: tuple[str, ...], metric_name: str | None, form: str | No
     """
     from ocrlab import workspace
     from ocrlab.analysis.document import as_markdown, as_text
-    from ocrlab.analysis.listed import chosen
     from ocrlab.analysis.sensitivity import choose_metrics, sensitivity, sensitivity_blocks, sensitivity_json
-    from ocrlab.params import load_params
-    from ocrlab.results import load_result
+    from ocrlab.params import chosen, load_params
+    from ocrlab.pipeline.results import load_result
     from ocrlab.tasks import ScoreSettings
 
     params = load_params()

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
 from ocrlab.data.omnidocbench import is_omnidocbench, page_sample
 from ocrlab.errors import UserError
-from ocrlab.sample import PackedPage
+from ocrlab.records import PackedPage
 
 _CHUNK = 2**20
 _MAX_ITEM = 64 * _CHUNK
@@ -54,7 +54,7 @@ def _page(place: str, page: dict[str, Any], reading: Reading) -> Iterator[Record
     try:
         sample = page_sample(page)
         packed = PackedPage.of(sample.annotation["page"])
-        yield Record(place, sample.image, sample.text, sample.attributes, packed)
+        yield Record(place, sample.id, sample.text, sample.attributes, packed)
     except UserError as error:
         reading.problems.append(f"{place}: {error}")
 

@@ -8,11 +8,11 @@ from random import Random
 
 from tqdm import tqdm
 
+from ocrlab._util.files import create, write_jsonl
 from ocrlab.data.synth.fonts import Face
 from ocrlab.data.synth.forms import FORMS, Wording, fill
 from ocrlab.data.synth.paper import DEGRADATIONS, degrade, draw
 from ocrlab.data.synth.people import FREQUENCIES, confusable_people
-from ocrlab.files import create, write_jsonl
 
 SCRIPTS = ("traditional", "simplified")
 _DEGRADED_ONE_IN = 5

@@ -11,9 +11,9 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
+from ocrlab._util.files import Row, write_json
 from ocrlab.data.synth.fonts import Face, find_faces
 from ocrlab.data.synth.pages_content import PAGES, Block, Formula, Sheet, Table, Text
-from ocrlab.files import Row, write_json
 
 _WIDTH, _HEIGHT, _MARGIN, _GUTTER = 900, 600, 50, 50
 _SIZE, _TITLE_SIZE, _SIDE_SIZE, _FORMULA_SIZE, _SCRIPT_SIZE = 22, 34, 17, 28, 18

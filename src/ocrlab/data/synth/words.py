@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from tqdm import tqdm
 
+from ocrlab._util.files import create
 from ocrlab.data.synth.fonts import Face
-from ocrlab.files import create
 
 _SIGN_COLOURS = (  # ink, ground
     ("#ffffff", "#b3201c"),

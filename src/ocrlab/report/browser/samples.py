@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from ocrlab.files import Row
+from ocrlab._util.files import Row
 from ocrlab.report.board import Board
 from ocrlab.report.browser.diff import commonest, confusions, diff
 from ocrlab.report.browser.formulas import FORMULA, formulas_in, prose

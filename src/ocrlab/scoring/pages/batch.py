@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from ocrlab.code_hash import code_hash
+from ocrlab._util.cache import keeping
+from ocrlab._util.code_hash import code_hash
+from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.errors import UserError
-from ocrlab.scoring.pages.kept import keeping
 from ocrlab.scoring.pages.page import PageScores, score_page
-from ocrlab.scoring.pages.parallel import map_batches, map_pages
 from ocrlab.scoring.pages.truth import Page
 
 Result = TypeVar("Result")

@@ -1,7 +1,11 @@
-"""The JSON and parquet files that stages hand to each other."""
+"""Reading and writing files: JSON, parquet, CSV that Excel shows as it was written, and atomic writes."""
 
+import csv
 import json
-from collections.abc import Iterable, Iterator
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -52,3 +56,39 @@ def read_table(source: Path | IO[bytes], columns: list[str] | None = None) -> tu
         batches = () if columns == [] else file.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
         rows = [row for batch in batches for row in batch.to_pylist()]
         return rows, json.loads(file.schema_arrow.metadata[b"ocrlab"])
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """The file to write. It takes the target's place if the block ends well."""
+    partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+# Excel would run the first kind as a formula, and retype the second as a number, date or truth value.
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']")
+_RETYPED = re.compile(r"(?=.*\d)[\d\s.,:/%$()eE+\-年月日]+|true|false", re.IGNORECASE)
+_LONGEST_CELL = 32_765  # Excel's cell holds 32,767 UTF-16 units, and we may add two
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that Excel would not keep as text gets a leading apostrophe. The BOM makes it read UTF-8."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, header))
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\0", "\ufffd")
+    units = text.encode("utf-16-le", errors="replace")
+    if len(units) > 2 * _LONGEST_CELL:
+        text = units[: 2 * _LONGEST_CELL].decode("utf-16-le", errors="ignore") + "…"
+    return f"'{text}" if _FORMULA.match(text) or _RETYPED.fullmatch(text) else text

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from ocrlab import workspace
+from ocrlab._util.files import Row, read_table
+from ocrlab._util.hashing import hash_json
 from ocrlab.errors import UserError
-from ocrlab.files import Row, read_table
-from ocrlab.hashing import hash_json
 from ocrlab.params import Params
 from ocrlab.tasks import Task, get_task
 

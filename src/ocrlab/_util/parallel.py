@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
-from ocrlab import cluster
+from ocrlab._util import cluster
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

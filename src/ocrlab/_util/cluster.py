@@ -10,7 +10,7 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-from ocrlab.code_hash import code_hash
+from ocrlab._util.code_hash import code_hash
 from ocrlab.errors import UserError
 
 # Not Ray's own RAY_ADDRESS: one that was exported for other work must not send a user's images away.

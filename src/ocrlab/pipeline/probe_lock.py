@@ -3,8 +3,8 @@
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab._util.files import read_json
 from ocrlab.errors import UserError
-from ocrlab.files import read_json
 
 
 def read_lock() -> dict[str, Any]:

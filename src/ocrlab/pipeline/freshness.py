@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from ocrlab.analysis.tally import attributes_of
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import Identity
 from ocrlab.data.fetch import fetch
 from ocrlab.data.fingerprint import fingerprint
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_bytes
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.params import Benchmark, Params
-from ocrlab.probe_lock import read_lock
-from ocrlab.results import Result
+from ocrlab.pipeline.probe_lock import read_lock
+from ocrlab.pipeline.results import Result
+from ocrlab.records import attributes_of
 
 
 def refuse_stale(params: Params, results: Sequence[Result]) -> None:
@@ -63,7 +63,7 @@ def _data_test(entry: Benchmark) -> Callable[[Result], bool]:
         return lambda result: result.manifest["data"]["whole_fingerprint"] == entry.fingerprint
     fetched = fetch(entry.source)
     whole = fingerprint(fetched.samples, [hash_bytes(image) for image in fetched.images()])
-    attributes = {sample.image: sample.attributes for sample in fetched.samples}  # groups shape the interval
+    attributes = {sample.id: sample.attributes for sample in fetched.samples}  # groups shape the interval
 
     def is_current(result: Result) -> bool:
         same_attributes = attributes_of(result.rows) == [attributes.get(row["image"]) for row in result.rows]

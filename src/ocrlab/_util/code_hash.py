@@ -4,9 +4,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from ocrlab.hashing import hash_file, hash_json
+from ocrlab._util.hashing import hash_file, hash_json
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^\s*from ocrlab([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

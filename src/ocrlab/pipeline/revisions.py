@@ -8,11 +8,11 @@ from typing import IO, Any
 from ruamel.yaml import YAML
 
 from ocrlab import workspace
-from ocrlab.analysis.freshness import refuse_other_settings
-from ocrlab.analysis.git import commit_of, experiment_ref, experiments, git
 from ocrlab.errors import UserError
 from ocrlab.params import Params, load_params
-from ocrlab.results import Result, load_result
+from ocrlab.pipeline.freshness import refuse_other_settings
+from ocrlab.pipeline.git import commit_of, experiment_ref, experiments, git
+from ocrlab.pipeline.results import Result, load_result
 
 WORKSPACE = "workspace"
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ocrlab.files import Row
-from ocrlab.sample import Sample
+from ocrlab._util.files import Row
+from ocrlab.records import Sample
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.prediction import predict
 from ocrlab.tasks import ScoreSettings, Task
@@ -17,7 +17,7 @@ def predict_all(
 ) -> list[Row]:
     rows = []
     for sample, answer in zip(samples, answers, strict=True):
-        row = {"image": sample.image, **predict(answer, sample.text, profile, prompt)}
+        row = {"image": sample.id, **predict(answer, sample.text, profile, prompt)}
         row["flags"] = [flag for flag in row["flags"] if flag not in task.expected_flags]
         rows.append(row)
     return rows
@@ -27,7 +27,7 @@ def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: 
     scores = task.score(samples, [row["prediction"] for row in predicted], settings)
     encode = json.JSONEncoder(ensure_ascii=False).encode
     return [
-        {"image": sample.image, "label": sample.text, **row, **score, "attributes": encode(sample.attributes)}
+        {"image": sample.id, "label": sample.text, **row, **score, "attributes": encode(sample.attributes)}
         for sample, row, score in zip(samples, predicted, scores, strict=True)
     ]
 

@@ -1,14 +1,16 @@
 """Results kept between runs, so that only changed pages are scored again."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ocrlab import workspace
+from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.errors import UserError
-from ocrlab.hashing import hash_json
 
 Job = TypeVar("Job")
 
@@ -51,3 +53,22 @@ def _connect(file: Path) -> sqlite3.Connection:
 def _read(database: sqlite3.Connection, keys: list[str]) -> Iterator[tuple[str, str]]:
     for key in keys:
         yield from database.execute("SELECT key, result FROM results WHERE key = ?", (key,)).fetchall()
+
+
+def stamp_files(files: Sequence[Path | str]) -> str:
+    """The files are read only if one's size, times or inode differ from an earlier call's."""
+    states = [_state(file) for file in files]
+    remembered = workspace.cache_dir("stamps") / hash_json(states)
+    if remembered.exists() and (known := remembered.read_text()):
+        return known
+    stamp = hash_json([state and hash_file(Path(file)) for file, state in zip(files, states, strict=True)])
+    remembered.write_text(stamp)
+    return stamp
+
+
+def _state(file: Path | str) -> tuple[str, int, int, int, int] | None:
+    try:
+        stat = os.stat(file)  # noqa: PTH116
+    except OSError:  # `fetch` lists the missing files
+        return None
+    return str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino

@@ -20,8 +20,8 @@ from dvc.repo import Repo
 from filelock import FileLock, Timeout
 
 from ocrlab import workspace
-from ocrlab.analysis.git import commit_of, experiment_ref, git
 from ocrlab.errors import UserError
+from ocrlab.pipeline.git import commit_of, experiment_ref, git
 
 _FOLDER = Path(".dvc/tmp/ablate")
 _COPIED_EVEN_IF_UNTRACKED = ("dvc.yaml", "dvc.lock", "probe.lock", ".dvc/config.local")

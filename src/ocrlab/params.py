@@ -1,7 +1,8 @@
-"""The keys of params.yaml."""
+"""params.yaml: its keys, how it is loaded, and the checks on the names that it lists."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,16 +14,37 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
+from ocrlab import workspace
+from ocrlab._util.validation import Strict, refusing
 from ocrlab.backends import AnyModel
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import Source
-from ocrlab.errors import unknown
-from ocrlab.params.guards import GuardSettings
+from ocrlab.errors import UserError, unknown
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.strict import Strict
-from ocrlab.tasks import TASK_NAMES
+from ocrlab.tasks import TASK_NAMES, Task
+
+
+class GuardSettings(Strict):
+    template: str | None = None
+    known_names: str | None = None
+    encoding: str | None = None  # of the known-name list
+    hybrid: str | None = None  # the model that reads the fields again
+    stability: int = Field(default=0, ge=0, le=12)  # extra readings of each document
+
+    @property
+    def active(self) -> bool:
+        return bool(self.known_names or self.hybrid or self.stability)
+
+    @model_validator(mode="after")
+    def _has_template(self) -> Self:
+        if self.active and not self.template:
+            raise ValueError("the defences need a `template` that names the fields to guard")
+        return self
+
 
 # These names become DVC stage names, where `.` and `@` break, and `-` joins a benchmark to a model.
 _NAMES = {
@@ -120,3 +142,38 @@ def _check_listed(kind: str, listed: list[str], known: Collection[str]) -> None:
             raise ValueError(f"run.{kind}s: '{name}' is listed twice")
         if not pattern.fullmatch(name):
             raise ValueError(f"{kind}s: rename '{name}'; a {kind}'s name may hold only {allowed}")
+
+
+def read_yaml(path: Path) -> Any:
+    """Reads YAML 1.2, as DVC does: `no` is a word and `1e-5` a number."""
+    try:
+        return YAML(typ="safe").load(path.read_bytes())
+    except YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def parse_params(document: object) -> Params:
+    with refusing(workspace.PARAMS):
+        return Params.model_validate(document)
+
+
+def load_params() -> Params:
+    if not workspace.PARAMS.exists():
+        raise UserError("no params.yaml here. Run this in a workspace; `ocrlab init DIR` makes one.")
+    return parse_params(read_yaml(workspace.PARAMS))
+
+
+def require_metric(name: str | None, tasks: Iterable[Task]) -> None:
+    known = {metric.name for task in tasks for metric in task.headline}
+    if name and name not in known:
+        raise UserError(unknown("headline metric", name, known))
+
+
+def require_listed(kind: str, asked: Sequence[str], listed: Sequence[str]) -> None:
+    if missing := [name for name in asked if name not in listed]:
+        raise UserError(f"run.{kind}s: {unknown(kind, missing[0], listed)}")
+
+
+def chosen(kind: str, asked: Sequence[str], listed: Sequence[str]) -> list[str]:
+    require_listed(kind, asked, listed)
+    return [name for name in listed if name in asked or not asked]

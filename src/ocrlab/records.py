@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ocrlab.hashing import hash_bytes
+from ocrlab._util.hashing import hash_bytes
+from ocrlab.scoring.metric import Rows
 
 COLUMNS = ("image", "text", "attributes", "annotation")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -37,7 +38,7 @@ class PackedPage(Mapping[str, Any]):
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    image: str  # the path in the label file, with forward slashes; it names the sample
+    id: str  # the path in the label file, with forward slashes; it names the sample
     text: str
     attributes: dict[str, str] = field(default_factory=dict)  # to slice by; `group` marks one document
     annotation: Mapping[str, Any] = field(default_factory=dict)  # what a task needs beyond the text
@@ -49,7 +50,7 @@ class Sample:
 
     def to_row(self) -> dict[str, Any]:
         return {
-            "image": self.image,
+            "image": self.id,
             "text": self.text,
             "attributes": _dump(self.attributes),
             "annotation": _dump(self.annotation),
@@ -70,3 +71,10 @@ def _dump(mapping: Mapping[str, Any]) -> str:
 
 def _load(text: str) -> dict[str, Any]:
     return {} if text == "{}" else dict(json.loads(text))
+
+
+def attributes_of(rows: Rows) -> list[dict[str, str]]:
+    """Returns each row's attributes, which a table stores as JSON."""
+    cells = [row.get("attributes") or "{}" for row in rows]
+    parsed = {cell: json.loads(cell) for cell in set(cells)}
+    return [parsed[cell] for cell in cells]
