@@ -23,9 +23,10 @@ from ocrlab.backends import AnyModel
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, unknown
+from ocrlab.records import HasMetrics
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import TASK_NAMES, Task
+from ocrlab.tasks import TASK_NAMES
 
 
 class GuardSettings(Strict):
@@ -163,7 +164,7 @@ def load_params() -> Params:
     return parse_params(read_yaml(workspace.PARAMS))
 
 
-def require_metric(name: str | None, tasks: Iterable[Task]) -> None:
+def require_metric(name: str | None, tasks: Iterable[HasMetrics]) -> None:
     known = {metric.name for task in tasks for metric in task.headline}
     if name and name not in known:
         raise UserError(unknown("headline metric", name, known))

@@ -1,12 +1,20 @@
-"""One labelled image."""
+"""The typed records that are stored, or passed between stages.
+
+A field's name is its name in the stored files, so renaming one changes their format.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Protocol, Self, TypeVar
 
-from ocrlab._util.hashing import hash_bytes
-from ocrlab.scoring.metric import Rows
+from ocrlab import notices
+from ocrlab._util.files import Row
+from ocrlab._util.hashing import hash_bytes, hash_json
+from ocrlab.errors import UserError
+from ocrlab.scoring.metric import Metric, Rows
+
+Record = TypeVar("Record")
 
 COLUMNS = ("image", "text", "attributes", "annotation")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -78,3 +86,238 @@ def attributes_of(rows: Rows) -> list[dict[str, str]]:
     cells = [row.get("attributes") or "{}" for row in rows]
     parsed = {cell: json.loads(cell) for cell in set(cells)}
     return [parsed[cell] for cell in cells]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that departs from a clean run, and so stands beside the score."""
+
+    code: str  # a key of notices.toml
+    values: dict[str, notices.Value] = field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+    def text(self, language: str = "en") -> str:
+        sentence = notices.word(self.code, self.values, language)
+        if "run" in self.values:
+            return notices.word("in_run", {"run": self.values["run"], "notice": sentence}, language)
+        return sentence
+
+    def in_run(self, name: str) -> Self:
+        """Returns the same notice, said of one of several runs."""
+        return replace(self, values=self.values | {"run": name})
+
+
+@dataclass(frozen=True)
+class Change:
+    """A condition that differs between two runs. None stands for one that is not set, or not sent."""
+
+    name: str
+    a: Any
+    b: Any
+
+
+class Conditions(dict[str, Any]):
+    """All that may move a score, by name. The names depend on the backend and the task."""
+
+    @property
+    def signature(self) -> str:
+        """Scores are comparable if their signatures are equal."""
+        return hash_json(self)[:8]
+
+    def changes(self, other: Mapping[str, Any]) -> list[Change]:
+        """Lists the conditions that `other` has otherwise."""
+        pairs = (Change(name, self.get(name), other.get(name)) for name in {**self, **other})
+        return [change for change in pairs if change.a != change.b]
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Says which weights answer."""
+
+    digest: str  # of the weights; where they cannot be proved, of all that is known about them
+    server_version: str | None = None
+    verified: bool = True
+    quantisation: str | None = None
+    server: str | None = None  # which program is behind an OpenAI-compatible address
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """Describes the samples of a run, and the whole set that they were drawn from."""
+
+    fingerprint: str
+    whole_fingerprint: str
+    samples: int
+    whole_samples: int
+    min_side: int | None = None
+    converted_images: int = 0  # converted or padded before they were sent
+    hub: str | None = None
+    revision: str | None = None  # the hub set's commit
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Records what answers were made with, beyond their request. It is in no key. None is unknown."""
+
+    concurrency: int
+    gpu_share: float | None = None
+    context_length: int | None = None
+    other_models: list[str] = field(default_factory=list)  # loaded on the same server
+    ignored_options: list[str] = field(default_factory=list)  # sent, but not applied
+    gpu: str | None = None
+    driver: str | None = None
+    kv_cache_type: str | None = None
+    ocrlab: str | None = None
+    lock_hash: str | None = None
+    packages_hash: str | None = None
+    node: str | None = None  # its name in a Ray cluster
+    nodes: int = 1  # how many shared the work
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Records that a person let a run go on."""
+
+    of: str  # "the smoke run" or "a streak of failures"
+    by: str | None  # their login
+    at: str  # an ISO 8601 time
+    how: str
+
+
+@dataclass(frozen=True)
+class Engineering:
+    """Sums up what the answers cost, and how many went wrong. Times are in seconds."""
+
+    latency_mean: float | None = None
+    latency_median: float | None = None
+    latency_p95: float | None = None
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    retries: int = 0
+    failures: int = 0
+    empty: int = 0
+    truncated: int = 0
+    truncation_unknown: int = 0
+
+
+@dataclass(frozen=True)
+class StoreKeys:
+    """Holds what a store needs to take an export in."""
+
+    request: str  # the request's signature
+    job: str  # the job's signature
+    entry: str  # the hash of the model's entry in params.yaml
+    retry_round: int  # how often `ocrlab retry` had reopened the request
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Says how one model's answers on one benchmark were made and scored. Each stage adds its conditions."""
+
+    benchmark: str
+    model: str
+    conditions: Conditions
+    data: DataFacts
+    identity: Identity
+    catalogue: dict[str, str] = field(default_factory=dict)  # the entry's backend, tag and revision
+    source: str | None = None  # where the weights came from
+    prompt_hash: str | None = None
+    ocrlab: str | None = None  # our version
+    lock_hash: str | None = None  # of the dependency lock that ocrlab came with
+    packages_hash: str | None = None  # of the installed packages' versions
+    setups: dict[str, Setup] = field(default_factory=dict)  # by the names that answers carry
+    approvals: list[Approval] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    engineering: Engineering = Engineering()
+    store: StoreKeys | None = None  # None for answers that were never in a store
+
+    @property
+    def signature(self) -> str:
+        return self.conditions.signature
+
+    def with_conditions(self, **more: object) -> Self:
+        return replace(self, conditions=Conditions(self.conditions, **more))
+
+    def with_notices(self, more: list[Notice]) -> Self:
+        return replace(self, notices=self.notices + more)
+
+    def to_json(self) -> Row:
+        """Returns the stored form. It spells out what other programs cannot derive without ocrlab."""
+        return asdict(self) | {
+            "weights": "verified" if self.identity.verified else "unverified",
+            "exceptions": [notice.text() for notice in self.notices],
+            "signature": self.signature,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Row) -> Self:
+        if "notices" not in stored:
+            migrated = map(notices.migrate_sentence, stored.get("exceptions", []))
+            stored = stored | {"notices": [{"code": code, "values": values} for code, values in migrated]}
+        return from_json(cls, stored)
+
+
+@dataclass(frozen=True)
+class Official:
+    """Marks a result whose figures are the official evaluator's. Each row keeps ours as `ours_<metric>`."""
+
+    image: str
+    ours: dict[str, float | None]  # our scorer's value of each metric that the evaluator gave
+    difference: dict[str, float | None]  # ours less the official one
+    notes: dict[str, list[str]]  # by page: what went wrong there, such as `stalled`
+
+
+class HasMetrics(Protocol):
+    """This is the part of a task that its results need."""
+
+    @property
+    def headline(self) -> tuple[Metric, ...]: ...
+
+    @property
+    def other(self) -> tuple[Metric, ...]: ...
+
+
+@dataclass(frozen=True)
+class Result:
+    """Holds the scores of one model on one benchmark."""
+
+    manifest: Manifest
+    task: HasMetrics
+    metrics: dict[str, Any]  # every figure by name: the metrics, and counts
+    rows: list[Row]  # one for each sample; the task decides most of the columns
+    official: Official | None = None
+
+    @property
+    def benchmark(self) -> str:
+        return self.manifest.benchmark
+
+    @property
+    def model(self) -> str:
+        return self.manifest.model
+
+    @property
+    def signature(self) -> str:
+        return self.manifest.signature
+
+    @property
+    def headline(self) -> dict[str, float]:
+        """Returns the headline metrics that were computed."""
+        values = {metric.name: self.metrics.get(metric.name) for metric in self.task.headline}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def scoring_hash(manifest: Manifest, metrics: Row) -> str:
+    """Ties official figures to the scores that they stand beside."""
+    return hash_json([manifest.signature, metrics])
+
+
+def from_json(kind: type[Record], stored: object) -> Record:
+    """Builds a record from its stored form, and checks the type of each field."""
+    import msgspec
+
+    try:
+        return msgspec.convert(stored, kind, dec_hook=lambda custom, value: custom(value))
+    except msgspec.ValidationError as error:
+        raise UserError(f"a stored {kind.__name__} is damaged, or from a newer ocrlab: {error}") from error

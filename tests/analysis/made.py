@@ -5,8 +5,7 @@ from importlib import import_module
 
 from click.testing import CliRunner
 
-from ocrlab.pipeline.results import Result, with_conditions
-from ocrlab.records import Sample
+from ocrlab.records import Conditions, DataFacts, Identity, Manifest, Result, Sample
 from ocrlab.tasks import ScoreSettings, get_task
 from ocrlab.tasks.grading import predict_all, score_all, summarise
 
@@ -17,8 +16,9 @@ def text_result(model, labels, answers, attributes=None, **conditions):
     samples = [Sample(f"{n}.png", label, attributes[n]) for n, label in enumerate(labels)]
     rows = score_all(task, samples, predict_all(task, samples, answers, "none"), ScoreSettings())
     conditions = {"data": "d", "backend": "ollama", "digest": model, "task": "text"} | conditions
-    manifest = {"benchmark": "words", "model": model, "conditions": {}, "exceptions": []}
-    return Result(with_conditions(manifest, **conditions), summarise(task, rows), rows)
+    data = DataFacts("d", "d", len(labels), len(labels))
+    manifest = Manifest("words", model, Conditions(conditions), data, Identity(model))
+    return Result(manifest, task, summarise(task, rows), rows)
 
 
 def right_on(model, pattern, attributes=None, **conditions):

@@ -9,7 +9,7 @@ from ocrlab.analysis.comparison import Run, compare
 from ocrlab.analysis.comparison_view import comparison_blocks
 from ocrlab.analysis.document import as_markdown, as_text
 from ocrlab.errors import UserError
-from ocrlab.pipeline.results import Official
+from ocrlab.records import Notice, Official
 from ocrlab.report.leaderboard import leaderboards
 
 
@@ -31,14 +31,16 @@ def test_the_studys_779_gained_and_120_lost():
 def test_two_changed_conditions_get_a_warning():
     found = compared(right_on("m", [1, 0], prompt="a"), right_on("m", [1, 1], prompt="b", scorer="lenient"))
     assert [change.name for change in found.changes] == ["prompt", "scorer"]
-    assert "2 conditions differ" in found.warnings[0]
+    assert "2 conditions differ" in found.warnings[0].text()
 
 
 def test_an_exception_of_one_run_alone_gets_a_warning():
     a, b = right_on("a", [1, 1]), right_on("b", [1, 0])
-    a.manifest["exceptions"] += ["It ran on the CPU."]
-    b.manifest["exceptions"] += ["It ran on the CPU.", "Requests that failed: 1."]
-    assert compared(a, b).warnings == ["In b: Requests that failed: 1."]
+    a.manifest.notices.append(Notice("gpu_unknown"))
+    b.manifest.notices.extend([Notice("gpu_unknown"), Notice("failed", {"count": 1})])
+    assert [it.text() for it in compared(a, b).warnings] == [
+        "In b: Requests that failed, and are scored as wrong: 1."
+    ]
 
 
 def test_other_data_is_paired_by_name_and_label():
@@ -46,14 +48,16 @@ def test_other_data_is_paired_by_name_and_label():
     b = text_result("m", ["一", "二", "叁"], ["一", "二", "三"], data="other")
     b.rows.reverse()
     found = compared(a, b)
-    assert "The data differs" in found.warnings[0] and found.samples == 2
+    assert "The data differs" in found.warnings[0].text() and found.samples == 2
     assert (found.differences[0].a, found.differences[0].b) == (0.5, 1)
     assert compared(a, text_result("m", ["五"], ["五"], data="third")).differences == []
 
 
 def test_a_setting_that_changed_no_answer_is_called_out():
     a, b = (right_on("m", [1, 0], **{"options.repeat_penalty": value}) for value in (1.0, 1.6))
-    assert "options.repeat_penalty changed no answer. Several Ollama" in " ".join(compared(a, b).warnings)
+    assert "options.repeat_penalty changed no answer. Several Ollama" in " ".join(
+        it.text() for it in compared(a, b).warnings
+    )
 
 
 def test_slices_and_examples_show_where_it_moved():
@@ -76,14 +80,14 @@ def test_a_models_text_stays_text():
     assert "`` `\\|\\n<b>@all\\u001b[2J ``" in as_markdown(comparison_blocks([found]))
 
 
-def test_the_leaderboard_marks_ties_and_exceptions():
+def test_the_leaderboard_marks_ties_and_notices():
     runs = [
         right_on(name, [1] * right + [0] * (100 - right)) for name, right in [("c", 50), ("a", 90), ("b", 88)]
     ]
-    runs[0].manifest["exceptions"].append("It ran on the CPU.")
+    runs[0].manifest.notices.append(Notice("text", {"text": "It ran on the CPU."}))
     text = leaderboards({"words": runs})
     assert re.findall(r"(?m)^(\d=?) +(\w) ", text) == [("1=", "a"), ("1=", "b"), ("3", "c")]
-    assert "90.00 [82.6, 94.5]" in text and runs[0].manifest["signature"] in text
+    assert "90.00 [82.6, 94.5]" in text and runs[0].signature in text
     assert "a can't be told apart from b." in text and "c: It ran on the CPU." in text
 
 

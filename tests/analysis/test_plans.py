@@ -103,5 +103,5 @@ def test_the_server_is_suspected_only_if_no_value_changed_an_answer(last, suspec
     variants = Plan(sweep={"options.repeat_penalty": [None, 1.1, 1.6]}).expand()
     patterns = [1, 0], [1, 0], last
     results = [right_on("m", right, **one.settings) for one, right in zip(variants, patterns, strict=True)]
-    warnings = " ".join(measure_effects(variants, results).comparisons[0].warnings)
+    warnings = " ".join(it.text() for it in measure_effects(variants, results).comparisons[0].warnings)
     assert "changed no answer" in warnings and ("ignore them" in warnings) == suspected

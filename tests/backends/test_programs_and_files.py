@@ -71,7 +71,7 @@ def test_files_are_found_by_name_and_read_again_when_edited(workspace, vendor):
     workspace.run_stages()
     result = load_result("words", "vendor")
     assert [row["em"] for row in result.rows] == [1, 1, 0, 0, 0, 0]
-    assert result.summary["flagged_missing"] == 3 and result.manifest["engineering"]["latency_mean"] is None
+    assert result.metrics["flagged_missing"] == 3 and result.manifest.engineering.latency_mean is None
     vendor.write_text(vendor.read_text("utf-8").replace("wrong", WORDS[2]), "utf-8")
     workspace.run_stages()
     assert workspace.metrics()["words"]["vendor"]["em"] == 0.5

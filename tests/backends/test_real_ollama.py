@@ -60,9 +60,9 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
         assert [(bool(row["raw"]), row["error"], row["truncated"]) for row in result.rows] == [
             (True, None, True)
         ] * 3
-        assert result.manifest["conditions"]["digest"] == listed["digest"]
-        assert result.manifest["data"]["converted_images"] == 1
-        assert result.manifest["engineering"]["output_tokens"] == 18
+        assert result.manifest.conditions["digest"] == listed["digest"]
+        assert result.manifest.data.converted_images == 1
+        assert result.manifest.engineering.output_tokens == 18
     assert httpx.get(f"{ollama}/api/ps").json()["models"] == []
 
     unpenalised = [row["raw"] for row in load_result("words", "native").rows]
@@ -70,4 +70,4 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
     workspace.run_stages(until="score")
     result = load_result("words", "native")
     assert [row["raw"] for row in result.rows] == unpenalised
-    assert "accepts repeat_penalty for this model but does not apply it" in result.manifest["exceptions"][0]
+    assert "accepts repeat_penalty for this model but does not apply it" in result.manifest.notices[0].text()

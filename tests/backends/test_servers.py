@@ -152,4 +152,4 @@ def test_the_key_is_sent_and_reaches_no_file_or_log(workspace, server, monkeypat
     assert {headers["Authorization"] for _, _, headers in server.log} == {f"Bearer {key}"}
     assert not [it for it in workspace.root.rglob("*") if it.is_file() and key.encode() in it.read_bytes()]
     assert key not in str(capsys.readouterr())
-    assert load_result("words", "vlm").manifest["weights"] == "unverified"
+    assert load_result("words", "vlm").manifest.to_json()["weights"] == "unverified"

@@ -86,9 +86,9 @@ def test_results_have_the_official_figures_with_ours_beside_them(runs, workspace
     assert result.official.notes == {"columns.png": ["stalled"]}
     assert [row["text_edit"] for row in result.rows] == [1, 0.25, 0.25]
     assert [row["ours_text_edit"] for row in result.rows] == [row["text_edit"] for row in ours.rows]
-    assert result.manifest["conditions"] == ours.manifest["conditions"] | {"evaluator": IMAGE}
-    assert result.manifest["signature"] != ours.manifest["signature"]
-    assert "stalled the official evaluator" in result.manifest["exceptions"][-1]
+    assert result.manifest.conditions == ours.manifest.conditions | {"evaluator": IMAGE}
+    assert result.signature != ours.signature
+    assert "stalled the official evaluator" in result.manifest.notices[-1].text()
     assert load_result("demo_pages", "vendor", columns=[]).headline == result.headline
 
 

@@ -133,4 +133,4 @@ def test_the_official_figures_become_the_headline(build, workspace):
     workspace.run_stages()
     metrics = workspace.metrics()["demo_pages"]["vendor"]
     assert (metrics["text_edit"], metrics["teds"]) == (0.25, 0.5)
-    assert load_result("demo_pages", "vendor").manifest["conditions"]["evaluator"] == image
+    assert load_result("demo_pages", "vendor").manifest.conditions["evaluator"] == image

@@ -126,7 +126,7 @@ def test_odd_answers_are_stored_exported_and_scored(workspace, server):
     workspace.run_stages()
     assert [row["text"] for row in read_export(EXPORT)[1]][:4] == list(odd.values())[:4]
     result = load_result("words", "vlm")
-    assert (result.summary["samples"], result.summary["em"]) == (6, 0)
+    assert (result.metrics["samples"], result.metrics["em"]) == (6, 0)
     assert "truncated" in result.rows[4]["flags"] and "failed" in result.rows[5]["flags"]
     counts = {
         "failures": 1,
@@ -136,7 +136,7 @@ def test_odd_answers_are_stored_exported_and_scored(workspace, server):
         "prompt_tokens": 450,
         "output_tokens": 40,
     }
-    assert counts.items() <= result.manifest["engineering"].items()
+    assert counts.items() <= vars(result.manifest.engineering).items()
 
 
 def test_the_manifest_tells_how_the_score_was_made(workspace, server, tmp_path, monkeypatch):
@@ -149,23 +149,21 @@ def test_the_manifest_tells_how_the_score_was_made(workspace, server, tmp_path, 
     manifest, sent = load_result("words", "vlm").manifest, server.asked[0]
     conditions = {"digest": "a" * 64, "server_version": "0.24.0", "concurrency": 2, "prompt": sent["prompt"]}
     conditions |= {f"options.{name}": value for name, value in sent["options"].items()}
-    assert (conditions | {"postprocess": "none", "scorer": "strict"}).items() <= manifest[
-        "conditions"
-    ].items()
-    assert manifest["prompt_hash"] == hash_bytes(sent["prompt"].encode())
-    assert (manifest["weights"], manifest["source"], len(manifest["lock_hash"])) == (
+    assert (conditions | {"postprocess": "none", "scorer": "strict"}).items() <= manifest.conditions.items()
+    assert manifest.prompt_hash == hash_bytes(sent["prompt"].encode())
+    assert (manifest.to_json()["weights"], manifest.source, len(manifest.lock_hash)) == (
         "verified",
         "made here",
         64,
     )
-    (setup,) = manifest["setups"].values()
+    (setup,) = manifest.setups.values()
     assert {
         "gpu": "NVIDIA L40S",
         "driver": "580.1",
         "kv_cache_type": "q8_0",
         "gpu_share": 1,
-    }.items() <= setup.items()
+    }.items() <= vars(setup).items()
 
     workspace.set({"run.concurrency": 8})  # the stored answers were still made two at a time
     workspace.run_stages(until="score")
-    assert load_result("words", "vlm").manifest["signature"] == manifest["signature"]
+    assert load_result("words", "vlm").signature == manifest.signature

@@ -82,7 +82,7 @@ def test_one_approval_covers_all_models_and_the_smoke_answers_are_reused(gated, 
     assert shown.count("\\x1b[2J字") == shown.count("truncated") == 40 and "\x1b" not in shown
     assert shown.count("10 more requests, about 0:00:0") == 2
     assert passes(gated) == 20
-    (approval,) = read_export(raw_file("words", "vlm"))[0]["approvals"]
+    (approval,) = read_export(raw_file("words", "vlm"))[0].to_json()["approvals"]
     assert approval["how"] == "ocrlab approve --yes"
 
 
@@ -173,7 +173,7 @@ def test_offline_keeps_the_answers_after_an_update(gated, server, monkeypatch, c
     monkeypatch.setenv("OCRLAB_OFFLINE", "1")
     server.log.clear()
     assert passes(gated) == 0 and server.log == []
-    assert read_export(raw_file("words", "vlm"))[0]["conditions"]["server_version"] == "0.24.0"
+    assert read_export(raw_file("words", "vlm"))[0].conditions["server_version"] == "0.24.0"
     gated.set({"ollama.seed": 1})  # the new server must not answer under the old one's name
     with pytest.raises(UserError, match="version changed"):
         passes(gated)

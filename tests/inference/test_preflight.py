@@ -75,7 +75,7 @@ def test_without_require_gpu_placement_and_a_short_context_are_recorded(workspac
     workspace.run_stages(until="infer")
     manifest = read_export(raw_file("words", "vlm"))[0]
     short = "The context was 40,960 tokens, not the 65,536 of num_ctx."
-    assert manifest["exceptions"] == [
+    assert manifest.to_json()["exceptions"] == [
         short,
         "0% of the model was on the GPU.",
         "Other models were loaded too: theirs:latest.",
@@ -118,7 +118,7 @@ def test_an_ignored_penalty_is_said_at_the_gate_and_in_the_manifest(workspace, s
     assert said in capsys.readouterr().out
     workspace.set({"run.approve_above": None})
     workspace.run_stages(until="infer")
-    assert read_export(raw_file("words", "vlm"))[0]["exceptions"] == [said]
+    assert read_export(raw_file("words", "vlm"))[0].to_json()["exceptions"] == [said]
 
 
 def test_the_rules_of_a_fair_run(server, store):

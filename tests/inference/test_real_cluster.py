@@ -96,7 +96,7 @@ def meet(*servers, count=1):
 def test_the_pipeline_gives_the_local_results_and_the_address_reruns_nothing(workspace, nodes, monkeypatch):
     def results():
         manifest, rows = read_export(raw_file("words", "vlm"))
-        return manifest["conditions"], [(row["key"], row["text"]) for row in rows], workspace.metrics()
+        return manifest.conditions, [(row["key"], row["text"]) for row in rows], workspace.metrics()
 
     def probed():
         return {file: file.read_bytes() for file in workspace.root.glob("data/probe/**/*.json")}
@@ -115,7 +115,7 @@ def test_the_pipeline_gives_the_local_results_and_the_address_reruns_nothing(wor
     assert not nodes.a.loaded and not nodes.b.loaded
 
     manifest, rows = read_export(raw_file("words", "vlm"))
-    setups = [manifest["setups"][row["setup"]] for row in rows]
+    setups = [vars(manifest.setups[row["setup"]]) for row in rows]
     assert {(it["node"], it["gpu_share"], it["nodes"]) for it in setups} == {("a", 1, 2), ("b", 0.5, 2)}
     assert sum(setup["node"] == "b" for setup in setups) == len(nodes.b.asked)
 

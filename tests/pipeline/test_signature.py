@@ -16,6 +16,6 @@ def test_another_tex_gives_another_signature(workspace, monkeypatch):
 
     workspace.run_stages(until="postprocess")
     without, older, newer = map(scored_with, ["", "TeX Live 2022", "TeX Live 2025"])
-    assert "scored_with" not in without["conditions"]
-    assert newer["conditions"]["scored_with"] == "TeX Live 2025"
-    assert len({manifest["signature"] for manifest in (without, older, newer)}) == 3
+    assert "scored_with" not in without.conditions
+    assert newer.conditions["scored_with"] == "TeX Live 2025"
+    assert len({manifest.signature for manifest in (without, older, newer)}) == 3

@@ -4,6 +4,7 @@ from analysis.made import right_on, text_result
 from lxml import html
 
 from ocrlab.analysis.comparison import Run, compare
+from ocrlab.records import Notice
 from ocrlab.report.effects import write_effects_page
 
 
@@ -38,9 +39,11 @@ def test_one_pair_shows_its_metrics_and_examples_unless_it_is_a_summary():
     assert "王" not in page_of([(a, b)], summary_only=True).text_content()
 
 
-def test_one_sides_exceptions_are_translated_and_a_summary_withholds_unknown_ones():
+def test_one_sides_notices_are_translated_and_a_summary_withholds_unknown_ones():
     a, b = (Run(name, right_on(name, [True, False])) for name in "ab")
-    b.result.manifest["exceptions"] = ["40% of the model was on the GPU.", "Look at scan-1.png."]
+    b.result.manifest.notices.extend(
+        [Notice("gpu_share", {"share": 40}), Notice("text", {"text": "scan-1.png"})]
+    )
     assert "scan-1.png" in page_of([(a, b)]).text_content()
     summary = page_of([(a, b)], language="zh-TW", summary_only=True).text_content()
-    assert "b：模型只有 40% 載入 GPU。" in summary and "另有警告" in summary and "scan-1" not in summary
+    assert "b：模型只有 40% 載入 GPU。" in summary and "另有例外" in summary and "scan-1" not in summary

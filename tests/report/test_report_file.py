@@ -13,7 +13,8 @@ from support.commands import refusal
 
 from ocrlab.cli import ocrlab
 from ocrlab.params import load_params
-from ocrlab.pipeline.results import Official, load_results
+from ocrlab.pipeline.results import load_results
+from ocrlab.records import Notice, Official
 from ocrlab.report.browser import pictures, samples
 from ocrlab.report.index import INDEX, write_report
 from ocrlab.report.views import VIEWS
@@ -115,24 +116,26 @@ def test_a_summary_holds_nothing_of_the_documents(two_models):
     assert [word for word in private if word in text] == []
     assert len(read().xpath("//script")) == 1 and "83.33" in text
 
-    def with_exception(result):
-        return replace(result, manifest=result.manifest | {"exceptions": ["Look at scan-1.png."]})
+    def with_notice(result):
+        return replace(
+            result, manifest=result.manifest.with_notices([Notice("text", {"text": "scan-1.png"})])
+        )
 
-    assert "scan-1.png" in words(section(rewritten(with_exception), "words/leaderboard"))
-    withheld = words(rewritten(with_exception, summary_only=True))
+    assert "scan-1.png" in words(section(rewritten(with_notice), "words/leaderboard"))
+    withheld = words(rewritten(with_notice, summary_only=True))
     assert "scan-1.png" not in withheld and "only the full report gives" in withheld
     assert "ends in .html" in refusal("report", "params.yaml")
 
 
-def test_exceptions_and_other_conditions_are_marked_where_the_figures_are(two_models):
+def test_notices_and_other_conditions_are_marked_where_the_figures_are(two_models):
     def odd(result):
         if result.model == "vlm":
             return result
-        manifest = result.manifest | {
-            "exceptions": ["40% of the model was on the GPU."],
-            "conditions": result.manifest["conditions"] | {"server_version": "0.1"},
-            "engineering": result.manifest["engineering"] | {"truncation_unknown": 6},
-        }
+        manifest = replace(
+            result.manifest.with_conditions(server_version="0.1"),
+            notices=[Notice("gpu_share", {"share": 40})],
+            engineering=replace(result.manifest.engineering, truncation_unknown=6),
+        )
         return replace(result, manifest=manifest)
 
     page = rewritten(odd, "zh-TW")

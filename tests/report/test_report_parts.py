@@ -11,6 +11,7 @@ import pytest
 from lxml import etree
 from PIL import ExifTags, Image
 
+from ocrlab.notices import LANGUAGES
 from ocrlab.report.browser import pictures
 from ocrlab.report.browser.diff import commonest, confusions, diff, excerpt
 from ocrlab.report.browser.formulas import formulas_in, prose
@@ -18,7 +19,7 @@ from ocrlab.report.charts.bars import heat_map, stacked_bars
 from ocrlab.report.charts.intervals import Estimate, error_bars
 from ocrlab.report.charts.scatter import Point, scatter
 from ocrlab.report.charts.svg import ticks
-from ocrlab.report.strings import LANGUAGES, Strings, string_table
+from ocrlab.report.strings import Strings, string_table
 from ocrlab.scoring.explain import KINDS
 
 
@@ -148,12 +149,3 @@ def test_every_string_is_in_every_language_with_the_same_blanks():
 def test_only_latin_words_are_set_off_in_chinese():
     said = [Strings("zh-TW")("board.absent", metric=name) for name in ("總分", "CDM")]
     assert said == ["總分未計算。", "CDM 未計算。"]
-
-
-def test_caveats_are_translated_or_left_alone():
-    t = Strings("zh-TW")
-    assert (
-        t.caveat("Requests that failed, and are scored as wrong: 1,200.")
-        == "有 1,200 個請求失敗，以答錯計分。"
-    )
-    assert t.caveat("Something new.") is None

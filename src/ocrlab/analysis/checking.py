@@ -8,7 +8,8 @@ from ocrlab.analysis.document import Block, Heading, Table, counted, score, span
 from ocrlab.errors import UserError
 from ocrlab.params import Params, chosen
 from ocrlab.pipeline.freshness import refuse_stale
-from ocrlab.pipeline.results import Result, load_result
+from ocrlab.pipeline.results import load_result
+from ocrlab.records import Result
 from ocrlab.tasks import get_task
 
 
@@ -49,10 +50,10 @@ def check_blocks(checked: Checked) -> Iterator[Block]:
     result, manifest = checked.result, checked.result.manifest
     yield Heading(f"{result.benchmark}, {result.model}: {overall(checked.judgements)}")
     yield (
-        f"{counted(len(result.rows), 'sample')}, data {manifest['conditions']['data'][:12]},"
-        f" signature {manifest['signature']}"
+        f"{counted(len(result.rows), 'sample')}, data {manifest.conditions['data'][:12]},"
+        f" signature {manifest.signature}"
     )
-    yield from (f"Exception: {sentence}" for sentence in manifest["exceptions"])
+    yield from (f"Notice: {notice.text()}" for notice in manifest.notices)
     yield Table(
         ["threshold", "measured", "95% interval", "verdict"],
         [_cells(one) for one in checked.judgements],
@@ -88,7 +89,8 @@ def check_json(checked: Checked) -> dict[str, Any]:
         }
         for one in checked.judgements
     }
-    about = {key: checked.result.manifest[key] for key in ("benchmark", "model", "signature", "exceptions")}
+    manifest = checked.result.manifest.to_json()
+    about = {key: manifest[key] for key in ("benchmark", "model", "signature", "exceptions")}
     return about | {
         "samples": len(checked.result.rows),
         "verdict": overall(checked.judgements),

@@ -10,17 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab._util.files import Row
-from ocrlab.analysis.conditions import (
-    Change,
-    changed_conditions,
-    confounding,
-    lone_exceptions,
-    without_effect,
-)
+from ocrlab.analysis.conditions import confounding, lone_notices, without_effect
 from ocrlab.analysis.paired import Difference, difference, holm, sample_moves
 from ocrlab.analysis.slices import slice_places
 from ocrlab.analysis.tally import Places, Tally, groups_of
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Change, Notice, Result
 
 _SHOWN_SLICES = 5
 _SHOWN_EXAMPLES = 3  # each way
@@ -59,7 +53,7 @@ class Comparison:
     b: str
     signatures: tuple[str, str]
     changes: list[Change]
-    warnings: list[str]  # sentences
+    warnings: list[Notice]
     samples: int = 0
     identical: int = 0  # samples with the same raw answer
     differences: list[Difference] = field(default_factory=list)
@@ -108,15 +102,14 @@ def compare(
 
 def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str | None) -> Comparison:
     a, b = _paired(whole_a, whole_b)
-    changes = changed_conditions(a.result, b.result)
+    changes = a.result.manifest.conditions.changes(b.result.manifest.conditions)
     warnings = confounding(changes)
     if any(change.name == "data" for change in changes):
-        warnings.append(
-            f"The data differs: {name_a} has {len(whole_a.rows):,} samples and {name_b} has"
-            f" {len(whole_b.rows):,}. Only the {len(a.rows):,} with the same name and label are compared."
-        )
-    warnings += lone_exceptions(name_a, a.result, b.result) + lone_exceptions(name_b, b.result, a.result)
-    signatures = a.result.manifest["signature"], b.result.manifest["signature"]
+        counts = {"a_count": len(whole_a.rows), "b_count": len(whole_b.rows)}
+        warnings.append(Notice("other_data", {"a": name_a, "b": name_b, **counts}))
+        warnings.append(Notice("shared_only", {"count": len(a.rows)}))
+    warnings += lone_notices(name_a, a.result, b.result) + lone_notices(name_b, b.result, a.result)
+    signatures = a.result.signature, b.result.signature
     heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings)
     if not a.rows:
         return heading
@@ -126,9 +119,9 @@ def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str
     same_scores = not any(found.gained or found.lost for found in differences)
     warnings = warnings + without_effect(changes, identical == len(a.rows), same_scores)
     if not changes and identical < len(a.rows):
-        warnings.append("No condition differs, yet some answers do: this is the model's own variation.")
+        warnings.append(Notice("variation"))
     if lone := sorted(a.tallies.keys() ^ b.tallies.keys()):
-        warnings.append(f"Computed for only one of the two, so not compared: {', '.join(lone)}.")
+        warnings.append(Notice("one_side", {"names": ", ".join(lone)}))
     first = differences[0].metric.name if differences else None
     return replace(
         heading,

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from typing import Any
 
 from ocrlab.analysis.comparison import Comparison
-from ocrlab.analysis.conditions import Change
 from ocrlab.analysis.document import (
     Block,
     Heading,
@@ -20,6 +19,7 @@ from ocrlab.analysis.document import (
     span,
 )
 from ocrlab.analysis.paired import Difference
+from ocrlab.records import Change
 
 DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
 _METRIC_HEADERS = ["metric", "A", "B", *DIFFERENCE_HEADERS]
@@ -56,7 +56,7 @@ def _pooled_conditions(pairs: Sequence[Comparison]) -> Iterator[str]:
             warned[warning].append(f"{one.a} and {one.b}")
     for warning, which in warned.items():
         named = "; ".join(which) if len(which) <= 3 else counted(len(which), "pair")
-        yield f"Warning, for {named}: {warning}"
+        yield f"Warning, for {named}: {warning.text()}"
 
 
 def _legend(comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _conditions(comparison: Comparison) -> Iterator[Block]:
     else:
         yield "No condition differs."
     if comparison.warnings:
-        yield f"Warning: {' '.join(comparison.warnings)}"
+        yield f"Warning: {' '.join(notice.text() for notice in comparison.warnings)}"
 
 
 def _change_cells(change: Change) -> list[str]:
@@ -134,6 +134,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     """Rates are fractions, as in metrics.json."""
     found = asdict(comparison)
     del found["differences"]
+    found["warnings"] = [notice.text() for notice in comparison.warnings]
     return found | {"metrics": {one.metric.name: _difference_json(one) for one in comparison.differences}}
 
 

@@ -8,7 +8,7 @@ from ocrlab.analysis.intervals import ALPHA, Interval, interval_of
 from ocrlab.analysis.paired import difference, holm
 from ocrlab.analysis.tally import Tally, groups_of
 from ocrlab.errors import UserError
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric
 
 
@@ -31,7 +31,7 @@ def shared_metrics(results: Sequence[Result]) -> list[Metric]:
 
 def standings(results: Sequence[Result]) -> list[Standing]:
     """One benchmark's results, best first. Ties come from paired tests with Holm's correction."""
-    if len({result.manifest["conditions"].get("data") for result in results}) > 1:
+    if len({result.manifest.conditions.get("data") for result in results}) > 1:
         raise UserError(f"{results[0].benchmark}: the models were scored on different data. Run `dvc repro`.")
     if not (metrics := shared_metrics(results)):
         return [Standing(result, 1, {}, []) for result in results]

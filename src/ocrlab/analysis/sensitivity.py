@@ -10,12 +10,11 @@ from ocrlab.analysis.document import Block, Heading, Table, score
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.data.selection import read_selection
 from ocrlab.errors import UserError, unknown
-from ocrlab.pipeline.results import Result
-from ocrlab.records import Sample
+from ocrlab.records import Result, Sample
 from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.postprocess import PROFILES, postprocess
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import ScoreSettings
+from ocrlab.tasks import ScoreSettings, get_task
 
 Setting = tuple[str, str]  # a profile and a scorer
 
@@ -57,11 +56,11 @@ def choose_metrics(results: dict[str, list[Result]], name: str | None) -> dict[s
 
 def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettings) -> Sensitivity:
     selection = read_selection(workspace.samples_file(results[0].benchmark))
-    if any(result.manifest["conditions"]["data"] != selection.about["fingerprint"] for result in results):
+    if any(result.manifest.conditions["data"] != selection.about["fingerprint"] for result in results):
         raise UserError(
             f"the samples of {results[0].benchmark} have changed since it was scored. Run `dvc repro`."
         )
-    samples, conditions = selection.samples, results[0].manifest["conditions"]
+    samples, conditions = selection.samples, results[0].manifest.conditions
     own = conditions["postprocess"], conditions["scorer"]
     found = {result.model: _rescored(result, samples, metric, settings) for result in results}
     if any(own not in values for values in found.values()):
@@ -88,7 +87,11 @@ def _rescored(
     scored = {
         scorer: dict(
             zip(
-                distinct, result.task.score(asked, predictions, replace(settings, scorer=scorer)), strict=True
+                distinct,
+                get_task(result.manifest.conditions["task"]).score(
+                    asked, predictions, replace(settings, scorer=scorer)
+                ),
+                strict=True,
             )
         )
         for scorer in SCORERS

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from ocrlab._util.validation import Strict
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.errors import UserError
-from ocrlab.records import Sample
+from ocrlab.records import Identity, Sample
 
 Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 
@@ -34,15 +34,6 @@ class Failure(Exception):
     def __init__(self, message: str, worth_retrying: bool = False) -> None:
         super().__init__(message)
         self.worth_retrying = worth_retrying
-
-
-@dataclass(frozen=True)
-class Identity:
-    digest: str  # of the weights; where they cannot be proved, of all that is known about them
-    server_version: str | None = None
-    verified: bool = True
-    quantisation: str | None = None
-    server: str | None = None  # which program is behind an OpenAI-compatible address
 
 
 @dataclass(frozen=True)

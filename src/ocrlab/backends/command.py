@@ -13,17 +13,8 @@ from pydantic import Field
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import (
-    Failure,
-    Identity,
-    LiveModel,
-    Loaded,
-    Outage,
-    Question,
-    Reply,
-    Settings,
-    image_format,
-)
+from ocrlab.backends.base import Failure, LiveModel, Loaded, Outage, Question, Reply, Settings, image_format
+from ocrlab.records import Identity
 
 _IMAGE = "{image}"
 _VERSION_SECONDS = 60

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import Identity, Outage, Question, RecordedModel, Reply, Settings
-from ocrlab.records import Sample
+from ocrlab.backends.base import Outage, Question, RecordedModel, Reply, Settings
+from ocrlab.records import Identity, Sample
 
 
 class FilesModel(RecordedModel):

@@ -6,17 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ocrlab.backends.base import (
-    WARM_UP_TOKENS,
-    Identity,
-    Loaded,
-    Question,
-    Reply,
-    Settings,
-    required_prompt,
-)
+from ocrlab.backends.base import WARM_UP_TOKENS, Loaded, Question, Reply, Settings, required_prompt
 from ocrlab.backends.ollama_host import server_url
 from ocrlab.backends.served import ServedModel, served_reply
+from ocrlab.records import Identity
 
 if TYPE_CHECKING:
     from ocrlab.backends.ollama_server import OllamaServer

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrlab.backends.api import Api
-from ocrlab.backends.base import Busy, Identity, Outage, Placement
+from ocrlab.backends.base import Busy, Outage, Placement
+from ocrlab.records import Identity
 
 _LOAD_SECONDS, _UNLOAD_SECONDS = 600, 10
 _NEUTRAL_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}

@@ -12,7 +12,6 @@ from pydantic import field_validator
 
 from ocrlab.backends.base import (
     WARM_UP_TOKENS,
-    Identity,
     Loaded,
     Outage,
     Placement,
@@ -24,6 +23,7 @@ from ocrlab.backends.base import (
 )
 from ocrlab.backends.served import ServedModel, served_reply
 from ocrlab.errors import UserError
+from ocrlab.records import Identity
 
 if TYPE_CHECKING:
     from ocrlab.backends.openai_server import OpenAIServer

@@ -6,9 +6,10 @@ from typing import Any
 
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.api import Api, NotFound
-from ocrlab.backends.base import Identity, Outage, Placement
+from ocrlab.backends.base import Outage, Placement
 from ocrlab.backends.ollama_server import OllamaServer
 from ocrlab.errors import unknown
+from ocrlab.records import Identity
 
 _OWNERS = {"llamacpp": "llama-server", "vllm": "vllm"}
 

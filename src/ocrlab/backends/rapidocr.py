@@ -10,7 +10,8 @@ from threading import Lock
 from typing import ClassVar
 
 from ocrlab._util.cache import stamp_files
-from ocrlab.backends.base import Failure, Identity, LiveModel, Loaded, Question, Reply, Settings
+from ocrlab.backends.base import Failure, LiveModel, Loaded, Question, Reply, Settings
+from ocrlab.records import Identity
 
 # By default detection enlarges the shorter side to 736 px, which costs several times as much.
 _DETECTION_MIN_SIDE = 32

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from ocrlab.backends.base import Identity, LiveModel, Reply
+from ocrlab.backends.base import LiveModel, Reply
+from ocrlab.records import Identity
 
 
 class ServedModel(LiveModel):

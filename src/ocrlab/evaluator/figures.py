@@ -1,6 +1,6 @@
 """A model's official figures, beside ours. `results.load_result` reads what this makes."""
 
-from collections import defaultdict
+from collections import Counter
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, read_table
@@ -8,18 +8,18 @@ from ocrlab.data.selection import read_selection
 from ocrlab.evaluator.batches import evaluate_pages
 from ocrlab.evaluator.page import FIGURES, Page
 from ocrlab.evaluator.run import Evaluator
-from ocrlab.pipeline.results import scoring_hash, with_conditions
+from ocrlab.records import Manifest, Notice, scoring_hash
 from ocrlab.tasks.pages import OVERALL, TASK
 
-_MEANINGS = {
-    "stalled": "Pages that stalled the official evaluator, and count as unanswered",
-    "crashed": "Pages on which the official evaluator gave no result, and that count as unanswered",
-    "fallback_matcher": "Pages that the official evaluator matched with its fallback, after a time-out",
-    "teds_timeout": "Pages where the official TEDS timed out",
-    "teds_error": "Pages where the official TEDS failed",
-    "cdm_timeout": "Pages where the official CDM timed out",
-    "cdm_error": "Pages where the official CDM failed",
-    "left_out": "Pages that our scorer counts in a mean and the official evaluator does not",
+_NOTICES = {
+    "stalled": Notice("official_stalled"),
+    "crashed": Notice("official_crashed"),
+    "fallback_matcher": Notice("official_fallback"),
+    "teds_timeout": Notice("official_timeout", {"metric": "TEDS"}),
+    "teds_error": Notice("official_error", {"metric": "TEDS"}),
+    "cdm_timeout": Notice("official_timeout", {"metric": "CDM"}),
+    "cdm_error": Notice("official_error", {"metric": "CDM"}),
+    "left_out": Notice("official_left_out"),
 }
 
 
@@ -34,8 +34,8 @@ def official_figures(evaluator: Evaluator, benchmark: str, models: list[str]) ->
         ]
         theirs = evaluate_pages(evaluator, pages, f"evaluate {model}")
         figures[model] = _beside_ours(evaluator.image, list(map(_page_row, theirs, ours)), about)
-        for sentence in _exceptions(figures[model]["pages"]):
-            print(f"{model} on {benchmark}: {sentence}")
+        for notice in _notices(figures[model]["pages"]):
+            print(f"{model} on {benchmark}: {notice.text()}")
     return figures
 
 
@@ -49,7 +49,7 @@ def _beside_ours(image: str, rows: list[Row], about: Row) -> Row:
     metrics = [metric for metric in TASK.headline + TASK.other if metric.name in ("overall", *FIGURES)]
     summary = {metric.name: metric.value(rows) for metric in metrics}
     ours = {name: about["summary"][name] for name in summary}
-    manifest = with_conditions(about["manifest"], evaluator=image)
+    manifest = Manifest.from_json(about["manifest"])
     return {
         "image": image,
         "summary": summary,
@@ -58,15 +58,12 @@ def _beside_ours(image: str, rows: list[Row], about: Row) -> Row:
             name: None if value is None or ours[name] is None else ours[name] - value
             for name, value in summary.items()
         },
-        "manifest": manifest | {"exceptions": manifest["exceptions"] + _exceptions(rows)},
-        "scoring": scoring_hash(about["manifest"], about["summary"]),
+        "manifest": manifest.with_conditions(evaluator=image).with_notices(_notices(rows)).to_json(),
+        "scoring": scoring_hash(manifest, about["summary"]),
         "pages": rows,
     }
 
 
-def _exceptions(rows: list[Row]) -> list[str]:
-    noted = defaultdict(list)
-    for row in rows:
-        for note in row["notes"]:
-            noted[note].append(row["image"])
-    return [f"{_MEANINGS[note]}: {len(images):,}." for note, images in noted.items()]
+def _notices(rows: list[Row]) -> list[Notice]:
+    counts = Counter(_NOTICES[note] for row in rows for note in row["notes"])
+    return [Notice(notice.code, notice.values | {"count": count}) for notice, count in counts.items()]

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ocrlab._util import cluster
-from ocrlab.backends.base import Identity, LiveModel, Model, Outage
+from ocrlab.backends.base import LiveModel, Model, Outage
 from ocrlab.errors import UserError
+from ocrlab.records import Identity
 
 if TYPE_CHECKING:
     from ocrlab.inference.preflight import Order

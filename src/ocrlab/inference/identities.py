@@ -8,12 +8,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import Identity, LiveModel, Model, Outage
+from ocrlab.backends.base import LiveModel, Model, Outage
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference.hosts import find_problems, identify
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import Store, open_store
 from ocrlab.params import Params
+from ocrlab.records import Identity
 from ocrlab.tasks import get_task
 
 if TYPE_CHECKING:

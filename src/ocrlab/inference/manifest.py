@@ -10,9 +10,10 @@ from ocrlab.inference.identities import entry_hash
 from ocrlab.inference.job import Job
 from ocrlab.inference.setups import describe_software, setup_warnings
 from ocrlab.inference.store import Answer, Store
+from ocrlab.records import Manifest, Notice, from_json
 
 
-def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Row:
+def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Manifest:
     request = job.request
     names = sorted({answer["setup"] for answer in answers if "setup" in answer})
     setups = {name: store.record("setup", name) for name in names}
@@ -21,20 +22,19 @@ def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Ro
         levels = sorted({setup["concurrency"] for setup in setups.values()})
         conditions["concurrency"] = levels[0] if len(levels) == 1 else ", ".join(map(str, levels))
     prompt = request.settings.get("prompt")
-    return {
+    notices = _model_notices(job, list(setups.values())) + _answer_notices(data, answers)
+    stored = {
         "benchmark": job.benchmark,
         "model": job.model_name,
         "conditions": conditions,
         "data": data,
         "catalogue": job.model.model_dump(include={"backend", "tag", "revision"}, exclude_none=True),
         "identity": asdict(request.identity),
-        "weights": "verified" if request.identity.verified else "unverified",
         "source": job.model.source,
         "prompt_hash": hash_bytes(prompt.encode()) if prompt else None,
         **describe_software(),
         "setups": setups,
         "approvals": _approvals(job, store),
-        "exceptions": _model_exceptions(job, list(setups.values())) + _answer_exceptions(data, answers),
         "engineering": _engineering(answers),
         "store": {
             "request": request.signature,
@@ -43,6 +43,7 @@ def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Ro
             "retry_round": retry_round(store, request.signature),
         },
     }
+    return from_json(Manifest, stored).with_notices(notices)
 
 
 def _approvals(job: Job, store: Store) -> list[Row]:
@@ -54,31 +55,31 @@ def _approvals(job: Job, store: Store) -> list[Row]:
     return own + [it for it in store.record("approvals", job.signature) or [] if it not in own]
 
 
-def _model_exceptions(job: Job, setups: list[Row]) -> list[str]:
+def _model_notices(job: Job, setups: list[Row]) -> list[Notice]:
     identity, found = job.request.identity, []
     if not identity.verified:
-        found.append("The weights are unverified: nothing proves which model made these answers.")
+        found.append(Notice("unverified"))
     if identity.server == "ollama":
-        found.append("Ollama's /v1 may cut the prompt or shift the context without saying so.")
+        found.append(Notice("ollama_v1"))
     for setup in setups if job.model.served else ():
         found += setup_warnings(setup, job.request.settings["options"])
         if (share := setup["gpu_share"]) is None:
-            found.append("The server does not say whether the model was on a GPU.")
+            found.append(Notice("gpu_unknown"))
         elif share < 1:
-            found.append(f"{int(share * 100)}% of the model was on the GPU.")
+            found.append(Notice("gpu_share", {"share": int(share * 100)}))
         if setup["other_models"]:
-            found.append(f"Other models were loaded too: {', '.join(setup['other_models'])}.")
+            found.append(Notice("other_models", {"names": ", ".join(setup["other_models"])}))
     return list(dict.fromkeys(found))
 
 
-def _answer_exceptions(data: Row, answers: list[Answer]) -> list[str]:
+def _answer_notices(data: Row, answers: list[Answer]) -> list[Notice]:
     counts = {
-        "Images converted or padded before they were sent": data["converted_images"],
-        "Requests that failed, and are scored as wrong": sum(it["error"] is not None for it in answers),
-        "Answers ended by the server's repeat guard, with no token counts": _flagged(answers, "repeat_guard"),
-        "Samples with no prediction, scored as empty": _flagged(answers, "missing"),
+        "converted": data["converted_images"],
+        "failed": sum(it["error"] is not None for it in answers),
+        "repeat_guard": _flagged(answers, "repeat_guard"),
+        "missing": _flagged(answers, "missing"),
     }
-    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return [Notice(code, {"count": count}) for code, count in counts.items() if count]
 
 
 def _flagged(answers: list[Answer], flag: str) -> int:

@@ -7,10 +7,10 @@ from threading import Thread
 from typing import Protocol
 
 from ocrlab._util.files import Row
-from ocrlab.backends.base import Identity
 from ocrlab.inference.preflight import Order, ready
 from ocrlab.inference.setups import describe_setup
 from ocrlab.inference.worker import Outcome, Worker
+from ocrlab.records import Identity
 
 
 class Pool(Protocol):

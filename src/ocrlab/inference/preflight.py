@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ocrlab.backends.base import Identity, LiveModel, Outage, Placement
+from ocrlab.backends.base import LiveModel, Outage, Placement
 from ocrlab.inference.request import Request
 from ocrlab.inference.worker import Worker
+from ocrlab.records import Identity
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,14 @@ from tqdm import tqdm
 
 from ocrlab._util import cluster
 from ocrlab._util.files import Row
-from ocrlab.backends.base import Identity, Outage
+from ocrlab.backends.base import Outage
 from ocrlab.errors import UserError
 from ocrlab.inference import hosts
 from ocrlab.inference.pool import Pool
 from ocrlab.inference.preflight import Order, change_of, ready
 from ocrlab.inference.setups import describe_setup
 from ocrlab.inference.worker import Outcome
+from ocrlab.records import Identity
 
 _UNLOAD_SECONDS, _HURRIED_UNLOAD_SECONDS = 30, 2
 

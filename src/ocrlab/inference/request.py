@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from ocrlab._util.hashing import hash_bytes, hash_json
-from ocrlab.backends.base import Identity, Question
+from ocrlab.backends.base import Question
 from ocrlab.errors import UserError
 from ocrlab.params import Params
+from ocrlab.records import Identity
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
 PROTOCOL = 1

@@ -31,8 +31,9 @@ def reopen_failures(store: Store) -> dict[str, int]:
     for path in exports():
         manifest, rows = read_export(path)
         if keys := {row["key"] for row in rows if row["error"] is not None}:
-            failed[f"{manifest['model']} on {manifest['benchmark']}"] = keys
-            rounds.add(manifest["store"]["request"])
+            failed[f"{manifest.model} on {manifest.benchmark}"] = keys
+            assert manifest.store
+            rounds.add(manifest.store.request)
     for noted in store.records("failures").values():
         if noted["workspace"] == workspace.identity() and (keys := set(store.failed(noted["keys"]))):
             failed[noted["title"]] |= keys

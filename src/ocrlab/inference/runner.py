@@ -92,7 +92,7 @@ def _record_setups(job: Job, pool: Pool, store: Store, progress: Progress) -> li
         store.set_record("setup", name, setup)
     options = job.request.settings.get("options", {})
     for warning in dict.fromkeys(it for setup in pool.setups for it in setup_warnings(setup, options)):
-        progress.say(warning)
+        progress.say(warning.text())
     return names
 
 

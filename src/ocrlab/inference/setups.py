@@ -10,6 +10,7 @@ from ocrlab import workspace
 from ocrlab._util.files import Row
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.backends.base import Placement
+from ocrlab.records import Notice
 
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:
@@ -41,15 +42,12 @@ def describe_software() -> Row:
     }
 
 
-def setup_warnings(setup: Row, options: Row) -> list[str]:
+def setup_warnings(setup: Row, options: Row) -> list[Notice]:
     """Where the server did not do as it was asked."""
-    warnings = [
-        f"This Ollama accepts {name} for this model but does not apply it; 0.30 and later do."
-        for name in setup["ignored_options"]
-    ]
+    warnings = [Notice("option_ignored", {"name": name}) for name in setup["ignored_options"]]
     asked, given = options.get("num_ctx"), setup["context_length"]
     if asked and given and given < asked:
-        warnings.append(f"The context was {given:,} tokens, not the {asked:,} of num_ctx.")
+        warnings.append(Notice("context", {"given": given, "asked": asked}))
     return warnings
 
 

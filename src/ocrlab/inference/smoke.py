@@ -36,7 +36,7 @@ def run_smoke(job: Job, store: Store, new_requests: int) -> None:
         "left": left,
         "seconds": left * fmean(answer["latency"] for answer in answers) / slots,
         "changes": _changes(job, reviews.last_approved(store, job)),
-        "warnings": setup_warnings(setup, job.request.settings["options"]),
+        "warnings": [it.text() for it in setup_warnings(setup, job.request.settings["options"])],
     }
     reviews.open_review(store, "review", job.signature, job, facts)
 

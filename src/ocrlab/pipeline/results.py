@@ -2,57 +2,18 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, read_table
-from ocrlab._util.hashing import hash_json
 from ocrlab.errors import UserError
 from ocrlab.params import Params
-from ocrlab.tasks import Task, get_task
+from ocrlab.records import Manifest, Official, Result, scoring_hash
+from ocrlab.tasks import get_task
 
 # Opens a workspace path, here or in another revision. Raises FileNotFoundError if it is not there.
 Opener = Callable[[Path], IO[bytes]]
-
-
-@dataclass(frozen=True)
-class Official:
-    """Marks a result whose figures are the official evaluator's. Each row keeps ours as `ours_<metric>`."""
-
-    image: str
-    ours: dict[str, float | None]  # our scorer's value of each metric that the evaluator gave
-    difference: dict[str, float | None]  # ours less the official one
-    notes: dict[str, list[str]]  # by page: what went wrong there, such as `stalled`
-
-
-@dataclass(frozen=True)
-class Result:
-    """One model on one benchmark."""
-
-    manifest: dict[str, Any]  # its `conditions` are all that may move a score; its `signature` is their hash
-    summary: dict[str, Any]  # every metric by name, and counts
-    rows: list[Row]  # one per sample
-    official: Official | None = None
-
-    @property
-    def benchmark(self) -> str:
-        return str(self.manifest["benchmark"])
-
-    @property
-    def model(self) -> str:
-        return str(self.manifest["model"])
-
-    @property
-    def task(self) -> Task:
-        return get_task(self.manifest["conditions"]["task"])
-
-    @property
-    def headline(self) -> dict[str, float]:
-        """The headline metrics that were computed."""
-        values = {metric.name: self.summary[metric.name] for metric in self.task.headline}
-        return {name: value for name, value in values.items() if value is not None}
 
 
 def _open_in_workspace(path: Path) -> IO[bytes]:
@@ -69,7 +30,8 @@ def load_result(
         raise UserError(
             f"{model} has no scores on {benchmark} yet. Run `dvc repro`, or `dvc pull`."
         ) from error
-    result = Result(about["manifest"], about["summary"], rows)
+    manifest = Manifest.from_json(about["manifest"])
+    result = Result(manifest, get_task(manifest.conditions["task"]), about["summary"], rows)
     try:
         with open_file(workspace.official_file(benchmark)) as file:
             evaluated = json.load(file).get(model)
@@ -78,19 +40,8 @@ def load_result(
     return _with_official(result, evaluated, columns) if evaluated else result
 
 
-def with_conditions(manifest: Row, **more: object) -> Row:
-    """The manifest with a later stage's conditions added, and signed."""
-    conditions = manifest["conditions"] | more
-    return manifest | {"conditions": conditions, "signature": hash_json(conditions)[:8]}
-
-
-def scoring_hash(manifest: Row, summary: Row) -> str:
-    """Ties official figures to the scores that they stand beside."""
-    return hash_json([manifest["signature"], summary])
-
-
 def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> Result:
-    if evaluated["scoring"] != scoring_hash(ours.manifest, ours.summary):
+    if evaluated["scoring"] != scoring_hash(ours.manifest, ours.metrics):
         raise UserError(
             f"the official figures of {ours.model} on {ours.benchmark} are out of date. Run `dvc repro`."
         )
@@ -101,7 +52,9 @@ def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> R
         rows.append(row | {name: page[name] for name in names} | {f"ours_{it}": row[it] for it in names})
     notes = {page["image"]: page["notes"] for page in evaluated["pages"] if page["notes"]}
     official = Official(evaluated["image"], evaluated["ours"], evaluated["difference"], notes)
-    return Result(evaluated["manifest"], ours.summary | figures, rows, official)
+    return Result(
+        Manifest.from_json(evaluated["manifest"]), ours.task, ours.metrics | figures, rows, official
+    )
 
 
 def load_results(params: Params) -> dict[str, list[Result]]:

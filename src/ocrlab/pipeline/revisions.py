@@ -12,7 +12,8 @@ from ocrlab.errors import UserError
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.freshness import refuse_other_settings
 from ocrlab.pipeline.git import commit_of, experiment_ref, experiments, git
-from ocrlab.pipeline.results import Result, load_result
+from ocrlab.pipeline.results import load_result
+from ocrlab.records import Result
 
 WORKSPACE = "workspace"
 

@@ -8,7 +8,7 @@ from ocrlab._util.files import Row
 from ocrlab.analysis.conditions import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Conditions, Result
 from ocrlab.report.strings import Strings
 from ocrlab.scoring.metric import Metric
 
@@ -32,7 +32,7 @@ class Board:
 
     @property
     def task(self) -> str:
-        return str(self.runs[0].manifest["conditions"]["task"])
+        return str(self.runs[0].manifest.conditions["task"])
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
@@ -47,7 +47,7 @@ class Board:
 
     def has(self, name: str) -> bool:
         """Whether the metric was computed for any model."""
-        return any(run.summary[name] is not None for run in self.runs)
+        return any(run.metrics[name] is not None for run in self.runs)
 
     def is_best(self, result: Result, metric: Metric) -> bool:
         """Whether some model scores worse, and none better."""
@@ -92,20 +92,17 @@ class Board:
 
     @property
     def backends(self) -> list[str]:
-        return sorted({result.manifest["conditions"]["backend"] for result in self.runs})
+        return sorted({result.manifest.conditions["backend"] for result in self.runs})
 
     def _notes_on(self, result: Result) -> Iterator[str]:
-        for exception in result.manifest["exceptions"]:
-            # One that strings.toml lacks may name a file.
-            unknown = self.t("board.exception_withheld") if self.summary_only else exception
-            yield self.t.caveat(exception) or unknown
-        own = result.manifest["conditions"]
-        peers = [run.manifest["conditions"] for run in self.results]
+        yield from (self.t.notice(notice, self.summary_only) for notice in result.manifest.notices)
+        own = result.manifest.conditions
+        peers = [run.manifest.conditions for run in self.results]
         peers = [peer for peer in peers if peer["backend"] == own["backend"] and "prompt" in peer]
         usual = max(peers, key=lambda one: sum(not _differing(one, peer) for peer in peers), default=own)
         if names := _differing(own, usual):
             yield self.t("board.other_conditions", names=", ".join(names))
 
 
-def _differing(one: Row, other: Row) -> list[str]:
-    return [name for name in one | other if name not in MODEL_CONDITIONS and one.get(name) != other.get(name)]
+def _differing(one: Conditions, other: Conditions) -> list[str]:
+    return [change.name for change in one.changes(other) if change.name not in MODEL_CONDITIONS]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ocrlab._util.files import Row
 from ocrlab._util.hashing import hash_json
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Result
 
 # Text that we or a server wrote. Any other text, such as a prompt or a path, may quote the user's documents.
 _SHAREABLE = {
@@ -15,7 +15,7 @@ _SHAREABLE = {
     "identity.server_version", "layout", "lock_hash", "ocrlab", "postprocess", "prompt_hash", "scorer",
     "scored_with", "server_version", "signature", "task", "weights",
 }  # fmt: skip
-_SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "exceptions"}
+_SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "notices", "exceptions"}
 
 
 class Entry(NamedTuple):
@@ -25,17 +25,15 @@ class Entry(NamedTuple):
 
 def condition_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
     """What may move a score."""
-    return _entries({result.model: result.manifest["conditions"] for result in results}, summary_only)
+    return _entries({result.model: result.manifest.conditions for result in results}, summary_only)
 
 
 def record_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
     """The rest of the manifests."""
-    records = {
-        result.model: dict(
-            _flat({name: value for name, value in result.manifest.items() if name not in _SHOWN_ELSEWHERE}, 1)
-        )
-        for result in results
-    }
+    records = {}
+    for result in results:
+        rest = {name: it for name, it in result.manifest.to_json().items() if name not in _SHOWN_ELSEWHERE}
+        records[result.model] = dict(_flat(rest, 1))
     return _entries(records, summary_only)
 
 

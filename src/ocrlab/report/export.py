@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ocrlab._util.files import Row, write_csv, write_jsonl
 from ocrlab.errors import UserError
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Result
 
 
 def export(path: Path, results: Iterable[Result]) -> int:
@@ -19,7 +19,7 @@ def export(path: Path, results: Iterable[Result]) -> int:
 
 
 def _rows(result: Result) -> Iterator[Row]:
-    run = {"benchmark": result.benchmark, "model": result.model, "signature": result.manifest["signature"]}
+    run = {"benchmark": result.benchmark, "model": result.model, "signature": result.signature}
     for row in result.rows:
         yield run | row | {key: json.loads(row[key]) for key in ("attributes", "fields") if row.get(key)}
 

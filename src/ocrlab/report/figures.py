@@ -43,7 +43,7 @@ def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterat
         estimates = []
         for one in board.standings:
             if ends := _interval(one, metric):
-                value, low, high = (end * metric.scale for end in (one.result.summary[metric.name], *ends))
+                value, low, high = (end * metric.scale for end in (one.result.metrics[metric.name], *ends))
                 estimates.append(Estimate(board.label(one.result), value, low, high))
         if estimates:
             chart = error_bars(estimates, _direction(metric, board.t), narrow=narrow)
@@ -57,7 +57,7 @@ def scores(board: Board, names: tuple[str, ...], narrow: bool = False) -> Iterat
 
 def _interval(standing: Standing, metric: Metric) -> Interval | None:
     result = standing.result
-    if metric in result.task.headline or result.summary[metric.name] is None:
+    if metric in result.task.headline or result.metrics[metric.name] is None:
         return standing.intervals.get(metric.name)
     return interval_of(Tally(metric, result.rows, groups_of(result.rows)))
 
@@ -86,7 +86,7 @@ def against_latency(board: Board) -> Iterator[Figure]:
     points = [
         Point(board.label(result), latency, result.headline[metric.name] * metric.scale)
         for result in board.results
-        if (latency := result.manifest["engineering"].get("latency_median"))
+        if (latency := result.manifest.engineering.latency_median)
     ]
     if points:
         chart = scatter(points, board.t("chart.latency_axis"), _axis_title(metric, board.t))
@@ -107,9 +107,9 @@ def cer_against_nrr(board: Board) -> Iterator[Figure]:
 
 def error_kinds(board: Board, unit: str) -> Iterator[Figure]:
     t = board.t
-    keys = dict.fromkeys(key for result in board.results for key in result.summary if key.startswith(_ERRORS))
+    keys = dict.fromkeys(key for result in board.results for key in result.metrics if key.startswith(_ERRORS))
     counts = {
-        t.term("kind", key.removeprefix(_ERRORS)): [result.summary.get(key, 0) for result in board.results]
+        t.term("kind", key.removeprefix(_ERRORS)): [result.metrics.get(key, 0) for result in board.results]
         for key in keys
     }
     kinds = sorted((kind for kind in counts if any(counts[kind])), key=lambda kind: -sum(counts[kind]))

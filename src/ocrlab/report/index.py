@@ -6,7 +6,7 @@ from pathlib import Path
 from ocrlab import workspace
 from ocrlab._util.files import read_json
 from ocrlab.params import Params
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Result
 from ocrlab.report import figures
 from ocrlab.report.board import Board
 from ocrlab.report.browser.samples import Browser, build_browser

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ocrlab.analysis.document import Block, Heading, Table, as_text, counted, points
 from ocrlab.analysis.ranking import Standing, standings
-from ocrlab.pipeline.results import Official, Result
+from ocrlab.records import Official, Result
 from ocrlab.scoring.metric import Metric
 
 
@@ -27,7 +27,7 @@ def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Block]:
         if any(run.official for run in runs):
             yield "* By the official evaluator. Below it, our scorer's figures (and their difference)."
         yield from _ties(ranked)
-        yield from _exceptions([standing.result for standing in ranked])
+        yield from _notices([standing.result for standing in ranked])
 
 
 def _rows(standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:
@@ -36,7 +36,7 @@ def _rows(standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:
         f"{standing.rank}{'=' if standing.tied_with else ''}",
         f"{result.model} *" if result.official else result.model,
         *(_cell(standing, metric) for metric in metrics),
-        result.manifest["signature"],
+        result.signature,
     ]
     if result.official:
         yield ["", "ours", *(_our_cell(result.official, metric) for metric in metrics), ""]
@@ -65,10 +65,10 @@ def _ties(ranked: list[Standing]) -> Iterator[str]:
             yield f"= {models[place]} can't be told apart from {', '.join(below)}."
 
 
-def _exceptions(runs: list[Result]) -> Iterator[str]:
+def _notices(runs: list[Result]) -> Iterator[str]:
     models = defaultdict(list)
     for run in runs:
-        for sentence in run.manifest["exceptions"]:
-            models[sentence].append(run.model)
+        for notice in run.manifest.notices:
+            models[notice.text()].append(run.model)
     for sentence, names in models.items():
         yield f"{'All models' if 1 < len(names) == len(runs) else ', '.join(names)}: {sentence}"

@@ -1,7 +1,7 @@
 """The headline numbers that go into git: no user's text, no time and no path."""
 
 from ocrlab import workspace
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Result
 
 _DECIMALS = 6
 

@@ -5,7 +5,9 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-LANGUAGES = ("en", "zh-TW")  # the order of the table's columns
+from ocrlab.notices import LANGUAGES
+from ocrlab.records import Notice
+
 # The table sets each blank off with spaces, which suit a Latin word there but not a Chinese one.
 _SPACE_IN_CHINESE = re.compile("(?<=[一-鿿]) (?=[一-鿿])")
 
@@ -33,17 +35,8 @@ class Strings:
         """The word for a name from the data, such as a flag. One that the table lacks stands for itself."""
         return self.sections[section].get(name, name)
 
-    def caveat(self, english: str) -> str | None:
-        """A manifest's exception or a comparison's warning, translated; None if the table lacks any of it."""
-        if about := re.fullmatch(r"In (.+?): (.+)", english):
-            inner = self.caveat(about[2])
-            return inner and self("effects.in_run", run=about[1], caveat=inner)
-        sentences = [self._sentence(sentence) for sentence in re.split(r"(?<=\.) (?=[A-Z])", english)]
-        return self("page.space").join(sentences) if all(sentences) else None
-
-    def _sentence(self, english: str) -> str:
-        for name, (template, *_) in string_table()["sentence"].items():
-            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(template))
-            if found := re.fullmatch(pattern, english):
-                return self(f"sentence.{name}", **found.groupdict())
-        return ""
+    def notice(self, notice: Notice, summary_only: bool = False) -> str:
+        """Words a notice. A summary withholds one that is free text, since it may name a file."""
+        if summary_only and notice.code == "text":
+            return self("board.notice_withheld")
+        return _SPACE_IN_CHINESE.sub("", notice.text(self.language))

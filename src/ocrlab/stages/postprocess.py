@@ -5,7 +5,6 @@ from ocrlab._util.files import write_table
 from ocrlab.data.selection import read_selection
 from ocrlab.inference.export import read_export, reply_flags
 from ocrlab.params import load_params
-from ocrlab.pipeline.results import with_conditions
 from ocrlab.tasks import get_task
 from ocrlab.tasks.grading import predict_all
 
@@ -16,10 +15,10 @@ def run(benchmark: str) -> None:
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.run.models:
         manifest, answers = read_export(workspace.raw_file(benchmark, model))
-        texts, prompt = [answer["text"] for answer in answers], manifest["conditions"].get("prompt")
+        texts, prompt = [answer["text"] for answer in answers], manifest.conditions.get("prompt")
         rows = predict_all(get_task(entry.task), samples, texts, entry.postprocess, prompt)
         for row, answer in zip(rows, answers, strict=True):
             row["flags"] = sorted({*row["flags"], *reply_flags(answer)})
             row |= {key: answer[key] for key in ("truncated", "error", "latency")}
-        manifest = with_conditions(manifest, postprocess=entry.postprocess)
-        write_table(workspace.predictions_file(benchmark, model), rows, manifest)
+        manifest = manifest.with_conditions(postprocess=entry.postprocess)
+        write_table(workspace.predictions_file(benchmark, model), rows, manifest.to_json())

@@ -4,7 +4,7 @@ from ocrlab import workspace
 from ocrlab._util.files import read_table, write_json, write_table
 from ocrlab.data.selection import read_selection
 from ocrlab.params import load_params
-from ocrlab.pipeline.results import with_conditions
+from ocrlab.records import Manifest
 from ocrlab.tasks import ScoreSettings, get_task
 from ocrlab.tasks.grading import score_all, summarise
 
@@ -19,12 +19,12 @@ def run(benchmark: str) -> None:
         conditions["scored_with"] = environment
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.run.models:
-        predicted, manifest = read_table(workspace.predictions_file(benchmark, model))
+        predicted, stored = read_table(workspace.predictions_file(benchmark, model))
         rows = score_all(task, samples, predicted, settings)
-        manifest["exceptions"] += task.exceptions(rows)
+        manifest = Manifest.from_json(stored).with_notices(task.notices(rows))
         about = {
             "summary": summarise(task, rows),
-            "manifest": with_conditions(manifest, **conditions),
+            "manifest": manifest.with_conditions(**conditions).to_json(),
         }
         path = workspace.scores_file(benchmark, model)
         write_table(path, rows, about)

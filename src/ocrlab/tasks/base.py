@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ocrlab.records import Sample
+from ocrlab.records import Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows
 
 
@@ -24,8 +24,8 @@ class Task:
     other: tuple[Metric, ...] = ()
     # Figures that are no metric, such as counts of each kind of error.
     details: Callable[[Rows], dict[str, Any]] = lambda rows: {}
-    # Sentences on samples that were not scored in full. They stand under the leaderboard.
-    exceptions: Callable[[Rows], list[str]] = lambda rows: []
+    # Notices on samples that were not scored in full. They stand under the leaderboard.
+    notices: Callable[[Rows], list[Notice]] = lambda rows: []
     # What is wrong with the labels for this task; asked before any request.
     problems: Callable[[Sequence[Sample]], list[str]] = lambda samples: []
     # What of the machine a score depends on, such as TeX. A change scores again.

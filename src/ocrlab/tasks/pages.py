@@ -7,10 +7,9 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
-from ocrlab.records import Sample
+from ocrlab.records import Notice, Sample
 from ocrlab.scoring.flags import loops
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
-from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.text import score_text
 from ocrlab.tasks.base import ScoreSettings, Task
 
@@ -22,12 +21,6 @@ OVERALL = Metric(
     scale=1,
 )
 _FLAT_METRICS = ("em", "cm", "anls", "f1")
-_MEANINGS = {
-    Note.LATEX_TABLE: "Pages with a table written in LaTeX, for which our scorer gives nothing",
-    Note.TABLE_TOO_LARGE: "Pages with a table too large for our scorer, whose TEDS is 0",
-    Note.FALLBACK_MATCHER: "Pages too long for our scorer's usual matching, so its fallback was used",
-    Note.PLAN_SKIPPED: "Pages with too many formulas for our scorer to try every pairing",
-}
 
 
 def _score(
@@ -73,8 +66,8 @@ def _details(rows: Rows) -> dict[str, Any]:
     }
 
 
-def _exceptions(rows: Rows) -> list[str]:
-    return [f"{_MEANINGS[Note(note)]}: {count:,}." for note, count in _note_counts(rows)]
+def _notices(rows: Rows) -> list[Notice]:
+    return [Notice(note, {"count": count}) for note, count in _note_counts(rows)]
 
 
 def _note_counts(rows: Rows) -> list[tuple[str, int]]:
@@ -105,7 +98,7 @@ TASK = Task(
         *(mean(f"unofficial_{name}", proportion=name in ("em", "cm")) for name in _FLAT_METRICS),
     ),
     details=_details,
-    exceptions=_exceptions,
+    notices=_notices,
     problems=_problems,
     environment=lambda settings: _tex(settings) or "",
     postprocess="raw",

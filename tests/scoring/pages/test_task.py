@@ -134,7 +134,7 @@ def test_a_table_in_latex_is_named_under_the_leaderboard(workspace, capsys):
 
 
 def test_every_note_has_a_sentence():
-    assert len(TASK.exceptions([{"notes": " ".join(Note)}])) == len(Note)
+    assert len(TASK.notices([{"notes": " ".join(Note)}])) == len(Note)
 
 
 def test_plain_labels_are_refused():

@@ -13,7 +13,7 @@ from ocrlab.analysis.intervals import ALPHA, Interval
 from ocrlab.analysis.paired import contrast, holm
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.analysis.tally import Tally, groups_of
-from ocrlab.pipeline.results import Result
+from ocrlab.records import Notice, Result
 from ocrlab.scoring.metric import Metric
 
 
@@ -52,10 +52,10 @@ def measure_effects(
     )
 
 
-def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[str]:
+def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[Notice]:
     """A comparison's warnings, given what the plan intended and what its other variants show."""
     if not found.changes:
-        return [*found.warnings, "This setting plays no part in this model's scores."]
+        return [*found.warnings, Notice("no_part")]
     needless = confounding(found.changes) if len(found.changes) == planned_changes else []
     names = [change.name for change in found.changes]
     if any(one.identical < one.samples for one in siblings if [it.name for it in one.changes] == names):
@@ -102,7 +102,7 @@ def effects_blocks(effects: Effects) -> Iterator[Block]:
     yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
     for found in effects.comparisons:
         if found.warnings:
-            yield f"{found.b} against {found.a}: {' '.join(found.warnings)}"
+            yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"
     if effects.interactions:
         rows = [
             [

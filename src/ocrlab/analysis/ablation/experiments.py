@@ -17,9 +17,9 @@ from ocrlab.inference.gate import clear
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import open_store
 from ocrlab.pipeline.git import commit_of, experiment_ref
-from ocrlab.pipeline.results import Result
 from ocrlab.pipeline.revisions import Revision
 from ocrlab.pipeline.scratch import Scratch
+from ocrlab.records import Result
 
 _MADE_BY = "ocrlab ablate:"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ocrlab.errors import UserError
-from ocrlab.report.strings import LANGUAGES
+from ocrlab.notices import LANGUAGES
 
 
 @click.command("report")
