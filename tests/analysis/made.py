@@ -1,10 +1,10 @@
 """Results made in memory, with no workspace."""
 
 import json
-from importlib import import_module
 
 from click.testing import CliRunner
 
+from ocrlab.cli import ocrlab
 from ocrlab.records import Conditions, DataFacts, Identity, Manifest, Result, Sample
 from ocrlab.tasks import ScoreSettings, get_task
 from ocrlab.tasks.grading import predict_all, score_all, summarise
@@ -29,8 +29,7 @@ def right_on(model, pattern, attributes=None, **conditions):
 
 def call(command, *arguments):
     """Runs a command in this process; a UserError is raised."""
-    module = import_module(f"ocrlab.cli.commands.{command}")
-    return CliRunner().invoke(module.command, [str(word) for word in arguments], catch_exceptions=False)
+    return CliRunner().invoke(ocrlab, [command, *map(str, arguments)], catch_exceptions=False)
 
 
 def call_json(command, *arguments):

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from ocrlab.cli.commands.guard import command
+from ocrlab.cli.runs import guard_command as command
 from ocrlab.errors import UserError
 from ocrlab.params import read_yaml
 

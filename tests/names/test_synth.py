@@ -8,7 +8,7 @@ from PIL import Image
 from rapidfuzz.distance import Hamming
 from support.needs import REPO, needs_font
 
-from ocrlab.cli.commands.synth import command
+from ocrlab.cli.workspaces import synth_command as command
 from ocrlab.data.synth.documents import word_documents
 
 

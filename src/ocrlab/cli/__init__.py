@@ -1,28 +1,39 @@
-"""The command line."""
+"""The command line. A command imports heavy libraries only when it runs."""
 
 import atexit
 import gc
-import pkgutil
 import sys
 from importlib import import_module
 
 import click
 
 from ocrlab import __version__
-from ocrlab.cli import commands
 from ocrlab.errors import UserError, unknown
+
+# Each module of this package, and its commands.
+_MODULES = {
+    "workspaces": ["init", "synth"],
+    "runs": ["stage", "status", "approve", "retry", "guard"],
+    "score": ["score"],
+    "analyse": ["compare", "check", "sensitivity"],
+    "ablate": ["ablate"],
+    "results": ["leaderboard", "report", "export"],
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
 
 
 class _Commands(click.Group):
     """Imports only the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in (names := self.list_commands(ctx)):
             raise UserError(unknown("command", cmd_name, names))
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        command: click.Command = getattr(
+            import_module(f"{__name__}.{_MODULE_OF[cmd_name]}"), f"{cmd_name}_command"
+        )
         return command
 
 

@@ -1,3 +1,5 @@
+"""The command that scores answers made elsewhere."""
+
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,7 +35,7 @@ MAX_ANSWER_LENGTH = 1_000_000
 @click.option("--by", metavar="ATTRIBUTE", multiple=True, help="Also score each value of this column.")
 @click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object.")
 @click.option("--per-sample", type=click.Path(dir_okay=False, path_type=Path), help="Write JSON Lines here.")
-def command(
+def score_command(
     labels: Path,
     predictions: Path,
     task_name: str | None,

@@ -1,3 +1,5 @@
+"""The command that varies one factor at a time."""
+
 import json
 from dataclasses import replace
 from functools import partial
@@ -18,7 +20,7 @@ import click
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
 )
-def command(
+def ablate_command(
     plan_file: Path,
     models: tuple[str, ...],
     benchmarks: tuple[str, ...],

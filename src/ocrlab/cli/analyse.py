@@ -1,0 +1,131 @@
+"""The commands that compare and judge results."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ocrlab.errors import UserError
+
+
+@click.command("compare")
+@click.argument("names", metavar="A B", nargs=-1)
+@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@click.option("--metric", help="The one for slices, examples and the table of pairs. [default: the first]")
+@click.option("--json", "form", flag_value="json", help="Print JSON.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
+@click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
+)
+def compare_command(
+    names: tuple[str, ...],
+    benchmarks: tuple[str, ...],
+    metric: str | None,
+    form: str | None,
+    html: Path | None,
+) -> None:
+    """Say what differs between two runs, and whether it is noise.
+
+    A and B are each a model, a git revision, a DVC experiment, `workspace`, or REVISION:MODEL.
+    B defaults to the workspace. More names are compared pairwise, a row for each;
+    none means all listed models.
+    """
+    from ocrlab.analysis.comparison import compare
+    from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json, overview_blocks
+    from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.analysis.pairing import pair_runs
+    from ocrlab.params import load_params, require_metric
+
+    pairs = pair_runs(names, benchmarks)
+    require_metric(metric, (run.result.task for run, _ in pairs))
+    comparisons = compare(pairs, metric)
+    params = load_params()
+    report, sides = params.report, names or params.run.models
+    if report.summary_only and form:  # these forms get passed on
+        comparisons = [replace(comparison, examples=[]) for comparison in comparisons]
+    if form == "json":
+        found = {"comparisons": [comparison_json(comparison) for comparison in comparisons]}
+        click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
+    else:
+        blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(comparisons)
+        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
+    if html:
+        from ocrlab.report.effects import write_effects_page
+
+        write_effects_page(html, " · ".join(sides), comparisons, report.language, report.summary_only)
+
+
+_STATUS = {"pass": 0, "fail": 1, "too few samples": 3}
+_NO_VERDICT = 2
+
+
+@click.command("check")
+@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
+@click.option("--json", "form", flag_value="json", help="Print JSON.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
+def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: str | None) -> None:
+    """Judge the scores against the `thresholds` in params.yaml.
+
+    The exit status is the verdict: 0 pass, 1 fail, 3 too few samples to tell, and 2 if there is none.
+    """
+    from ocrlab.analysis.acceptance import overall
+    from ocrlab.analysis.checking import check_blocks, check_json, check_workspace
+    from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.params import load_params
+
+    try:
+        checked = check_workspace(load_params(), benchmarks, models)
+    except (UserError, OSError) as error:  # elsewhere these exit with 1, which here would read as `fail`
+        click.echo(f"ocrlab: {error}", err=True)
+        sys.exit(_NO_VERDICT)
+    verdict = overall([judgement for one in checked for judgement in one.judgements])
+    if form == "json":
+        click.echo(
+            json.dumps({"verdict": verdict, "runs": [check_json(one) for one in checked]}, allow_nan=False)
+        )
+    else:
+        blocks = [*(block for one in checked for block in check_blocks(one)), f"Verdict: {verdict}"]
+        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
+    sys.exit(_STATUS[verdict])
+
+
+@click.command("sensitivity")
+@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@click.option("--metric", "metric_name", help="[default: the one that ranks the leaderboard]")
+@click.option("--json", "form", flag_value="json", help="Print JSON.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
+def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, form: str | None) -> None:
+    """Show whether the ranking depends on how answers are scored.
+
+    It scores the stored answers under every post-processing profile and scorer, and asks no model.
+    """
+    from ocrlab import workspace
+    from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.analysis.sensitivity import choose_metrics, sensitivity, sensitivity_blocks, sensitivity_json
+    from ocrlab.params import chosen, load_params
+    from ocrlab.pipeline.results import load_result
+    from ocrlab.tasks import ScoreSettings
+
+    params = load_params()
+    results = {
+        name: [load_result(name, model) for model in params.run.models]
+        for name in chosen("benchmark", benchmarks, params.run.benchmarks)
+    }
+    tables = [
+        sensitivity(
+            results[name],
+            metric,
+            ScoreSettings(cdm=params.benchmarks[name].cdm, cache=workspace.cache_dir("scores")),
+        )
+        for name, metric in choose_metrics(results, metric_name).items()
+    ]
+    if form == "json":
+        click.echo(
+            json.dumps({table.benchmark: sensitivity_json(table) for table in tables}, allow_nan=False)
+        )
+    else:
+        blocks = (block for table in tables for block in sensitivity_blocks(table))
+        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
