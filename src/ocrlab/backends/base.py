@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ocrlab._util.validation import Strict
@@ -99,6 +100,10 @@ class Model(Strict):
     @abstractmethod
     def settings(self, question: Question, identity: Identity) -> Settings:
         """Raises `UserError` for a part of the question that would be dropped silently."""
+
+    def inputs(self) -> list[Path]:
+        """Lists the user's files and folders that the entry names. No command may write onto them."""
+        return []
 
     def broken_pins(self, identity: Identity) -> list[str]:
         """How the identity differs from what params.yaml demands."""

@@ -26,6 +26,9 @@ class CommandModel(LiveModel):
     version_command: list[str] | None = Field(default=None, min_length=1)
     revision: str | None = None
 
+    def inputs(self) -> list[Path]:
+        return [Path(word) for word in _located(self.command) if isfile(word)]  # noqa: PTH113
+
     def identify(self) -> Identity:
         program, *arguments = _located(self.command)
         if not (found := shutil.which(program)):

@@ -1,6 +1,7 @@
 """Answers made elsewhere, in any format that `ocrlab score` takes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
@@ -12,6 +13,9 @@ from ocrlab.records import Identity, Sample
 class FilesModel(RecordedModel):
     path: str
     encoding: str | None = None
+
+    def inputs(self) -> list[Path]:
+        return [workspace.locate(self.path)]
 
     def identify(self) -> Identity:
         path = workspace.locate(self.path)
