@@ -10,9 +10,9 @@ from support.jobs import OLLAMA, labels, make_job, only, openai, texts
 from support.server import Response, ScriptedServer
 from support.workspace import WORDS
 
-from ocrlab.backends.api import Api, retry_after
 from ocrlab.backends.base import Outage
-from ocrlab.backends.ollama_host import server_url
+from ocrlab.backends.http import Api, retry_after
+from ocrlab.backends.ollama import server_url
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete

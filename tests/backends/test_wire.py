@@ -9,9 +9,9 @@ from support.needs import SHARED, needs_shared
 from support.server import Response, Said
 
 from ocrlab.backends import ollama, openai
-from ocrlab.backends.api import Api
 from ocrlab.backends.base import Busy, Failure, Outage, Placement
-from ocrlab.backends.ollama_server import OllamaServer
+from ocrlab.backends.http import Api
+from ocrlab.backends.ollama import OllamaServer
 
 pytestmark = needs_shared
 

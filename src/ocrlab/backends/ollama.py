@@ -1,18 +1,30 @@
 """Ollama's native API: `/api/generate` and `/api/chat`."""
 
+import os
+import re
+import time
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from ipaddress import ip_address
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
-from ocrlab.backends.base import WARM_UP_TOKENS, Loaded, Question, Reply, Settings, required_prompt
-from ocrlab.backends.ollama_host import server_url
-from ocrlab.backends.served import ServedModel, served_reply
+from ocrlab.backends.base import (
+    WARM_UP_TOKENS,
+    Busy,
+    Loaded,
+    Outage,
+    Placement,
+    Question,
+    Reply,
+    Settings,
+    required_prompt,
+)
+from ocrlab.backends.http import Api, ServedModel, served_reply
 from ocrlab.records import Identity
-
-if TYPE_CHECKING:
-    from ocrlab.backends.ollama_server import OllamaServer
 
 
 class OllamaModel(ServedModel):
@@ -57,8 +69,6 @@ class OllamaModel(ServedModel):
 
     @contextmanager
     def _connect(self) -> Iterator["OllamaServer"]:
-        from ocrlab.backends.api import Api
-        from ocrlab.backends.ollama_server import OllamaServer
 
         with Api(server_url()) as api:
             yield OllamaServer(api, self.tag)
@@ -81,3 +91,116 @@ def parse_reply(body: dict[str, Any]) -> Reply:
         (body.get("prompt_eval_count"), body.get("eval_count")),
         body,
     )
+
+
+_LOAD_SECONDS, _UNLOAD_SECONDS = 600, 10
+_NEUTRAL_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+_GO_ENGINE = re.compile(r"qwen25vl|qwen3vl|qwen35|glmocr|deepseekocr|gemma[34]")
+
+
+@dataclass(frozen=True)
+class OllamaServer:
+    api: Api
+    tag: str
+
+    def identify(self) -> Identity:
+        version = self.api.query("/api/version", lambda body: str(body["version"]))
+        listed = self._listed()
+        quantisation = (listed.get("details") or {}).get("quantization_level") or None
+        return Identity(listed["digest"], version, quantisation=quantisation)
+
+    def problems(self, allow_remote: bool) -> list[str]:
+        shown = self._shown()
+        problems = []
+        if not allow_remote and (remote := self._listed().get("remote_host") or shown.get("remote_host")):
+            problems.append(
+                f"Ollama would forward the images to {remote}. "
+                "Set `allow_remote: true` on the model if they may go there."
+            )
+        if "vision" not in (shown.get("capabilities") or ()):
+            problems.append(
+                f"{self.tag} has no vision capability: it would drop the image and invent a text."
+            )
+        return problems
+
+    def placement(self, options: dict[str, Any], identity: Identity) -> Placement:
+        loaded = self._models("/api/ps")
+        ours = loaded.pop(self._name, {})
+        share = ours.get("size_vram", 0) / ours["size"] if ours.get("size") else None
+        others = sorted(model["name"] for model in loaded.values())
+        ignored = [name for name, off in _NEUTRAL_PENALTIES.items() if options.get(name, off) != off]
+        if ignored and not _ignores_penalties(identity.server_version or "", self._shown()):
+            ignored = []
+        return Placement(share, ours.get("context_length"), others, self.api.on_this_machine, ignored)
+
+    @contextmanager
+    def loaded(self, request: dict[str, Any]) -> Iterator[None]:
+        """`request` has no prompt, so it only loads, which may take longer than an answer may."""
+        try:
+            with suppress(Busy):  # the warm-up has the patience for this
+                self.api.query("/api/generate", dict, request, _LOAD_SECONDS)
+            yield
+        except BaseException:
+            self._unload(wait=0)  # a request may still be running, and the user wants to stop
+            raise
+        self._unload(wait=_UNLOAD_SECONDS)
+
+    def _unload(self, wait: float) -> None:
+        """Ollama answers before the memory is free, and the next model must find the GPU empty."""
+        with suppress(Outage):
+            self.api.query("/api/generate", dict, {"model": self.tag, "keep_alive": 0})
+            deadline = time.monotonic() + wait
+            while time.monotonic() < deadline and self._name in self._models("/api/ps"):
+                time.sleep(0.05)
+
+    @property
+    def _name(self) -> str:
+        return listed_name(self.tag)
+
+    def _shown(self) -> dict[str, Any]:
+        return self.api.query("/api/show", dict, {"model": self.tag})
+
+    def _listed(self) -> dict[str, Any]:
+        if not (listed := self._models("/api/tags").get(self._name, {})).get("digest"):
+            raise Outage(f"Ollama has no {self.tag}. Run `ollama pull {self.tag}`.")
+        return listed
+
+    def _models(self, path: str) -> dict[str, dict[str, Any]]:
+        return self.api.query(path, lambda body: {listed_name(it["name"]): it for it in body["models"] or ()})
+
+
+def listed_name(tag: str) -> str:
+    """Ollama ignores letter case, and adds `:latest`."""
+    return (tag if ":" in tag.rpartition("/")[2] else f"{tag}:latest").lower()
+
+
+def _ignores_penalties(version: str, shown: dict[str, Any]) -> bool:
+    """Ollama's Go engine, which runs these families unless their projector is a file of its own."""
+    number = tuple(map(int, re.findall(r"\d+", version)[:3]))
+    architecture = (shown.get("model_info") or {}).get("general.architecture", "")
+    on_go_engine = (0, 0, 0) < number < (0, 30) and "projector_info" not in shown
+    return on_go_engine and bool(_GO_ENGINE.match(architecture)) and not (0, 17, 5) <= number < (0, 18)
+
+
+_PORTS = {"": 11434, "http": 80, "https": 443}
+_LISTENING = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def server_url() -> str:
+    given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
+    scheme, _, rest = given.rpartition("://")
+    address, slash, path = rest.partition("/")
+    try:
+        if address.count(":") > 1 and "[" not in address and "@" not in address:
+            address = f"[{ip_address(address)}]"
+        parts = urlsplit(f"//{address}")
+        default_port = _PORTS[scheme.lower()]
+        host, port = parts.hostname or "", parts.port or default_port
+        if " " in host or parts.username:
+            raise ValueError(host)
+    except (ValueError, KeyError) as error:
+        # The value is not shown: it may hold a password.
+        raise Outage("OLLAMA_HOST is not an address such as `box`, `box:8000` or `https://box`.") from error
+    host = _LISTENING.get(host, host)
+    host = f"[{host}]" if ":" in host else host
+    return f"{scheme.lower() or 'http'}://{host}:{port}{slash}{path}".rstrip("/")

@@ -1,4 +1,4 @@
-"""Applies a benchmark's defences to one model's answers."""
+"""All that a benchmark's defences depend on, beside the answers. `probe` records it."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -6,16 +6,52 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
 from ocrlab.backends.base import LiveModel
+from ocrlab.errors import UserError, unknown
 from ocrlab.guards.defences import Document, Doubt, missing, read_otherwise, unlisted, unstable
 from ocrlab.guards.finding import choose_form
 from ocrlab.guards.known_names import read_known_names
 from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, unboxed_fields
 from ocrlab.guards.template import read_template
+from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job
-from ocrlab.inference.request import Request
+from ocrlab.inference.request import Request, plan_request
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
+
+
+def plan_guards(params: Params, benchmark: str, recorded: dict[str, Any]) -> dict[str, Any]:
+    """Empty if no defence is set. `recorded` is the `models` of probe.lock."""
+    entry, place = params.benchmarks[benchmark], f"params.yaml: benchmarks.{benchmark}.guards"
+    if not entry.guards.active:
+        return {}
+    files = {
+        key: workspace.locate(path)
+        for key in ("template", "known_names")
+        if (path := getattr(entry.guards, key))
+    }
+    for key, file in files.items():
+        if not file.is_file():
+            raise UserError(f"{place}.{key}: there is no file at {file}")
+    read_template(files["template"])  # now, and not after hours of inference
+    plan = {"settings": entry.guards.model_dump(), "files": stamp_files(list(files.values()))}
+    if not (reader := entry.guards.hybrid):
+        return plan
+    if reader not in params.models:
+        raise UserError(f"{place}.hybrid: {unknown('model', reader, params.models)}")
+    if not isinstance(params.models[reader], LiveModel):
+        raise UserError(
+            f"{place}.hybrid: {reader} only has recorded answers, so it cannot read a field again"
+        )
+    identity = identify_models(params.listing([benchmark], [reader]), recorded)[reader]
+    requests = {}
+    for layout in ("line", "page"):
+        asked = {benchmark: entry.model_copy(update={"layout": layout, "json_schema": None})}
+        requests[layout] = plan_request(
+            params.model_copy(update={"benchmarks": asked}), benchmark, reader, identity
+        ).to_json()
+    return plan | {"hybrid": requests}
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
 from ocrlab.data.images import prepare
 from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse
-from ocrlab.guards.inspection import Guards, combined
-from ocrlab.guards.plan import plan_guards
+from ocrlab.guards.inspection import Guards, combined, plan_guards
 from ocrlab.inference.gate import clear
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job

@@ -8,7 +8,7 @@ def run(benchmark: str) -> None:
     grades = {}
     # Most benchmarks have no defence, and for those nothing heavy is imported.
     if plan := read_json(workspace.probe_file(benchmark, "guard")):
-        from ocrlab.guards.benchmark import grade_benchmark
+        from ocrlab.guards.grading import grade_benchmark
 
         grades = grade_benchmark(benchmark, plan)
     write_json(workspace.guards_file(benchmark), grades)

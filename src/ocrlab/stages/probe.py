@@ -9,7 +9,7 @@ from ocrlab._util.files import write_json
 from ocrlab._util.hashing import hash_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
-from ocrlab.guards.plan import plan_guards
+from ocrlab.guards.inspection import plan_guards
 from ocrlab.inference.export import UNEXPORTED, import_exports
 from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request

@@ -1,19 +1,24 @@
 """JSON over HTTP, and whose fault each kind of error is."""
 
+from __future__ import annotations
+
 import json
 import re
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from email.utils import parsedate_to_datetime
 from functools import cache
 from threading import local
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-import httpx
+from pydantic import Field
 
 from ocrlab._util.http import is_loopback, new_transport
-from ocrlab.backends.base import Busy, Failure, Outage, Reply
+from ocrlab.backends.base import Busy, Failure, LiveModel, Outage, Reply
+from ocrlab.records import Identity
+
+if TYPE_CHECKING:
+    import httpx
 
 T = TypeVar("T")
 
@@ -23,7 +28,13 @@ _NO_CREDIT = re.compile(r"quota|arrearage|billing", re.IGNORECASE)
 _REPEAT_GUARD = re.compile(r"repeat limit", re.IGNORECASE)
 # Ollama answers 500 to these, though they would fail the same way every time.
 _LASTING_500 = re.compile(r"SameBatch|invalid format|unknown format|must be of type")
-_parsed_url = cache(httpx.URL)
+
+
+@cache
+def _parsed_url(url: str) -> httpx.URL:
+    import httpx
+
+    return httpx.URL(url)
 
 
 class NotFound(Outage):
@@ -80,6 +91,8 @@ class Api:
             raise Failure(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True) from error
 
     def _send(self, path: str, body: object, timeout: float) -> tuple[httpx.Response, str]:
+        import httpx
+
         deadline = time.monotonic() + timeout
         limits = {"connect": QUERY_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
         try:
@@ -132,6 +145,8 @@ class Api:
 
 def _read_by(deadline: float, response: httpx.Response) -> bytes:
     """httpx limits only silence, and gateways send blank lines for as long as the model is stuck."""
+    import httpx
+
     chunks = []
     with closing(response):
         for chunk in response.iter_bytes():
@@ -143,6 +158,8 @@ def _read_by(deadline: float, response: httpx.Response) -> bytes:
 
 def retry_after(headers: httpx.Headers) -> float | None:
     """The seconds that the server asks us to wait."""
+    from email.utils import parsedate_to_datetime
+
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -150,3 +167,48 @@ def retry_after(headers: httpx.Headers) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return None
+
+
+class ServedModel(LiveModel):
+    served: ClassVar[bool] = True
+    remarks: ClassVar[set[str]] = {"source", "digest", "quantisation", "allow_remote", "api_key_env"}
+
+    tag: str = Field(min_length=1)
+    digest: str | None = Field(default=None, pattern=r"^(sha256:)?[0-9a-f]{8,64}$")
+    quantisation: str | None = None
+    allow_remote: bool = False
+
+    def broken_pins(self, identity: Identity) -> list[str]:
+        broken = []
+        if self.digest and not identity.verified:
+            broken.append("this server cannot prove a `digest`. State a `revision` instead.")
+        elif self.digest and not identity.digest.startswith(self.digest.removeprefix("sha256:")):
+            broken.append(f"its digest is {identity.digest}, not the pinned {self.digest}.")
+        if self.quantisation and self.quantisation.lower() != (identity.quantisation or "").lower():
+            found = identity.quantisation or "unknown"
+            broken.append(f"its quantisation is {found}, not the pinned {self.quantisation}.")
+        return broken
+
+
+def served_reply(
+    text: object, thinking: object, ending: str | None, counts: tuple[object, object], raw: Any
+) -> Reply:
+    """`ending` is the server's reason for stopping; there is none after Ollama's repeat guard."""
+    if not isinstance(text, str | None):
+        raise TypeError("the answer is not text")
+    error = None
+    if ending in ("load", "content_filter", "abort", "error"):
+        error = f"the server ended the answer with '{ending}'"
+    elif text is None and not thinking and ending != "length":
+        error = "the server's answer is null"
+    # After the repeat guard, `/v1` gives zeros for counts that it does not have.
+    prompt_tokens, output_tokens = (count if ending and isinstance(count, int) else None for count in counts)
+    return Reply(
+        text or "",
+        truncated={"stop": False, "length": True}.get(ending or ""),
+        flags=["thinking"] * bool(thinking) + ["repeat_guard"] * (ending is None and error is None),
+        error=error,
+        prompt_tokens=prompt_tokens,
+        output_tokens=output_tokens,
+        raw=raw,
+    )
