@@ -122,6 +122,11 @@ class Params(Strict):
     models: dict[str, AnyModel]
     benchmarks: dict[str, Benchmark]
 
+    def section(self, backend: str) -> Options:
+        """Returns the options of the section that is named after a backend. Most backends have none."""
+        section = getattr(self, backend, None)
+        return section if isinstance(section, Options) else Options()
+
     def listing(self, benchmarks: list[str], models: list[str]) -> Self:
         """The same, with these in `run`."""
         run = self.run.model_copy(update={"benchmarks": benchmarks, "models": models})

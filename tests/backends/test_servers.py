@@ -1,5 +1,6 @@
 """Addresses, keys, and what reaches each kind of server."""
 
+import re
 import time
 from email.utils import formatdate
 
@@ -153,3 +154,20 @@ def test_the_key_is_sent_and_reaches_no_file_or_log(workspace, server, monkeypat
     assert not [it for it in workspace.root.rglob("*") if it.is_file() and key.encode() in it.read_bytes()]
     assert key not in str(capsys.readouterr())
     assert load_result("words", "vlm").manifest.to_json()["weights"] == "unverified"
+
+
+@pytest.mark.parametrize("backend", ["ollama", "openai"])
+def test_an_option_that_loses_to_the_backends_section_is_told(workspace, server, capsys, backend):
+    def told():
+        workspace.run_stages()
+        notices = [it.text() for it in load_result("words", "vlm").manifest.notices if "wins" in it.text()]
+        assert notices == re.findall("vlm on words: (.*wins.*)", capsys.readouterr().err)
+        return notices
+
+    entry = OLLAMA if backend == "ollama" else openai(server)
+    workspace.set({"models.vlm": entry, f"{backend}.top_p": 0.5, "benchmarks.words.options.top_p": 0.5})
+    assert told() == []
+    server.take()
+    workspace.set({"benchmarks.words.options.top_p": 0.9})
+    assert told() == [f"The benchmark asks for top_p 0.9, but {backend}.top_p wins, so 0.5 is sent."]
+    assert server.asked == []

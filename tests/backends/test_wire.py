@@ -9,7 +9,7 @@ from support.needs import SHARED, needs_shared
 from support.server import Response, Said
 
 from ocrlab.backends import ollama, openai
-from ocrlab.backends.base import Busy, Failure, Outage, Placement
+from ocrlab.backends.base import Busy, Failure, Outage
 from ocrlab.backends.http import Api
 from ocrlab.backends.ollama import OllamaServer
 
@@ -125,4 +125,5 @@ def test_real_listings(server):
         assert (identity.digest[:8], identity.quantisation) == ("8a110e8d", "F16")
         assert "no vision" in OllamaServer(api, "random-qwen").problems(False)[0]
         placement = OllamaServer(api, "smolvlm").placement({}, identity)
-        assert placement == Placement(0, 4096, [], on_this_machine=True)
+        assert (placement.gpu_share, placement.context_length, placement.other_models) == (0, 4096, [])
+        assert placement.on_this_machine and placement.reports_gpu

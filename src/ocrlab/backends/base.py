@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ocrlab._util.validation import Strict
-from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
+from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
-from ocrlab.records import Identity, Sample
+from ocrlab.records import Identity, Notice, Sample
 
 Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 
@@ -45,8 +45,12 @@ class Question:
     prompt: str | None = None
     options: Options = field(default_factory=Options)
     json_schema: dict[str, Any] | None = None
-    ollama: OllamaSettings = field(default_factory=OllamaSettings)
-    openai: OpenAISettings = field(default_factory=OpenAISettings)
+    section: Options = field(default_factory=Options)  # the backend's own section of params.yaml
+
+    @property
+    def sent_options(self) -> dict[str, Any]:
+        """Returns the options to send: the section's, else the benchmark's."""
+        return self.section.over(self.options)
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,9 @@ class Placement:
     other_models: list[str] = field(default_factory=list)
     on_this_machine: bool = False
     ignored_options: list[str] = field(default_factory=list)  # sent, but not applied by the model's engine
+    reports_gpu: bool = False  # whether the server tells `gpu_share`, so that `require_gpu` can be checked
+    unload_command: str = ""  # unloads one of `other_models`, whose name follows it
+    kv_cache_type: str | None = None
 
 
 Reader = Callable[[bytes], Reply]  # called from many threads; raises Failure or Outage
@@ -86,7 +93,10 @@ class Loaded:
 class Model(Strict):
     """An entry of the catalogue in params.yaml."""
 
-    served: ClassVar[bool] = False  # a generating model behind a server
+    # Its answers cost much time or money, so a long run waits for a person's approval.
+    needs_approval: ClassVar[bool] = False
+    # It takes a prompt and options, and concurrency and placement may move its answers.
+    generative: ClassVar[bool] = False
     # The keys that do not say which weights answer.
     remarks: ClassVar[set[str]] = {"source"}
 
@@ -104,6 +114,20 @@ class Model(Strict):
     def inputs(self) -> list[Path]:
         """Lists the user's files and folders that the entry names. No command may write onto them."""
         return []
+
+    def notices(self, question: Question, identity: Identity) -> list[Notice]:
+        """Lists what must stand beside its scores, as far as that is known before it is asked."""
+        if not self.generative:
+            return []
+        wanted = question.options.model_dump(exclude_none=True)
+        return [
+            Notice(
+                "option_overridden",
+                {"name": name, "wanted": str(wanted[name]), "section": self.backend, "sent": str(sent)},
+            )
+            for name, sent in question.sent_options.items()
+            if wanted.get(name, sent) != sent
+        ]
 
     def broken_pins(self, identity: Identity) -> list[str]:
         """How the identity differs from what params.yaml demands."""

@@ -170,7 +170,8 @@ def retry_after(headers: httpx.Headers) -> float | None:
 
 
 class ServedModel(LiveModel):
-    served: ClassVar[bool] = True
+    needs_approval: ClassVar[bool] = True
+    generative: ClassVar[bool] = True
     remarks: ClassVar[set[str]] = {"source", "digest", "quantisation", "allow_remote", "api_key_env"}
 
     tag: str = Field(min_length=1)

@@ -24,6 +24,7 @@ from ocrlab.backends.base import (
     required_prompt,
 )
 from ocrlab.backends.http import Api, ServedModel, served_reply
+from ocrlab.backends.options import OllamaSettings
 from ocrlab.records import Identity
 
 
@@ -39,11 +40,12 @@ class OllamaModel(ServedModel):
             return server.identify()
 
     def settings(self, question: Question, identity: Identity) -> Settings:
+        section = OllamaSettings.model_validate(question.section.model_dump())
         return {
-            "endpoint": question.ollama.endpoint,
+            "endpoint": section.endpoint,
             "prompt": required_prompt(question),
-            "options": question.ollama.over(question.options),
-            "think": question.ollama.think,
+            "options": question.sent_options,
+            "think": section.think,
             "format": question.json_schema,
         }
 
@@ -131,7 +133,18 @@ class OllamaServer:
         ignored = [name for name, off in _NEUTRAL_PENALTIES.items() if options.get(name, off) != off]
         if ignored and not _ignores_penalties(identity.server_version or "", self._shown()):
             ignored = []
-        return Placement(share, ours.get("context_length"), others, self.api.on_this_machine, ignored)
+        local = self.api.on_this_machine
+        return Placement(
+            share,
+            ours.get("context_length"),
+            others,
+            local,
+            ignored,
+            reports_gpu=True,
+            unload_command="ollama stop",
+            # No API tells; a server on this machine tends to have been started with the same variables.
+            kv_cache_type=os.environ.get("OLLAMA_KV_CACHE_TYPE") if local else None,
+        )
 
     @contextmanager
     def loaded(self, request: dict[str, Any]) -> Iterator[None]:

@@ -27,7 +27,7 @@ from ocrlab.backends.base import (
 from ocrlab.backends.http import Api, NotFound, ServedModel, served_reply
 from ocrlab.backends.ollama import OllamaServer
 from ocrlab.errors import UserError, unknown
-from ocrlab.records import Identity
+from ocrlab.records import Identity, Notice
 
 _STANDARD = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
 # The further options that a server applies: our name, and its own.
@@ -75,7 +75,7 @@ class OpenAIModel(ServedModel):
         names = {name: name for name in _STANDARD} | _EXTENSIONS.get(identity.server or "", {})
         if identity.server != "ollama" or self.max_tokens_field == "max_tokens":
             names["num_predict"] = self.max_tokens_field
-        options = question.openai.over(question.options)
+        options = question.sent_options
         if dropped := [name for name in options if name not in names]:
             raise UserError(
                 f"{identity.server or 'this server'} would silently drop {', '.join(dropped)} "
@@ -88,6 +88,12 @@ class OpenAIModel(ServedModel):
             "options": {names[name]: value for name, value in options.items()},
             "format": question.json_schema,
         }
+
+    def notices(self, question: Question, identity: Identity) -> list[Notice]:
+        found = super().notices(question, identity)
+        if identity.server == "ollama":
+            found.append(Notice("ollama_v1"))
+        return found
 
     def problems(self, identity: Identity) -> list[str]:
         with self._connect() as server:

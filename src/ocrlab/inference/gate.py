@@ -26,7 +26,7 @@ def clear(
 
 
 def require_approval(jobs: Sequence[Job], store: Store, approve_above: int | None) -> None:
-    served = [job for job in jobs if job.model.served]
+    served = [job for job in jobs if job.model.needs_approval]
     gated = [] if approve_above is None else _unapproved(served, store, approve_above)
     reviews.shelve(store, served)
     if not gated:

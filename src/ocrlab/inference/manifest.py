@@ -18,7 +18,7 @@ def run_manifest(job: Job, data: Row, answers: list[Answer], store: Store) -> Ma
     names = sorted({answer["setup"] for answer in answers if "setup" in answer})
     setups = {name: store.record("setup", name) for name in names}
     conditions = {"data": data["fingerprint"], "min_side": data["min_side"], **request.conditions}
-    if job.model.served:  # batching changes a server's arithmetic
+    if job.model.generative:  # batching changes a server's arithmetic
         levels = sorted({setup["concurrency"] for setup in setups.values()})
         conditions["concurrency"] = levels[0] if len(levels) == 1 else ", ".join(map(str, levels))
     prompt = request.settings.get("prompt")
@@ -59,9 +59,8 @@ def _model_notices(job: Job, setups: list[Row]) -> list[Notice]:
     identity, found = job.request.identity, []
     if not identity.verified:
         found.append(Notice("unverified"))
-    if identity.server == "ollama":
-        found.append(Notice("ollama_v1"))
-    for setup in setups if job.model.served else ():
+    found += job.request.notices
+    for setup in setups if job.model.generative else ():
         found += setup_warnings(setup, job.request.settings["options"])
         if (share := setup["gpu_share"]) is None:
             found.append(Notice("gpu_unknown"))

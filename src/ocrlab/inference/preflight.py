@@ -37,7 +37,7 @@ def ready(order: Order) -> Iterator[tuple[Worker, Placement]]:
         try:
             worker.warm_up()
             placement = loaded.placement()
-            if order.require_gpu and (problems := _gpu_problems(order, placement)):
+            if order.require_gpu and (problems := _gpu_problems(placement)):
                 raise Unfit(*problems)
             yield worker, placement
         finally:
@@ -78,9 +78,9 @@ def _check_unloaded(order: Order) -> None:
         raise Unfit(*problems)
 
 
-def _gpu_problems(order: Order, placement: Placement) -> list[str]:
-    """Only Ollama tells. For other servers the manifest says that the placement is unknown."""
-    if "ollama" not in (order.request.backend, order.request.identity.server):
+def _gpu_problems(placement: Placement) -> list[str]:
+    """Lists what breaks `require_gpu`. If the server does not tell, a notice in the manifest says so."""
+    if not placement.reports_gpu:
         return []
     problems = []
     if placement.gpu_share != 1:
@@ -93,7 +93,7 @@ def _gpu_problems(order: Order, placement: Placement) -> list[str]:
         )
     problems += [
         f"{other} is loaded too, and the benchmark has `require_gpu`. "
-        f"Wait for it, or run `ollama stop {other}`."
+        f"Wait for it, or run `{placement.unload_command} {other}`."
         for other in placement.other_models
     ]
     return problems

@@ -1,6 +1,6 @@
 """What determines an answer, beside the image."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from ocrlab._util.hashing import hash_bytes, hash_json
 from ocrlab.backends.base import Question
 from ocrlab.errors import UserError
 from ocrlab.params import Params
-from ocrlab.records import Identity
+from ocrlab.records import Identity, Notice
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
 PROTOCOL = 1
@@ -19,6 +19,7 @@ class Request:
     backend: str
     identity: Identity
     settings: dict[str, Any]
+    notices: list[Notice] = field(default_factory=list, compare=False)  # the backend's; they are in no key
 
     @cached_property
     def signature(self) -> str:
@@ -42,15 +43,18 @@ class Request:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        return cls(value["backend"], Identity(**value["identity"]), value["settings"])
+        notices = [Notice(**notice) for notice in value["notices"]]
+        return cls(value["backend"], Identity(**value["identity"]), value["settings"], notices)
 
 
 def plan_request(params: Params, benchmark: str, model: str, identity: Identity) -> Request:
     entry, asked = params.benchmarks[benchmark], params.models[model]
     question = Question(
-        entry.layout, entry.prompt, entry.options, entry.json_schema, params.ollama, params.openai
+        entry.layout, entry.prompt, entry.options, entry.json_schema, params.section(asked.backend)
     )
     try:
-        return Request(asked.backend, identity, asked.settings(question, identity))
+        return Request(
+            asked.backend, identity, asked.settings(question, identity), asked.notices(question, identity)
+        )
     except UserError as error:
         raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error

@@ -1,6 +1,5 @@
 """A setup: what answers were made with, beyond their request. It is recorded, and is in no key."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,6 @@ from ocrlab.records import Notice
 
 def describe_setup(placement: Placement, concurrency: int) -> Row:
     local = placement.on_this_machine
-    local_ollama = local and placement.gpu_share is not None  # no other server gives a share
     gpu, driver = _nvidia() if local and placement.gpu_share != 0 else (None, None)
     return {
         "concurrency": concurrency,
@@ -25,8 +23,7 @@ def describe_setup(placement: Placement, concurrency: int) -> Row:
         "ignored_options": placement.ignored_options,
         "gpu": gpu,
         "driver": driver,
-        # No API tells; a server on this machine tends to have been started with the same variables.
-        "kv_cache_type": os.environ.get("OLLAMA_KV_CACHE_TYPE") if local_ollama else None,
+        "kv_cache_type": placement.kv_cache_type,
         **describe_software(),
     }
 

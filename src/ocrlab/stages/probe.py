@@ -51,6 +51,8 @@ def run() -> None:
         write_json(workspace.probe_file(name, "guard"), guards)
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
+            for notice in request.notices:
+                print(f"{model} on {name}: {notice.text()}", file=sys.stderr)
             plan = {
                 "code": code["infer"],
                 "request": request.to_json(),

@@ -87,7 +87,11 @@ def _guard_notes(experiment: Experiment) -> Iterator[str]:
             yield (
                 f"{name}: {guards.hybrid} also reads the guarded fields again. The answers decide how many,"
                 " so those are not counted"
-                + (", and may need an approval of their own." if params.models[guards.hybrid].served else ".")
+                + (
+                    ", and may need an approval of their own."
+                    if params.models[guards.hybrid].needs_approval
+                    else "."
+                )
             )
 
 

@@ -144,6 +144,5 @@ def _values(params: Params) -> Iterator[tuple[str, object, Any]]:
         for key, value in benchmark.model_dump(exclude={"options"}).items():
             yield key, name, value
         for backend in sorted({params.models[model].backend for model in params.run.models}):
-            over: Options = getattr(params, backend) if backend in _BACKEND_SECTIONS else Options()
-            for key, value in over.over(benchmark.options).items():
+            for key, value in params.section(backend).over(benchmark.options).items():
                 yield f"options.{key}", (name, backend), value
