@@ -1,74 +1,84 @@
-"""Results kept between runs, so that only changed pages are scored again."""
+"""The one cache: a folder with a JSON file for each key. A stopped run resumes from it."""
 
 import json
 import os
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ocrlab import workspace
+from ocrlab._util.files import replacing
 from ocrlab._util.hashing import hash_file, hash_json
-from ocrlab.errors import UserError
 
-Job = TypeVar("Job")
+In = TypeVar("In")
+Out = TypeVar("Out")
 
 
-def keeping(
-    file: Path | None,
-    jobs: Sequence[Job],
-    work: Callable[[Sequence[Job]], Iterable[Any]],
-    key: Callable[[Job], object],
+class CacheEntry:
+    """The file in which a cache folder holds one key's value. Keys and values are JSON, and never null."""
+
+    def __init__(self, folder: Path, key: object) -> None:
+        self.file = folder / hash_json(key)
+
+    def read(self) -> Any:
+        """Return the value, or None if it is missing or damaged and so must be computed again."""
+        try:
+            return json.loads(self.file.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def write(self, value: object) -> Any:
+        """Store the value, and return it as a later `read` would, with lists in place of tuples."""
+        text = json.dumps(value)
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self.file) as partial:
+            partial.write_text(text, encoding="ascii")
+        return json.loads(text)
+
+
+def cached(folder: Path, key: object, compute: Callable[[], Out]) -> Out:
+    """Return the value that the folder holds for the key, and compute and store it if there is none."""
+    entry = CacheEntry(folder, key)
+    value = entry.read()
+    return cast("Out", entry.write(compute()) if value is None else value)
+
+
+def cached_map(
+    folder: Path | None,
+    inputs: Sequence[In],
+    compute: Callable[[Sequence[In]], Iterable[Any]],
+    key: Callable[[In], object],
 ) -> list[Any]:
-    """`work(jobs)`, done only for the jobs whose key `file` does not hold. With no file, nothing is kept.
+    """Return a value for each input, and call `compute` once, with the inputs that the folder lacks.
 
-    Keys and results are JSON values. Each result is kept as it arrives, so a stopped run can go on.
+    Each value is stored as it arrives. With no folder, all are computed and nothing is stored.
     """
-    if file is None:
-        return list(work(jobs))
-    keys = [hash_json(key(job)) for job in jobs]
-    try:
-        with closing(_connect(file)) as database:
-            results = dict(_read(database, keys))
-            missing = {name: job for name, job in zip(keys, jobs, strict=True) if name not in results}
-            for name, result in zip(missing, work(list(missing.values())), strict=True):
-                results[name] = json.dumps(result)
-                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (name, results[name]))
-    except sqlite3.DatabaseError as error:
-        raise UserError(
-            f"{file}: {error}. It holds only scores that can be made again: delete it."
-        ) from error
-    return [json.loads(results[name]) for name in keys]
-
-
-def _connect(file: Path) -> sqlite3.Connection:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(file, timeout=60, isolation_level=None)
-    database.execute("PRAGMA synchronous = OFF")
-    database.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, result TEXT NOT NULL)")
-    return database
-
-
-def _read(database: sqlite3.Connection, keys: list[str]) -> Iterator[tuple[str, str]]:
-    for key in keys:
-        yield from database.execute("SELECT key, result FROM results WHERE key = ?", (key,)).fetchall()
+    if folder is None:
+        return list(compute(inputs))
+    entries = [CacheEntry(folder, key(item)) for item in inputs]
+    values = {entry.file: entry.read() for entry in entries}
+    missing = {
+        it.file: (it, item) for it, item in zip(entries, inputs, strict=True) if values[it.file] is None
+    }
+    computed = compute([item for _, item in missing.values()])
+    for (entry, _), value in zip(missing.values(), computed, strict=True):
+        values[entry.file] = entry.write(value)
+    return [values[entry.file] for entry in entries]
 
 
 def stamp_files(files: Sequence[Path | str]) -> str:
-    """The files are read only if one's size, times or inode differ from an earlier call's."""
-    states = [_state(file) for file in files]
-    remembered = workspace.cache_dir("stamps") / hash_json(states)
-    if remembered.exists() and (known := remembered.read_text()):
-        return known
-    stamp = hash_json([state and hash_file(Path(file)) for file, state in zip(files, states, strict=True)])
-    remembered.write_text(stamp)
-    return stamp
+    """Hash the files' contents. They are read again only if a size, a time or an inode has changed."""
+    states = [_file_state(file) for file in files]
+
+    def hash_contents() -> str:
+        return hash_json([state and hash_file(Path(file)) for file, state in zip(files, states, strict=True)])
+
+    return cached(workspace.cache_dir("stamps"), states, hash_contents)
 
 
-def _state(file: Path | str) -> tuple[str, int, int, int, int] | None:
+def _file_state(file: Path | str) -> tuple[str, int, int, int, int] | None:
     try:
         stat = os.stat(file)  # noqa: PTH116
-    except OSError:  # `fetch` lists the missing files
+    except OSError:  # `fetch` reports the missing files.
         return None
     return str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino

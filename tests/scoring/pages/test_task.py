@@ -5,7 +5,6 @@ from support.page_cases import block, page, table
 from support.pages import use_demo_pages
 
 from ocrlab.data.omnidocbench import page_sample
-from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.scoring.pages import batch, cdm
 from ocrlab.scoring.pages.limits import Note
@@ -95,10 +94,12 @@ def test_new_tex_redoes_cdm_and_new_code_redoes_all(tmp_path, monkeypatch, types
     assert (len(scored), len(typeset)) == (6, 9)
 
 
-def test_a_damaged_file_of_kept_scores_is_named(tmp_path):
-    (tmp_path / "pages.sqlite").write_text("not a database, but long enough to be read as one")
-    with pytest.raises(UserError, match=r"pages\.sqlite.*delete it"):
-        TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=False, cache=tmp_path))
+def test_damaged_cached_scores_are_computed_again(tmp_path, scored):
+    settings = ScoreSettings(cdm=False, cache=tmp_path)
+    rows = TASK.score(SAMPLES, ANSWERS, settings)
+    next((tmp_path / "pages").iterdir()).write_text('[{"text_edit": 0.')
+    assert TASK.score(SAMPLES, ANSWERS, settings) == rows
+    assert len(scored) == len(ANSWERS) + 1
 
 
 def test_many_pages_keep_their_order_across_cores():

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from ocrlab._util.cache import keeping
+from ocrlab._util.cache import cached_map
 from ocrlab._util.code_hash import code_hash
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.errors import UserError
@@ -30,15 +30,15 @@ def score_pages(
     cache: Path | None = None,
 ) -> list[dict[str, Any]]:
     """A row of scores for each page. CDM is worked out if `tex` is given, from `cdm.tex_version()`."""
-    file, code = (cache / "pages.sqlite", _code()) if cache else (None, None)
+    folder, code = (cache / "pages", _code()) if cache else (None, None)
     jobs = list(zip(annotations, answers, strict=True))
-    results = keeping(file, jobs, _score_each, key=lambda job: [code, job[0]["page"], job[1]])
+    results = cached_map(folder, jobs, _score_each, key=lambda job: [code, job[0]["page"], job[1]])
     scored = [PageScores(*result) for result in results]
     rows = [page.row | {"cdm": None} for page in scored]
     if tex:
         formulas = {number: page.formulas for number, page in enumerate(scored) if page.formulas is not None}
         work = partial(_mean_cdm_of_each, tex)
-        means = keeping(file, list(formulas.values()), work, key=lambda pairs: [code, tex, pairs])
+        means = cached_map(folder, list(formulas.values()), work, key=lambda pairs: [code, tex, pairs])
         for number, mean in zip(formulas, means, strict=True):
             rows[number]["cdm"] = mean
     return rows
