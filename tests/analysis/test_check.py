@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from analysis.made import call, right_on
 
-from ocrlab.analysis.acceptance import judge, overall, read_thresholds
+from ocrlab.analysis.check import judge, overall, read_thresholds
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from analysis.made import call, call_json, right_on, text_result
 
-from ocrlab.analysis.comparison import Run, compare
-from ocrlab.analysis.comparison_view import comparison_blocks
-from ocrlab.analysis.document import as_markdown, as_text
+from ocrlab.analysis.compare import Run, compare
 from ocrlab.errors import UserError
 from ocrlab.records import Notice, Official
 from ocrlab.report.leaderboard import leaderboards
+from ocrlab.report.tables import comparison_blocks
+from ocrlab.report.terminal import as_markdown, as_text
 
 
 def compared(a, b):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ocrlab.analysis.intervals import interval, interval_of, wilson
-from ocrlab.analysis.paired import difference, holm, mcnemar
-from ocrlab.analysis.tally import Tally
+from ocrlab.analysis.stats.intervals import interval, interval_of, wilson
+from ocrlab.analysis.stats.significance import difference, holm, mcnemar
+from ocrlab.analysis.stats.tally import Tally
 from ocrlab.scoring.metric import Metric, Term
 from ocrlab.scoring.text import ANLS, CER, EM
 

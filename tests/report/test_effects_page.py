@@ -3,9 +3,9 @@ from pathlib import Path
 from analysis.made import right_on, text_result
 from lxml import html
 
-from ocrlab.analysis.comparison import Run, compare
+from ocrlab.analysis.compare import Run, compare
 from ocrlab.records import Notice
-from ocrlab.report.effects import write_effects_page
+from ocrlab.report.html import write_effects_page
 
 
 def page_of(pairs, **options):

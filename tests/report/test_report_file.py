@@ -15,8 +15,8 @@ from ocrlab.cli import ocrlab
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_results
 from ocrlab.records import Notice, Official
-from ocrlab.report.browser import pictures, samples
-from ocrlab.report.index import INDEX, write_report
+from ocrlab.report import browser
+from ocrlab.report.html import INDEX, write_report
 from ocrlab.report.views import VIEWS
 from ocrlab.scoring.metric import mean
 from ocrlab.stages import report
@@ -177,8 +177,8 @@ def test_names_and_pages_get_their_own_views(documents):
 
 @pytest.mark.parametrize("most", [6, 4])
 def test_it_says_what_it_left_out_to_stay_small(two_models, monkeypatch, most):
-    monkeypatch.setitem(pictures.SIZES, "line", pictures.Size(2000, 2000, 1, 7000))
-    monkeypatch.setattr(samples, "MOST_SAMPLES", most)
+    monkeypatch.setitem(browser.SIZES, "line", browser.Size(2000, 2000, 1, 7000))
+    monkeypatch.setattr(browser, "MOST_SAMPLES", most)
     page = rewritten()
     kept = len(page.get_element_by_id("words/pictures").text.split())
     left_out = section(page, "words/samples").find(".//pre").text.split()

@@ -4,7 +4,7 @@ import pytest
 from support.needs import needs_program
 
 from ocrlab.cli import ocrlab
-from ocrlab.report.index import INDEX
+from ocrlab.report.html import INDEX
 
 pytestmark = [needs_program("chromium"), pytest.mark.service]
 sync_api = pytest.importorskip("playwright.sync_api")

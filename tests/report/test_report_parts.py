@@ -12,13 +12,10 @@ from lxml import etree
 from PIL import ExifTags, Image
 
 from ocrlab.notices import LANGUAGES
-from ocrlab.report.browser import pictures
-from ocrlab.report.browser.diff import commonest, confusions, diff, excerpt
-from ocrlab.report.browser.formulas import formulas_in, prose
-from ocrlab.report.charts.bars import heat_map, stacked_bars
-from ocrlab.report.charts.intervals import Estimate, error_bars
-from ocrlab.report.charts.scatter import Point, scatter
-from ocrlab.report.charts.svg import ticks
+from ocrlab.report import browser
+from ocrlab.report.browser import formulas_in, prose
+from ocrlab.report.charts import Estimate, Point, error_bars, heat_map, scatter, stacked_bars, ticks
+from ocrlab.report.diff import commonest, confusions, diff, excerpt
 from ocrlab.report.strings import Strings, string_table
 from ocrlab.scoring.explain import KINDS
 
@@ -85,8 +82,8 @@ def test_formulas_become_mathml_and_bad_ones_stay_source():
 
 def shown(monkeypatch, image, kind, **options):
     image.save(buffer := BytesIO(), kind, **options)
-    monkeypatch.setattr(pictures, "read_images", lambda path, wanted: [("a", buffer.getvalue())])
-    (url,) = pictures.pictures(None, ["a"], pictures.SIZES["line"], 10**6)
+    monkeypatch.setattr(browser, "read_images", lambda path, wanted: [("a", buffer.getvalue())])
+    (url,) = browser.pictures(None, ["a"], browser.SIZES["line"], 10**6)
     return Image.open(BytesIO(b64decode(url.partition(",")[2])))
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from ocrlab.analysis.intervals import ALPHA, Interval, interval_of
-from ocrlab.analysis.paired import difference, holm
-from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.analysis.stats.intervals import ALPHA, Interval, interval_of
+from ocrlab.analysis.stats.significance import difference, holm
+from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.errors import UserError
 from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric

@@ -1,12 +1,10 @@
 """Every model under every post-processing profile and scorer, from stored answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations, product
-from typing import Any
 
 from ocrlab import workspace
-from ocrlab.analysis.document import Block, Heading, Table, score
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.data.selection import read_selection
 from ocrlab.errors import UserError, unknown
@@ -101,39 +99,3 @@ def _rescored(
         for profile, scorer in product(PROFILES, SCORERS)
         if (value := metric.value([scored[scorer][pair] for pair in cleaned[profile]])) is not None
     }
-
-
-def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
-    yield Heading(f"{table.benchmark}: {table.metric.name} and (rank); * marks the setting in use")
-    models = list(table.values[table.own])
-    rows = [
-        [
-            f"{profile}, {scorer}" + " *" * ((profile, scorer) == table.own),
-            *(
-                f"{score(table.metric, value)} ({table.rank((profile, scorer), model)})"
-                for model, value in values.items()
-            ),
-            "changes" if table.reversals((profile, scorer)) else "holds",
-        ]
-        for (profile, scorer), values in table.values.items()
-    ]
-    yield Table(["post-processing, scorer", *models, "ranking"], rows, "l" + "r" * len(models))
-    changed = {setting: pairs for setting in table.values if (pairs := table.reversals(setting))}
-    for (profile, scorer), pairs in changed.items():
-        yield f"Under {profile}, {scorer}: {'; '.join(f'{a} passes {b}' for a, b in pairs)}."
-    if not changed and len(models) > 1:
-        yield f"The ranking holds under all {len(table.values)} settings."
-
-
-def sensitivity_json(table: Sensitivity) -> dict[str, Any]:
-    settings = [
-        {
-            "postprocess": setting[0],
-            "scorer": setting[1],
-            "values": values,
-            "reversals": table.reversals(setting),
-        }
-        for setting, values in table.values.items()
-    ]
-    holds = not any(setting["reversals"] for setting in settings)
-    return {"metric": table.metric.name, "ranking_holds": holds, "settings": settings}

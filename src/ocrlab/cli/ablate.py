@@ -31,20 +31,22 @@ def ablate_command(
     html: Path | None,
 ) -> None:
     """Vary one factor at a time, as named DVC experiments. Run it again to go on after a stop."""
-    from ocrlab.analysis.ablation.effects import effects_blocks, effects_json, measure_effects
+    from ocrlab.analysis.ablation.effects import measure_effects
     from ocrlab.analysis.ablation.overrides import configure, scope
     from ocrlab.analysis.ablation.plan import read_plan, slug
-    from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.params import load_params
+    from ocrlab.report.terminal import as_markdown, as_text
 
     plan, params = read_plan(plan_file), load_params()
     shared = scope(plan, params, benchmarks, models) | ({"run.limit": limit} if limit else {})
     variants = configure(plan_file, plan, shared)
     prefix = slug(name or plan_file.stem) or "ablation"
 
-    from ocrlab.analysis.ablation.experiments import needs_blocks, plan_experiments, run_experiments
+    from ocrlab.analysis.ablation.experiments import plan_experiments, run_experiments
     from ocrlab.cli.in_process import stages_in_process
     from ocrlab.pipeline.scratch import open_scratch
+    from ocrlab.report.as_json import effects_json
+    from ocrlab.report.tables import effects_blocks, needs_blocks
 
     render = as_markdown if form == "markdown" else as_text
     with open_scratch() as scratch, stages_in_process():
@@ -67,7 +69,7 @@ def ablate_command(
     else:
         click.echo("\n" * (form is None) + render(block for one in effects for block in effects_blocks(one)))
     if html:
-        from ocrlab.report.effects import write_effects_page
+        from ocrlab.report.html import write_effects_page
 
         named = [
             replace(comparison, benchmark=f"{comparison.benchmark}, {one.runs[0].result.model}")

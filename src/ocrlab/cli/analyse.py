@@ -32,11 +32,11 @@ def compare_command(
     B defaults to the workspace. More names are compared pairwise, a row for each;
     none means all listed models.
     """
-    from ocrlab.analysis.comparison import compare
-    from ocrlab.analysis.comparison_view import comparison_blocks, comparison_json, overview_blocks
-    from ocrlab.analysis.document import as_markdown, as_text
-    from ocrlab.analysis.pairing import pair_runs
+    from ocrlab.analysis.compare import compare, pair_runs
     from ocrlab.params import load_params, require_metric
+    from ocrlab.report.as_json import comparison_json
+    from ocrlab.report.tables import comparison_blocks, overview_blocks
+    from ocrlab.report.terminal import as_markdown, as_text
 
     pairs = pair_runs(names, benchmarks)
     require_metric(metric, (run.result.task for run, _ in pairs))
@@ -52,7 +52,7 @@ def compare_command(
         blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(comparisons)
         click.echo((as_markdown if form == "markdown" else as_text)(blocks))
     if html:
-        from ocrlab.report.effects import write_effects_page
+        from ocrlab.report.html import write_effects_page
 
         write_effects_page(html, " · ".join(sides), comparisons, report.language, report.summary_only)
 
@@ -71,10 +71,11 @@ def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: st
 
     The exit status is the verdict: 0 pass, 1 fail, 3 too few samples to tell, and 2 if there is none.
     """
-    from ocrlab.analysis.acceptance import overall
-    from ocrlab.analysis.checking import check_blocks, check_json, check_workspace
-    from ocrlab.analysis.document import as_markdown, as_text
+    from ocrlab.analysis.check import check_workspace, overall
     from ocrlab.params import load_params
+    from ocrlab.report.as_json import check_json
+    from ocrlab.report.tables import check_blocks
+    from ocrlab.report.terminal import as_markdown, as_text
 
     try:
         checked = check_workspace(load_params(), benchmarks, models)
@@ -103,10 +104,12 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
     It scores the stored answers under every post-processing profile and scorer, and asks no model.
     """
     from ocrlab import workspace
-    from ocrlab.analysis.document import as_markdown, as_text
-    from ocrlab.analysis.sensitivity import choose_metrics, sensitivity, sensitivity_blocks, sensitivity_json
+    from ocrlab.analysis.sensitivity import choose_metrics, sensitivity
     from ocrlab.params import chosen, load_params
     from ocrlab.pipeline.results import load_result
+    from ocrlab.report.as_json import sensitivity_json
+    from ocrlab.report.tables import sensitivity_blocks
+    from ocrlab.report.terminal import as_markdown, as_text
     from ocrlab.tasks import ScoreSettings
 
     params = load_params()

@@ -13,10 +13,10 @@ from ocrlab.notices import LANGUAGES
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 def leaderboard_command(markdown: bool) -> None:
     """Show the workspace's scores, with their intervals and ties."""
-    from ocrlab.analysis.document import as_markdown, as_text
     from ocrlab.params import load_params
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.leaderboard import leaderboard_blocks
+    from ocrlab.report.terminal import as_markdown, as_text
 
     click.echo((as_markdown if markdown else as_text)(leaderboard_blocks(load_results(load_params()))))
 
@@ -35,7 +35,7 @@ def report_command(file: Path, summary_only: bool | None, language: str | None) 
     """Write the report to FILE, or a summary to share."""
     from ocrlab.params import load_params
     from ocrlab.pipeline.results import load_results
-    from ocrlab.report.index import write_report
+    from ocrlab.report.html import write_report
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{file}: name a file that ends in .html.")

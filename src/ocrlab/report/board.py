@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ocrlab._util.files import Row
-from ocrlab.analysis.conditions import MODEL_CONDITIONS
+from ocrlab.analysis.compare import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
 from ocrlab.records import Conditions, Result

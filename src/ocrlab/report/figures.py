@@ -6,13 +6,11 @@ from math import isnan
 
 from markupsafe import Markup
 
-from ocrlab.analysis.intervals import Interval, interval_of
 from ocrlab.analysis.ranking import Standing
-from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.analysis.stats.intervals import Interval, interval_of
+from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.report.board import Board
-from ocrlab.report.charts.bars import heat_map, stacked_bars
-from ocrlab.report.charts.intervals import Estimate, error_bars
-from ocrlab.report.charts.scatter import Point, scatter
+from ocrlab.report.charts import Estimate, Point, error_bars, heat_map, scatter, stacked_bars
 from ocrlab.report.strings import Strings
 from ocrlab.scoring.metric import Metric
 

@@ -1,11 +1,12 @@
-"""Leaderboards for the terminal."""
+"""These functions lay leaderboards out for the terminal and Markdown."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ocrlab.analysis.document import Block, Heading, Table, as_text, counted, points
 from ocrlab.analysis.ranking import Standing, standings
 from ocrlab.records import Official, Result
+from ocrlab.report.numbers import counted, signed
+from ocrlab.report.terminal import Block, Heading, Table, as_text
 from ocrlab.scoring.metric import Metric
 
 
@@ -46,7 +47,7 @@ def _our_cell(official: Official, metric: Metric) -> str:
     value, difference = official.ours.get(metric.name), official.difference.get(metric.name)
     if value is None:
         return "-"
-    return f"{value * metric.scale:.2f}" + ("" if difference is None else f" ({points(metric, difference)})")
+    return f"{value * metric.scale:.2f}" + ("" if difference is None else f" ({signed(difference, metric)})")
 
 
 def _cell(standing: Standing, metric: Metric) -> str:

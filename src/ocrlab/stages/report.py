@@ -2,9 +2,9 @@
 
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_results
-from ocrlab.report.index import INDEX, write_report
+from ocrlab.report.export import write_metrics
+from ocrlab.report.html import INDEX, write_report
 from ocrlab.report.leaderboard import leaderboards
-from ocrlab.report.metrics import write_metrics
 
 
 def run() -> None:

@@ -1,18 +1,14 @@
 """What each variant did to the scores, and how a grid's factors interact."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ocrlab.analysis.ablation.plan import Variant
-from ocrlab.analysis.comparison import Comparison, Run, compare
-from ocrlab.analysis.comparison_view import DIFFERENCE_HEADERS, comparison_json, difference_cells
-from ocrlab.analysis.conditions import MAY_BE_IGNORED, confounding
-from ocrlab.analysis.document import Block, Heading, Table, counted, p_value, points, score, span
-from ocrlab.analysis.intervals import ALPHA, Interval
-from ocrlab.analysis.paired import contrast, holm
+from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, Run, compare, confounding
 from ocrlab.analysis.ranking import shared_metrics
-from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.analysis.stats.intervals import Interval
+from ocrlab.analysis.stats.significance import contrast, holm
+from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.records import Notice, Result
 from ocrlab.scoring.metric import Metric
 
@@ -82,53 +78,3 @@ def _interactions(
             levels = variant.levels[moved[0]], variant.levels[moved[1]]
             found.append(Interaction(levels, sum(b.value - a.value for a, b in pairs), *contrast(pairs)))
     return [replace(one, p_holm=p) for one, p in zip(found, holm([one.p_holm for one in found]), strict=True)]
-
-
-def effects_blocks(effects: Effects) -> Iterator[Block]:
-    baseline, metrics = effects.runs[0].result, effects.metrics
-    yield Heading(f"{baseline.benchmark}, {baseline.model}: {counted(len(baseline.rows), 'sample')}")
-    if not metrics:
-        return
-    first = metrics[0]
-    rows = [
-        [run.name, *(score(metric, run.result.headline[metric.name]) for metric in metrics)]
-        for run in effects.runs
-    ]
-    rows[0] += [""] * (len(DIFFERENCE_HEADERS) + 1)
-    for row, found in zip(rows[1:], effects.comparisons, strict=True):
-        tested = next(one for one in found.differences if one.metric.name == first.name)
-        row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
-    headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
-    yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
-    for found in effects.comparisons:
-        if found.warnings:
-            yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"
-    if effects.interactions:
-        rows = [
-            [
-                " × ".join(one.levels),
-                points(first, one.delta),
-                span(first, one.interval, signed=True),
-                p_value(one.p_holm),
-                "they interact" if one.p_holm < ALPHA else "unclear",
-            ]
-            for one in effects.interactions
-        ]
-        yield Table(
-            ["together", f"Δ {first.name} beyond the sum", "95% interval", "p (Holm)", "verdict"],
-            rows,
-            "lrrr",
-        )
-
-
-def effects_json(effects: Effects) -> dict[str, Any]:
-    baseline = effects.runs[0].result
-    return {
-        "benchmark": baseline.benchmark,
-        "model": baseline.model,
-        "scores": {run.name: run.result.headline for run in effects.runs},
-        "comparisons": [
-            comparison_json(replace(comparison, examples=[])) for comparison in effects.comparisons
-        ],
-        "interactions": [vars(one) for one in effects.interactions],
-    }

@@ -1,7 +1,7 @@
 """What each variant needs, and running those that are not done."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,6 @@ from ocrlab import workspace
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.analysis.ablation.jobs import Jobs, plan_jobs
 from ocrlab.analysis.ablation.overrides import Configured
-from ocrlab.analysis.document import Block, Table, counted
 from ocrlab.errors import UserError
 from ocrlab.inference.export import retry_round
 from ocrlab.inference.gate import clear
@@ -58,41 +57,6 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
             experiments.append(Experiment(name, one, planned, len(pending - asked), message, saved))
             asked |= pending
     return experiments
-
-
-def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
-    rows = [
-        [
-            one.name,
-            ", ".join(one.configured.factors) or "(baseline)",
-            f"{one.requests:,}",
-            "done" if one.saved else "needs inference" if one.requests else "no inference",
-        ]
-        for one in experiments
-    ]
-    yield Table(["experiment", "changes", "new requests", "state"], rows, "llr")
-    total, rounds = sum(one.requests for one in experiments), sum(one.requests > 0 for one in experiments)
-    yield f"{counted(total, 'new request')}, for {rounds} of {len(experiments)} experiments."
-    yield from dict.fromkeys(note for one in experiments if not one.saved for note in _guard_notes(one))
-
-
-def _guard_notes(experiment: Experiment) -> Iterator[str]:
-    params = experiment.configured.params
-    for name in params.run.benchmarks:
-        guards = params.benchmarks[name].guards
-        if guards.stability and experiment.jobs.stability:
-            readings = counted(guards.stability, "stability reading")
-            yield f"{name}: the count includes {readings} of each document."
-        if guards.hybrid:
-            yield (
-                f"{name}: {guards.hybrid} also reads the guarded fields again. The answers decide how many,"
-                " so those are not counted"
-                + (
-                    ", and may need an approval of their own."
-                    if params.models[guards.hybrid].needs_approval
-                    else "."
-                )
-            )
 
 
 def run_experiments(

@@ -1,5 +1,6 @@
 """A plan file, and the variants that it describes."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ocrlab._util.validation import Strict, refusing
-from ocrlab.analysis.comparison_view import setting
 from ocrlab.params import read_yaml
 
 BASELINE = "baseline"
@@ -94,8 +94,14 @@ def _named(values: Levels) -> dict[str, Any]:
     if isinstance(values, dict):
         texts, values = [str(name) for name in values], list(values.values())
     else:
-        texts = [setting(value) for value in values]
+        texts = [_text(value) for value in values]
     names = [slug(text) if len(text) <= _LONGEST_NAME else "" for text in texts]
     if "" in names or len(set(names)) < len(names):
         names = [f"value{place}" for place in range(1, len(names) + 1)]
     return dict(zip(names, values, strict=True))
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "not set"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

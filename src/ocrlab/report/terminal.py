@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from ocrlab.analysis.intervals import Interval
-from ocrlab.scoring.metric import Metric
-
 # Control characters could drive the terminal, and direction marks could reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -85,23 +82,3 @@ def excerpts(*texts: str, width: int = 30) -> list[Quoted]:
         Quoted("…" * (start > 0) + text[start : start + width] + "…" * (len(text) > start + width))
         for text in texts
     ]
-
-
-def score(metric: Metric, value: float) -> str:
-    return f"{value * metric.scale:.2f}" + "%" * (metric.scale != 1)
-
-
-def points(metric: Metric, value: float) -> str:
-    return f"{value * metric.scale:+z.2f}"
-
-
-def span(metric: Metric, ends: Interval, signed: bool = False) -> str:
-    return " to ".join(points(metric, end) if signed else f"{end * metric.scale:.2f}" for end in ends)
-
-
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit  # scipy.stats takes a second to import
 
-from ocrlab.analysis.tally import RESAMPLES, Tally, groups_of
+from ocrlab.analysis.stats.tally import RESAMPLES, Tally, groups_of
 from ocrlab.scoring.metric import Metric, Rows
 
 ALPHA = 0.05

@@ -1,19 +1,23 @@
 """Two runs side by side: their conditions, paired statistics, the slices that moved, and examples."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from ocrlab._util.files import Row
-from ocrlab.analysis.conditions import confounding, lone_notices, without_effect
-from ocrlab.analysis.paired import Difference, difference, holm, sample_moves
 from ocrlab.analysis.slices import slice_places
-from ocrlab.analysis.tally import Places, Tally, groups_of
+from ocrlab.analysis.stats.significance import Difference, difference, holm, sample_moves
+from ocrlab.analysis.stats.tally import Places, Tally, groups_of
+from ocrlab.errors import UserError, unknown
+from ocrlab.params import load_params
+from ocrlab.pipeline.git import experiments, git
+from ocrlab.pipeline.revisions import WORKSPACE, Revision, find_revision
 from ocrlab.records import Change, Notice, Result
 
 _SHOWN_SLICES = 5
@@ -164,3 +168,97 @@ def _examples(a: _Side, b: _Side, metric: str) -> list[Example]:
         for place in np.argsort(-sign * moves, kind="stable")[:_SHOWN_EXAMPLES]
         if sign * moves[place] > 0
     ]
+
+
+MODEL_CONDITIONS = {"backend", "digest"}
+_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}
+_PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
+MAY_BE_IGNORED = Notice("penalty_ignored")
+
+
+def confounding(changes: list[Change]) -> list[Notice]:
+    """Says why a difference in score can't be put down to one cause."""
+    names = [change.name for change in changes]
+    if "backend" in names:
+        return [Notice("backends")]
+    return [Notice("confounded", {"count": len(names)})] if len(names) > 1 else []
+
+
+def lone_notices(name: str, result: Result, other: Result) -> list[Notice]:
+    """Lists what befell only this run, such as failed requests. It may explain a difference."""
+    return [notice.in_run(name) for notice in result.manifest.notices if notice not in other.manifest.notices]
+
+
+def without_effect(changes: list[Change], same_answers: bool, same_scores: bool) -> list[Notice]:
+    """Calls out a setting that changed nothing."""
+    names = [change.name for change in changes if change.name != "data"]
+    if not names or not same_answers or MODEL_CONDITIONS & set(names):
+        return []
+    if not (sent := [name for name in names if name not in _AFTER_THE_ANSWER]):
+        return [Notice("no_score_changed", {"names": " and ".join(names)})] if same_scores else []
+    found = [Notice("no_answer_changed", {"names": " and ".join(sent)})]
+    if _PENALTIES & set(sent):
+        found.append(MAY_BE_IGNORED)
+    if any(None in (change.a, change.b) for change in changes):
+        found.append(Notice("server_default"))
+    return found
+
+
+class _Named(NamedTuple):
+    word: str
+    revision: Revision
+    model: str | None  # None: each model that it lists
+
+
+def pair_runs(words: Sequence[str], benchmarks: Sequence[str] = ()) -> list[tuple[Run, Run]]:
+    """Every two of the words, on each benchmark. No word: the listed models. One: it and the workspace."""
+    here = Revision(WORKSPACE)
+    named = [_resolve(word, here) for word in words or here.listed["models"]]
+    if len(named) == 1:
+        if named[0].revision is here:
+            raise UserError(
+                "name two models, revisions or experiments, as in `ocrlab compare HEAD workspace`."
+            )
+        named.append(_Named(WORKSPACE, here, None))
+    return [pair for a, b in combinations(named, 2) for pair in _pairs(a, b, benchmarks)]
+
+
+def _resolve(word: str, here: Revision) -> _Named:
+    if word == WORKSPACE or word in here.listed["models"]:
+        return _Named(word, here, None if word == WORKSPACE else word)
+    name, _, model = word.partition(":")
+    if not (revision := find_revision(name)):
+        if word in load_params().models:
+            raise UserError(
+                f"{word} is not in run.models. List it and run `dvc repro`, or name REVISION:{word}."
+            )
+        refs = git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", may_fail=True)
+        known = [*here.listed["models"], *experiments(), *refs.splitlines(), "HEAD", WORKSPACE]
+        raise UserError(unknown("model, revision or experiment", name, known))
+    if model and model not in revision.listed["models"]:
+        raise UserError(f"{name}: {unknown('model', model, revision.listed['models'])}")
+    return _Named(word, revision, model or None)
+
+
+def _pairs(a: _Named, b: _Named, benchmarks: Sequence[str]) -> Iterator[tuple[Run, Run]]:
+    shared = [name for name in a.revision.listed["benchmarks"] if name in b.revision.listed["benchmarks"]]
+    if not shared:
+        raise UserError(f"{a.word} and {b.word} have no benchmark in common.")
+    for benchmark in benchmarks or shared:
+        if benchmark not in shared:
+            raise UserError(f"{a.word} and {b.word}: {unknown('benchmark', benchmark, shared)}")
+        for left, right in _model_pairs(a, b):
+            yield _run(a, benchmark, left), _run(b, benchmark, right)
+
+
+def _model_pairs(a: _Named, b: _Named) -> list[tuple[str, str]]:
+    left, right = ([side.model] if side.model else side.revision.listed["models"] for side in (a, b))
+    if len(left) == len(right) == 1:
+        return [(left[0], right[0])]
+    if not (pairs := [(model, model) for model in left if model in right]):
+        raise UserError(f"{a.word} and {b.word} have no model in common. Name each as REVISION:MODEL.")
+    return pairs
+
+
+def _run(side: _Named, benchmark: str, model: str) -> Run:
+    return Run(side.word if side.model else f"{side.word}:{model}", side.revision.result(benchmark, model))

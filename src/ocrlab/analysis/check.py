@@ -1,15 +1,19 @@
 """Thresholds, and the verdict that a confidence interval allows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isclose, log10
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ocrlab.analysis.intervals import Interval, Z, best_provable, bootstrap, full_marks, interval_of
-from ocrlab.analysis.tally import Tally, groups_of
+from ocrlab.analysis.stats.intervals import Interval, Z, best_provable, bootstrap, full_marks, interval_of
+from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.errors import UserError, refuse, unknown
+from ocrlab.params import Params, chosen
+from ocrlab.pipeline.freshness import refuse_stale
+from ocrlab.pipeline.results import load_result
+from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric, Rows
-from ocrlab.tasks import Task
+from ocrlab.tasks import Task, get_task
 
 Verdict = Literal["pass", "fail", "too few samples"]
 
@@ -113,3 +117,36 @@ def _about(count: float) -> int:
     """Rounded up to two figures."""
     step: int = 10 ** max(floor(log10(count)) - 1, 0)
     return ceil(count / step) * step
+
+
+class Checked(NamedTuple):
+    result: Result
+    judgements: list[Judgement]
+
+
+def check_workspace(params: Params, benchmarks: Sequence[str], models: Sequence[str]) -> list[Checked]:
+    checked = []
+    names = chosen("benchmark", benchmarks, params.run.benchmarks)
+    for name in names:
+        entry, place = params.benchmarks[name], f"params.yaml: benchmarks.{name}.thresholds"
+        if thresholds := read_thresholds(place, get_task(entry.task), entry.thresholds or {}):
+            results = [load_result(name, model) for model in chosen("model", models, params.run.models)]
+            refuse_stale(params, results)
+            checked += [Checked(result, [_judged(one, result) for one in thresholds]) for result in results]
+        elif benchmarks:
+            raise _no_thresholds(name)
+    if not checked:
+        raise _no_thresholds(names[0])
+    return checked
+
+
+def _no_thresholds(benchmark: str) -> UserError:
+    return UserError(
+        f"nothing to check. In params.yaml, give benchmarks.{benchmark} `thresholds`, such as `cer: 2%`."
+    )
+
+
+def _judged(threshold: Threshold, result: Result) -> Judgement:
+    if not (judgement := judge(threshold, result.rows)):
+        raise UserError(f"{threshold.metric.name} was not computed for {result.model} on {result.benchmark}.")
+    return judgement

@@ -1,21 +1,28 @@
 """The sample browser's data: a small index to filter by, and the texts in compressed chunks."""
 
 import json
+import re
 import zlib
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import chain
+from math import ceil, sqrt
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from math_core import LatexError, LatexToMathML
+from PIL import ExifTags, Image
+
 from ocrlab._util.files import Row
+from ocrlab.data.dataset import read_images
+from ocrlab.data.images import open_image, upright_on_white
 from ocrlab.report.board import Board
-from ocrlab.report.browser.diff import commonest, confusions, diff
-from ocrlab.report.browser.formulas import FORMULA, formulas_in, prose
-from ocrlab.report.browser.pictures import SIZES, pictures
+from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
 from ocrlab.report.views import View, fields_of
 from ocrlab.scoring.metric import Metric
@@ -166,3 +173,91 @@ def _tags(row: Row) -> list[str]:
     """Each as `section.name` of strings.toml."""
     kind = [f"kind.{row['error_kind']}"] if row.get("error_kind") else []
     return kind + [f"flag.{flag}" for flag in row["flags"]]
+
+
+@dataclass(frozen=True)
+class Size:
+    least_pixels: int  # any smaller could not be read, so pictures are left out instead
+    most_pixels: int
+    bytes_per_pixel: float  # typical of our JPEG, in base64
+    budget: int  # for one benchmark's pictures and texts together
+
+
+# By the benchmark's `layout`.
+SIZES = {
+    "line": Size(12_000, 120_000, 0.3, 20_000_000),
+    "page": Size(800_000, 1_600_000, 0.13, 44_000_000),
+}
+_QUALITY = 55
+_METADATA = {"exif", "xmp", "comment", "photoshop"}  # these may hold a photo's place
+
+
+def pictures(dataset: Path, names: Sequence[str], size: Size, budget: int) -> list[str]:
+    """The pictures of as many of the first `names` as fit."""
+    names = names[: int(budget / (size.least_pixels * size.bytes_per_pixel))]
+    if not names:
+        return []
+    pixels = min(budget / len(names) / size.bytes_per_pixel, size.most_pixels)
+    made = {
+        name: _picture(data, pixels, pixels * size.bytes_per_pixel)
+        for name, data in read_images(dataset, set(names))
+    }
+    kept = []
+    for name in names:
+        if (budget := budget - len(made[name])) < 0:
+            break
+        kept.append(made[name])
+    return kept
+
+
+def _picture(data: bytes, pixels: float, share: float) -> str:
+    with open_image(data) as image:
+        shrink = min(sqrt(pixels / (image.width * image.height)), 1)
+        plain = image.mode in ("RGB", "L") and not image.has_transparency_data
+        bare = _METADATA.isdisjoint(image.info)
+        if plain and bare and image.format in ("JPEG", "PNG") and len(data) * 4 / 3 <= share:
+            return _url(image.format.lower(), data)
+        wanted = max(round(image.width * shrink), 1), max(round(image.height * shrink), 1)
+        # A JPEG decodes quickest at a half or a quarter of its size, which is taken even if a little small.
+        image.draft(None, (ceil(wanted[0] * 0.85), ceil(wanted[1] * 0.85)))
+        turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        upright = image if plain and not turned else upright_on_white(image)
+        upright.thumbnail((max(wanted), max(wanted)), Image.Resampling.BOX)
+        upright.save(buffer := BytesIO(), "JPEG", quality=_QUALITY, optimize=True, comment="")
+    return _url("jpeg", buffer.getvalue())
+
+
+def _url(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{b64encode(data).decode()}"
+
+
+# The page's script finds formulas with this same pattern. Its first two groups are displayed ones.
+# No body may hold its own opening, so a looping answer that never closes one is still read in one pass.
+FORMULA = re.compile(
+    r"\$\$([^$]{1,4000})\$\$"
+    r"|\\\[((?:[^\\]|\\[^\[\]]){1,4000})\\\]"
+    r"|\\\(((?:[^\\]|\\[^()]){1,1000})\\\)"
+    r"|\$([^$\n]{1,1000})\$(?!\d)"
+)
+_MARKUP = re.compile(FORMULA.pattern + r"|</?[a-zA-Z][^<>]{0,200}>|[$\\{}^_#*|]")
+_TAG = re.compile(r"\\tag\*?\s*\{([^{}]*)\}")  # the converter takes one only in a numbered environment
+_CONVERTER = LatexToMathML(
+    ignore_unknown_commands=True, allow_unreliable_rendering=True, fancy_error=False, max_expansions=0
+)
+
+
+def prose(text: str) -> str:
+    """With spaces in place of formulas, tags and Markdown's marks, so that all else keeps its place."""
+    return _MARKUP.sub(lambda found: " " * len(found[0]), text)
+
+
+def formulas_in(texts: Iterable[str]) -> dict[str, str]:
+    """Each formula, with its delimiters, to its MathML. One that can't be read is left to show as source."""
+    found = {match[0]: match for text in texts for match in FORMULA.finditer(text)}
+    converted = {}
+    for source, match in found.items():
+        group = match.lastindex or 0
+        with suppress(LatexError):
+            latex = _TAG.sub(r"\\qquad\\text{(\1)}", match[group])
+            converted[source] = _CONVERTER.convert_with_local_state(latex, displaystyle=group <= 2)
+    return converted

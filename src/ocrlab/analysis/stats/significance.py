@@ -7,8 +7,8 @@ from math import inf, isnan, sqrt
 import numpy as np
 from scipy.special import bdtr, stdtr
 
-from ocrlab.analysis.intervals import ALPHA, Interval, Z, critical_value, full_marks, unseen_share
-from ocrlab.analysis.tally import Floats, Tally
+from ocrlab.analysis.stats.intervals import ALPHA, Interval, Z, critical_value, full_marks, unseen_share
+from ocrlab.analysis.stats.tally import Floats, Tally
 from ocrlab.scoring.metric import Metric
 
 

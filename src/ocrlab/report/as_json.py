@@ -1,0 +1,70 @@
+"""These functions give what the commands print with `--json`. Rates are fractions, as in metrics.json."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from ocrlab.analysis.ablation.effects import Effects
+from ocrlab.analysis.check import Checked, overall
+from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.sensitivity import Sensitivity
+from ocrlab.analysis.stats.significance import Difference
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    """Rates are fractions, as in metrics.json."""
+    found = asdict(comparison)
+    del found["differences"]
+    found["warnings"] = [notice.text() for notice in comparison.warnings]
+    return found | {"metrics": {one.metric.name: _difference_json(one) for one in comparison.differences}}
+
+
+def _difference_json(found: Difference) -> dict[str, Any]:
+    names = "a", "b", "delta", "interval", "test", "p", "p_holm", "gained", "lost", "verdict"
+    return {name: getattr(found, name) for name in names}
+
+
+def check_json(checked: Checked) -> dict[str, Any]:
+    metrics = {
+        one.threshold.metric.name: {
+            "limit": one.threshold.limit,
+            "value": one.value,
+            "interval": one.interval,
+            "verdict": one.verdict,
+            "samples_needed": one.needed,
+        }
+        for one in checked.judgements
+    }
+    manifest = checked.result.manifest.to_json()
+    about = {key: manifest[key] for key in ("benchmark", "model", "signature", "exceptions")}
+    return about | {
+        "samples": len(checked.result.rows),
+        "verdict": overall(checked.judgements),
+        "metrics": metrics,
+    }
+
+
+def sensitivity_json(table: Sensitivity) -> dict[str, Any]:
+    settings = [
+        {
+            "postprocess": setting[0],
+            "scorer": setting[1],
+            "values": values,
+            "reversals": table.reversals(setting),
+        }
+        for setting, values in table.values.items()
+    ]
+    holds = not any(setting["reversals"] for setting in settings)
+    return {"metric": table.metric.name, "ranking_holds": holds, "settings": settings}
+
+
+def effects_json(effects: Effects) -> dict[str, Any]:
+    baseline = effects.runs[0].result
+    return {
+        "benchmark": baseline.benchmark,
+        "model": baseline.model,
+        "scores": {run.name: run.result.headline for run in effects.runs},
+        "comparisons": [
+            comparison_json(replace(comparison, examples=[])) for comparison in effects.comparisons
+        ],
+        "interactions": [vars(one) for one in effects.interactions],
+    }

@@ -1,1 +1,0 @@
-"""What the sample browser needs: texts, diffs, formulas and pictures, within a size that can be forwarded."""

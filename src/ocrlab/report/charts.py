@@ -1,0 +1,278 @@
+"""What all charts share: pygal's settings, axis ticks, labels that fit, and SVG that is safe to inline."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil, floor, log10
+from typing import Any, NamedTuple
+from unicodedata import east_asian_width
+
+import pygal
+from lxml import etree
+from markupsafe import Markup
+from pygal.style import Style
+
+FONT = 12
+PLOT_WIDTH = 330
+ROW_HEIGHT = 26
+AXIS_HEIGHT = 66
+_LONGEST_LABEL = 40
+_SETTINGS = {
+    "css": [],
+    "js": [],
+    "no_prefix": True,  # else each chart gets a random id
+    "show_legend": False,
+    "truncate_label": -1,
+    "margin": 6,
+    "margin_right": 18,
+    "spacing": 6,
+    "style": Style(label_font_size=FONT, value_font_size=FONT, title_font_size=FONT),
+}
+
+
+def settings(rows: Sequence[str] = (), *, narrow: bool = False, **more: object) -> dict[str, Any]:
+    """For a chart with these labels down its left side."""
+    # pygal takes every character to be 0.6 em wide.
+    guessed = max(map(len, rows), default=0) * FONT * 0.6
+    needed = max(map(text_width, rows), default=0)
+    size = {
+        "width": PLOT_WIDTH * (0.68 if narrow else 1) + max(needed, 70),
+        "height": AXIS_HEIGHT + ROW_HEIGHT * len(rows),
+        "margin_left": 6 + max(needed - guessed, 0),
+    }
+    return _SETTINGS | size | more
+
+
+def fit(label: str) -> str:
+    """Short enough for a chart, and free of characters that XML forbids."""
+    label = printable(label)
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def text_width(text: str) -> float:
+    return FONT * sum(1 if east_asian_width(character) in "WF" else 0.58 for character in text)
+
+
+def ticks(low: float, high: float) -> list[dict[str, Any]]:
+    """Up to six round values that span the range."""
+    if high - low < 1e-9:
+        high = low + 1
+    power = 10 ** floor(log10((high - low) / 4))
+    step = next(power * size for size in (1, 2, 2.5, 5, 10) if (high - low) / (power * size) <= 5)
+    values = [place * step for place in range(floor(low / step + 1e-9), ceil(high / step - 1e-9) + 1)]
+    return [{"value": value, "label": f"{value:g}".replace("-", "−")} for value in values]
+
+
+def log_ticks(low: float, high: float) -> list[dict[str, Any]]:
+    """Powers of ten, placed at their logarithms."""
+    powers = range(floor(log10(low)), ceil(log10(high)) + 1)
+    return [{"value": power, "label": f"{10.0**power:g}"} for power in powers]
+
+
+def span(marks: Sequence[dict[str, Any]]) -> tuple[float, float]:
+    return marks[0]["value"], marks[-1]["value"]
+
+
+def inline(tree: Any, kind: str, description: str) -> Markup:
+    """The drawing alone: without pygal's script, styles, tooltip data and dated comment."""
+    etree.strip_elements(tree, etree.Comment, "defs", "desc")
+    for unwanted in tree.xpath(
+        "title | .//g[contains(@class, 'guides')]/title | .//g[contains(@class, 'tooltip')]"
+    ):
+        unwanted.getparent().remove(unwanted)
+    width = float(tree.get("viewBox").split()[2])
+    del tree.attrib["id"]
+    tree.attrib.update(
+        {
+            "class": f"chart {kind}",
+            "role": "img",
+            "aria-label": printable(description),
+            "style": f"--width: {width:.0f}px",
+        }
+    )
+    etree.cleanup_namespaces(tree)
+    return Markup(etree.tostring(tree, encoding="unicode"))
+
+
+class Estimate(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    tone: str = "plain"  # a class of charts.css
+
+
+def error_bars(
+    estimates: Sequence[Estimate], axis: str, *, from_zero: bool = False, narrow: bool = False
+) -> Markup:
+    ends = [end for estimate in estimates for end in (estimate.low, estimate.high)] + [0] * from_zero
+    marks = ticks(min(ends), max(ends))
+    labels = [fit(estimate.label) for estimate in estimates]
+    chart = pygal.XY(
+        **settings(labels, narrow=narrow, x_title=axis, xrange=span(marks), range=(0.5, len(labels) + 0.5)),
+        x_labels=marks,
+        y_labels=[{"value": len(labels) - place, "label": label} for place, label in enumerate(labels)],
+    )
+    tips = []
+    for place, estimate in enumerate(estimates):
+        row = len(labels) - place
+        tips.append(f"{estimate.label}: {estimate.value:.2f} ({estimate.low:.2f} – {estimate.high:.2f})")
+        dot = {
+            "value": (estimate.value, row),
+            "tooltip": printable(tips[-1]),
+            "node": {"class": estimate.tone},
+        }
+        caps = [(end, row + rise) for end in (estimate.low, estimate.high) for rise in (0, 0.2, -0.2, 0)]
+        chart.add("", caps, show_dots=False)
+        chart.add("", [dot], dots_size=4, stroke=False)
+    return inline(chart.render_tree(), "forest" if from_zero else "intervals", "; ".join([axis, *tips]))
+
+
+_CELL_WIDTH = 36
+_PALEST, _DARKEST = (247, 251, 255), (84, 160, 214)  # one hue, and light enough to read black on
+
+
+def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis: str, form: str) -> Markup:
+    """`parts` holds a value for each row, and takes the colours of charts.css in its order."""
+    labels = [fit(row) for row in rows]
+    top = max(map(sum, zip(*parts.values(), strict=True)))
+    marks = ticks(0, max(top, 4))
+    chart = pygal.HorizontalStackedBar(
+        **settings(labels, x_title=axis, range=span(marks), print_values=True),
+        x_labels=labels[::-1],
+        y_labels=marks,
+    )
+    tips = []
+    for place, (part, values) in enumerate(parts.items()):
+        cells = []
+        for row, value in zip(rows, values, strict=True):
+            text = format(value, form)
+            tips.append(f"{row}, {part}: {text}")
+            fits = value / span(marks)[1] * (PLOT_WIDTH - 40) > text_width(text)
+            cells.append(_cell(value or None, text if fits else "", tips[-1], f"var(--part-{place})"))
+        chart.add("", cells[::-1])
+    return inline(chart.render_tree(), "bars", "; ".join([axis, *tips]))
+
+
+def heat_map(
+    rows: Sequence[str], columns: Mapping[str, Sequence[float | None]], worst: float, best: float
+) -> Markup:
+    """`columns` holds a value for each row. The better it is, the darker."""
+    labels, heads = [fit(row) for row in rows], [fit(column) for column in columns]
+    left, slant = max(map(text_width, labels)), max(map(text_width, heads)) * 0.7
+    turned = slant / 0.7 > PLOT_WIDTH / len(heads) - 12
+    width = left + 30 + max(PLOT_WIDTH - 60, _CELL_WIDTH * len(heads)) + slant * turned
+    chart = pygal.HorizontalStackedBar(
+        **settings(labels, width=width, height=ROW_HEIGHT * len(rows) + 24 + (slant if turned else FONT)),
+        range=(0, len(heads)),
+        print_values=True,
+        x_label_rotation=45 * turned,
+        x_labels=labels[::-1],
+        y_labels=[{"value": place + 0.5, "label": head} for place, head in enumerate(heads)],
+    )
+    tips = []
+    for column, values in columns.items():
+        cells = []
+        for row, value in zip(rows, values, strict=True):
+            text = "—" if value is None else f"{value:.{0 if value >= 99.95 else 1}f}"
+            depth = 0 if value is None else 0.5 if best == worst else (value - worst) / (best - worst)
+            tips.append(f"{column}, {row}: {text}")
+            cells.append(_cell(1, text, tips[-1], _shade(depth)))
+        chart.add("", cells[::-1])
+    return inline(chart.render_tree(), "heat turned" if turned else "heat", "; ".join(tips))
+
+
+def _cell(size: float | None, text: str, tip: str, colour: str) -> dict[str, Any]:
+    return {"value": size, "formatter": lambda value: text, "tooltip": printable(tip), "color": colour}
+
+
+def _shade(depth: float) -> str:
+    mixed = (round(pale + (dark - pale) * depth) for pale, dark in zip(_PALEST, _DARKEST, strict=True))
+    return "#" + bytes(mixed).hex()
+
+
+_HEIGHT = 300  # any lower, and pygal breaks the title of the y axis
+_LOG_RATIO = 30  # values further apart than this would crowd into one corner of a linear axis
+_GAP = 9
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Point(NamedTuple):
+    label: str
+    x: float
+    y: float
+
+
+def scatter(points: Sequence[Point], x_axis: str, y_axis: str, extent: Sequence[Point] = ()) -> Markup:
+    """The axes also span the points of `extent`, so that several charts can share them."""
+    _, xs, ys = zip(*points, *extent, strict=True)
+    logarithmic = 0 < min(xs) * _LOG_RATIO < max(xs)
+    x_marks = log_ticks(min(xs), max(xs)) if logarithmic else ticks(0, max(xs))
+    y_marks = ticks(min(ys) if max(ys) - min(ys) > 1 else 0, max(ys))
+    bottom, top = span(y_marks)
+    room = (top - bottom) * 0.08  # for the labels of points on an edge
+    chart = pygal.XY(
+        **settings(height=_HEIGHT, margin_top=12, xrange=span(x_marks), range=(bottom - room, top + room)),
+        x_title=x_axis,
+        y_title=y_axis,
+        x_labels=x_marks,
+        y_labels=y_marks,
+    )
+    tips = [printable(f"{point.label}: {point.x:.2f}, {point.y:.2f}") for point in points]
+    dots = [
+        {
+            "value": (log10(point.x) if logarithmic else point.x, point.y),
+            "tooltip": tip,
+            "node": {"class": "plain"},
+        }
+        for point, tip in zip(points, tips, strict=True)
+    ]
+    chart.add("", dots, dots_size=5, stroke=False)
+    tree = chart.render_tree()
+    _name_dots(tree, [fit(point.label) for point in points])
+    return inline(tree, "scatter", "; ".join([f"{x_axis}, {y_axis}", *tips]))
+
+
+def _name_dots(tree: Any, labels: Sequence[str]) -> None:
+    """pygal prints labels over one another. Each takes the nearest free place, with a line if that is far."""
+    area = tree.find(".//g[@class='plot']/rect")
+    width, height = float(area.get("width")), float(area.get("height"))
+    dots = [(dot, float(dot.get("cx")), float(dot.get("cy"))) for dot in tree.iter("circle")]
+    taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for _, x, y in dots]
+    for (dot, x, y), label in sorted(zip(dots, labels, strict=True), key=lambda pair: pair[0][2]):
+        size = text_width(label)
+        places = [
+            (left, y + shift - FONT / 2, left + size, y + shift + FONT / 2)
+            for step in range(len(dots) * 4)
+            for shift in (step * 5, -step * 5)
+            for left in (x + _GAP + step / 2, x - _GAP - step / 2 - size)
+        ]
+        inside = [
+            box
+            for box in places
+            if box[0] >= 0 and box[1] >= -8 and box[2] <= width + 14 and box[3] <= height
+        ]
+        box = next((box for box in inside if not any(_overlap(box, other) for other in taken)), places[0])
+        taken.append(box)
+        on_right, middle = box[0] > x, box[1] + FONT / 2
+        edge = box[0] if on_right else box[2]
+        place = {
+            "x": f"{edge:.1f}",
+            "y": f"{middle + FONT / 3:.1f}",
+            "text-anchor": "start" if on_right else "end",
+        }
+        etree.SubElement(dot.getparent(), "text", place).text = label
+        if abs(middle - y) > 1:
+            line = {
+                "class": "leader",
+                "d": f"M{x:.1f} {y:.1f}L{edge + (-2 if on_right else 2):.1f} {middle:.1f}",
+            }
+            dot.addprevious(etree.Element("path", line))
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] + 1 and other[1] < one[3] + 1

@@ -1,0 +1,158 @@
+"""The report: one HTML file for all of a workspace's results."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ocrlab import __version__, workspace
+from ocrlab._util.files import create, read_json
+from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.stats.significance import Difference
+from ocrlab.params import Params
+from ocrlab.records import Result
+from ocrlab.report import figures, numbers
+from ocrlab.report.board import Board
+from ocrlab.report.browser import Browser, build_browser
+from ocrlab.report.charts import Estimate, error_bars
+from ocrlab.report.conditions import Entry, condition_entries, record_entries, shown
+from ocrlab.report.diff import excerpt
+from ocrlab.report.figures import Figure
+from ocrlab.report.strings import Strings
+from ocrlab.report.views import View, view_of
+from ocrlab.scoring.metric import Metric
+
+INDEX = workspace.REPORT / "index.html"
+
+
+@dataclass(frozen=True)
+class Section:
+    board: Board
+    view: View
+    figures: list[Figure]
+    defences: list[Figure]
+    heat_maps: dict[str, list[Figure]]  # by metric
+    conditions: list[Entry]
+    record: list[Entry]
+    browser: Browser | None
+
+
+def write_report(
+    path: Path, params: Params, results: dict[str, list[Result]], language: str, summary_only: bool
+) -> None:
+    t = Strings(language)
+    sections = []
+    for name, runs in results.items():
+        guards = workspace.guards_file(name)
+        board = Board(name, runs, t, summary_only, read_json(guards) if guards.exists() else {})
+        sections.append(_section(board, params.benchmarks[name].layout))
+    scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
+    write_page(path, "report.html", t, scripts, sections=sections, summary_only=summary_only)
+
+
+def _section(board: Board, layout: str) -> Section:
+    view, dataset = view_of(board), workspace.dataset_file(board.name)
+    sliced = [board.ranked_by.name, *view.stressed] if board.ranked_by else []
+    return Section(
+        board,
+        view,
+        figures=[figure for draw in view.figures for figure in draw(board)],
+        defences=list(figures.defences(board)),
+        heat_maps={name: maps for name in sliced if (maps := list(figures.heat_maps(board, name)))},
+        conditions=condition_entries(board.results, board.summary_only),
+        record=record_entries(board.results, board.summary_only),
+        browser=None if board.summary_only else build_browser(board, view, dataset, layout),
+    )
+
+
+def write_effects_page(
+    path: Path,
+    title: str,
+    comparisons: Sequence[Comparison],
+    language: str = "en",
+    summary_only: bool = False,
+) -> None:
+    t = Strings(language)
+    by_benchmark: dict[str, list[Comparison]] = {}
+    for comparison in comparisons:
+        by_benchmark.setdefault(comparison.benchmark, []).append(comparison)
+    sections = [(name, group, list(_forests(group, t))) for name, group in by_benchmark.items()]
+    values = {"title": title, "sections": sections, "summary_only": summary_only}
+    write_page(path, "effects.html", t, ["page.js"], shown=shown, excerpt=excerpt, **values)
+
+
+def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
+    """One pair gets a plot of all its metrics; several get a plot for each metric."""
+    first = comparisons[0]
+    if len(comparisons) == 1:
+        rows = [_estimate(_name(found.metric, t), found) for found in first.differences]
+        if rows:
+            chart = error_bars(rows, t("effects.axis"), from_zero=True)
+            yield Figure(t("effects.pair", a=first.a, b=first.b), "", chart)
+        return
+    one_baseline = all(comparison.a == first.a for comparison in comparisons)
+    by_metric: dict[str, list[Estimate]] = {}
+    for comparison in comparisons:
+        label = comparison.b if one_baseline else f"{comparison.b} − {comparison.a}"
+        for found in comparison.differences:
+            by_metric.setdefault(_name(found.metric, t), []).append(
+                _estimate(label + " †" * bool(comparison.warnings), found)
+            )
+    caption = t("effects.baseline", a=first.a) if one_baseline else ""
+    for name, rows in by_metric.items():
+        yield Figure(name, caption, error_bars(rows, t("effects.axis"), from_zero=True))
+
+
+def _name(metric: Metric, t: Strings) -> str:
+    return f"{t.term('metric', metric.name)} {'↑' if metric.higher_is_better else '↓'}"
+
+
+def _estimate(label: str, found: Difference) -> Estimate:
+    value, low, high = (end * found.metric.scale for end in (found.delta, *found.interval))
+    return Estimate(label, value, low, high, found.verdict)
+
+
+def write_page(path: Path, template: str, t: Strings, scripts: Sequence[str], **values: object) -> None:
+    script = _assets(scripts)
+    page = _environment().get_template(template)
+    pieces = page.generate(
+        t=t,
+        version=__version__,
+        style=_assets(["page.css", "charts.css", "samples.css"]),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        **values,
+    )
+    with create(path) as file:
+        file.writelines(pieces)
+
+
+def _assets(names: Sequence[str]) -> str:
+    folder = files("ocrlab.report") / "assets"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("ocrlab.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "points": numbers.points,
+        "signed": lambda value, metric: numbers.signed(value, metric).replace("-", "−"),
+        "count": numbers.count,
+        "seconds": numbers.seconds,
+        "code_point": lambda character: f"U+{ord(character):04X}",
+        "p_value": numbers.p_value,
+    }
+    return environment

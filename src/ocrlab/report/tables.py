@@ -1,0 +1,250 @@
+"""These functions lay each command's findings out as headings, sentences and tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ocrlab.analysis.ablation.effects import Effects
+from ocrlab.analysis.ablation.experiments import Experiment
+from ocrlab.analysis.check import Checked, Judgement, overall
+from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.sensitivity import Sensitivity
+from ocrlab.analysis.stats.intervals import ALPHA
+from ocrlab.analysis.stats.significance import Difference
+from ocrlab.records import Change
+from ocrlab.report.conditions import shown
+from ocrlab.report.numbers import counted, p_value, percent, signed, span
+from ocrlab.report.terminal import Block, Heading, Table, excerpts
+
+DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
+_METRIC_HEADERS = ["metric", "A", "B", *DIFFERENCE_HEADERS]
+
+
+def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    for comparison in comparisons:
+        yield Heading(f"{comparison.benchmark}: A = {comparison.a}, B = {comparison.b}")
+        yield from _conditions(comparison)
+        if comparison.differences:
+            yield from _statistics(comparison)
+    yield from _legend(comparisons)
+
+
+def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """For many pairs: a row for each, on its first metric."""
+    for benchmark in dict.fromkeys(one.benchmark for one in comparisons):
+        pairs = [one for one in comparisons if one.benchmark == benchmark]
+        yield Heading(benchmark)
+        rows = [[one.a, one.b, *_metric_cells(found)] for one in pairs for found in one.differences[:1]]
+        if rows:
+            yield Table(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
+        yield from _pooled_conditions(pairs)
+    yield from _legend(comparisons)
+    yield "Name two for their conditions, other metrics, slices and examples. --json has them for all pairs."
+
+
+def _pooled_conditions(pairs: Sequence[Comparison]) -> Iterator[str]:
+    names = dict.fromkeys(change.name for one in pairs for change in one.changes)
+    yield f"Conditions that differ: {', '.join(names) or 'none'}."
+    warned = defaultdict(list)
+    for one in pairs:
+        for warning in one.warnings:
+            warned[warning].append(f"{one.a} and {one.b}")
+    for warning, which in warned.items():
+        named = "; ".join(which) if len(which) <= 3 else counted(len(which), "pair")
+        yield f"Warning, for {named}: {warning.text()}"
+
+
+def _legend(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    if tests := sum(len(comparison.differences) for comparison in comparisons):
+        yield f"Differences are B − A, in points; verdicts are on B. p allows for {counted(tests, 'test')}."
+
+
+def difference_cells(found: Difference) -> list[str]:
+    return [
+        signed(found.delta, found.metric),
+        span(found.interval, found.metric, signed),
+        p_value(found.p_holm),
+        f"{found.gained:,}",
+        f"{found.lost:,}",
+        found.verdict,
+    ]
+
+
+def _metric_cells(found: Difference) -> list[str]:
+    metric = found.metric
+    return [metric.name, percent(found.a, metric), percent(found.b, metric), *difference_cells(found)]
+
+
+def _conditions(comparison: Comparison) -> Iterator[Block]:
+    if comparison.changes:
+        yield Table(["condition", "A", "B"], [_change_cells(change) for change in comparison.changes])
+    else:
+        yield "No condition differs."
+    if comparison.warnings:
+        yield f"Warning: {' '.join(notice.text() for notice in comparison.warnings)}"
+
+
+def _change_cells(change: Change) -> list[str]:
+    return [
+        change.name,
+        *excerpts(
+            *(shown(change.name, value, False) or "not set" for value in (change.a, change.b)), width=40
+        ),
+    ]
+
+
+def _statistics(comparison: Comparison) -> Iterator[Block]:
+    yield (
+        f"{counted(comparison.samples, 'sample')}, {comparison.identical:,} with identical answers."
+        f" Signatures: {' and '.join(comparison.signatures)}."
+    )
+    yield Table(_METRIC_HEADERS, [_metric_cells(found) for found in comparison.differences], "lrrrrrrr")
+    metric = comparison.differences[0].metric
+    if comparison.slices:
+        rows = [
+            [
+                *excerpts(f"{moved.attribute}: {moved.value}", width=50),
+                f"{moved.samples:,}",
+                percent(moved.a, metric),
+                percent(moved.b, metric),
+                signed(moved.b - moved.a, metric),
+            ]
+            for moved in comparison.slices
+        ]
+        yield Table([f"where {metric.name} moved most", "samples", "A", "B", "difference"], rows, "lrrrr")
+    if comparison.examples:
+        rows = [
+            [
+                "gained" if example.gained else "lost",
+                *excerpts(example.image, width=60),
+                *excerpts(example.label, example.a, example.b),
+            ]
+            for example in comparison.examples
+        ]
+        yield Table(["example", "image", "label", "A", "B"], rows)
+
+
+def check_blocks(checked: Checked) -> Iterator[Block]:
+    result, manifest = checked.result, checked.result.manifest
+    yield Heading(f"{result.benchmark}, {result.model}: {overall(checked.judgements)}")
+    yield (
+        f"{counted(len(result.rows), 'sample')}, data {manifest.conditions['data'][:12]},"
+        f" signature {manifest.signature}"
+    )
+    yield from (f"Notice: {notice.text()}" for notice in manifest.notices)
+    yield Table(
+        ["threshold", "measured", "95% interval", "verdict"],
+        [_judgement_cells(one) for one in checked.judgements],
+        "lrr",
+    )
+    if names := [one.threshold.metric.name for one in checked.judgements if one.unseen_failures]:
+        yield (
+            f"{', '.join(names)}: so few samples can miss a rare answer that is blank or wholly wrong."
+            " The interval allows for that, so even a perfect record would not pass."
+        )
+
+
+def _judgement_cells(judgement: Judgement) -> list[str]:
+    metric, verdict = judgement.threshold.metric, str(judgement.verdict)
+    if verdict == "too few samples":
+        verdict += f": about {judgement.needed:,} needed" if judgement.needed else ": it lies on the limit"
+    sign = "≥" if metric.higher_is_better else "≤"
+    return [
+        f"{metric.name} {sign} {percent(judgement.threshold.limit, metric)}",
+        percent(judgement.value, metric),
+        span(judgement.interval, metric),
+        verdict,
+    ]
+
+
+def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
+    yield Heading(f"{table.benchmark}: {table.metric.name} and (rank); * marks the setting in use")
+    models = list(table.values[table.own])
+    rows = [
+        [
+            f"{profile}, {scorer}" + " *" * ((profile, scorer) == table.own),
+            *(
+                f"{percent(value, table.metric)} ({table.rank((profile, scorer), model)})"
+                for model, value in values.items()
+            ),
+            "changes" if table.reversals((profile, scorer)) else "holds",
+        ]
+        for (profile, scorer), values in table.values.items()
+    ]
+    yield Table(["post-processing, scorer", *models, "ranking"], rows, "l" + "r" * len(models))
+    changed = {setting: pairs for setting in table.values if (pairs := table.reversals(setting))}
+    for (profile, scorer), pairs in changed.items():
+        yield f"Under {profile}, {scorer}: {'; '.join(f'{a} passes {b}' for a, b in pairs)}."
+    if not changed and len(models) > 1:
+        yield f"The ranking holds under all {len(table.values)} settings."
+
+
+def effects_blocks(effects: Effects) -> Iterator[Block]:
+    baseline, metrics = effects.runs[0].result, effects.metrics
+    yield Heading(f"{baseline.benchmark}, {baseline.model}: {counted(len(baseline.rows), 'sample')}")
+    if not metrics:
+        return
+    first = metrics[0]
+    rows = [
+        [run.name, *(percent(run.result.headline[metric.name], metric) for metric in metrics)]
+        for run in effects.runs
+    ]
+    rows[0] += [""] * (len(DIFFERENCE_HEADERS) + 1)
+    for row, found in zip(rows[1:], effects.comparisons, strict=True):
+        tested = next(one for one in found.differences if one.metric.name == first.name)
+        row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
+    headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
+    yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
+    for found in effects.comparisons:
+        if found.warnings:
+            yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"
+    if effects.interactions:
+        rows = [
+            [
+                " × ".join(one.levels),
+                signed(one.delta, first),
+                span(one.interval, first, signed),
+                p_value(one.p_holm),
+                "they interact" if one.p_holm < ALPHA else "unclear",
+            ]
+            for one in effects.interactions
+        ]
+        yield Table(
+            ["together", f"Δ {first.name} beyond the sum", "95% interval", "p (Holm)", "verdict"],
+            rows,
+            "lrrr",
+        )
+
+
+def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    rows = [
+        [
+            one.name,
+            ", ".join(one.configured.factors) or "(baseline)",
+            f"{one.requests:,}",
+            "done" if one.saved else "needs inference" if one.requests else "no inference",
+        ]
+        for one in experiments
+    ]
+    yield Table(["experiment", "changes", "new requests", "state"], rows, "llr")
+    total, rounds = sum(one.requests for one in experiments), sum(one.requests > 0 for one in experiments)
+    yield f"{counted(total, 'new request')}, for {rounds} of {len(experiments)} experiments."
+    yield from dict.fromkeys(note for one in experiments if not one.saved for note in _guard_notes(one))
+
+
+def _guard_notes(experiment: Experiment) -> Iterator[str]:
+    params = experiment.configured.params
+    for name in params.run.benchmarks:
+        guards = params.benchmarks[name].guards
+        if guards.stability and experiment.jobs.stability:
+            readings = counted(guards.stability, "stability reading")
+            yield f"{name}: the count includes {readings} of each document."
+        if guards.hybrid:
+            yield (
+                f"{name}: {guards.hybrid} also reads the guarded fields again. The answers decide how many,"
+                " so those are not counted"
+                + (
+                    ", and may need an approval of their own."
+                    if params.models[guards.hybrid].needs_approval
+                    else "."
+                )
+            )
