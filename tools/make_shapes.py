@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from ocrlab.scoring.explain.shape import TABLE
+from ocrlab.scoring.explain import TABLE
 
 
 def main(folder: Path) -> None:

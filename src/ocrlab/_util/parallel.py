@@ -13,27 +13,27 @@ from typing import TypeVar
 
 from ocrlab._util import cluster
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+In = TypeVar("In")
+Out = TypeVar("Out")
 
 _JOBS_PER_TASK = 4
 _JOBS_PER_WORKER = 8  # fewer are done before another process has started
 _JOBS_PER_RAY_TASK, _RAY_TASKS_PER_CORE = 16, 4
 
 
-def map_pages(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def map_pages(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator[Out]:
     """`map`, in order. `function` is a module's function, and jobs and results can be pickled."""
     if cluster.address() and len(jobs) > _JOBS_PER_RAY_TASK:
         return _on_cluster(function, jobs, _JOBS_PER_RAY_TASK)
     return _in_processes(function, jobs)
 
 
-def map_batches(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def map_batches(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator[Out]:
     """Likewise, for a `function` that uses all of a machine's cores by itself."""
     return _on_cluster(function, jobs, 1) if cluster.address() and len(jobs) > 1 else map(function, jobs)
 
 
-def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], per_task: int) -> Iterator[Result]:
+def _on_cluster(function: Callable[[In], Out], jobs: Sequence[In], per_task: int) -> Iterator[Out]:
     ray = cluster.connect()
     # Ray tries a task again, on any node, if its process or its node dies.
     task = cluster.task(lambda some: list(map(function, some))).options(scheduling_strategy="SPREAD")
@@ -57,7 +57,7 @@ def _cluster_cores() -> int:
     raise cluster.ClusterError(f"no living node of the Ray cluster at {cluster.address()} offers a core.")
 
 
-def _in_processes(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def _in_processes(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator[Out]:
     on_linux = sys.platform == "linux"
     cores = len(os.sched_getaffinity(0)) if on_linux else os.cpu_count() or 1
     if (workers := min(cores, len(jobs) // _JOBS_PER_WORKER)) < 2:

@@ -12,9 +12,7 @@ from rapidfuzz import fuzz, process
 
 from ocrlab.data.formats.base import codec
 from ocrlab.errors import UserError
-from ocrlab.scoring.explain import KINDS, explain
-from ocrlab.scoring.explain.script import simplified
-from ocrlab.scoring.explain.sound import readings
+from ocrlab.scoring.explain import KINDS, explain, readings, simplified
 from ocrlab.scoring.names.document import bare
 from ocrlab.scoring.names.fields import clean
 

@@ -6,14 +6,13 @@ from support.page_cases import reference, reference_pages
 
 from ocrlab.data.omnidocbench import page_sample
 from ocrlab.scoring.pages.cdm import tex_version
-from ocrlab.scoring.pages.items import Item, Kind
+from ocrlab.scoring.pages.items import Item, ItemKind
 from ocrlab.scoring.pages.limits import TooMuchWorkError
 from ocrlab.scoring.pages.match import text as text_matching
 from ocrlab.scoring.pages.normalise import normalise_formula, normalise_table, normalise_text
-from ocrlab.scoring.pages.order import reading_orders
-from ocrlab.scoring.pages.page import match_page, score_page
+from ocrlab.scoring.pages.page import match_page, reading_orders, score_page
 from ocrlab.scoring.pages.rows import cut_item
-from ocrlab.scoring.pages.split.markdown import split_markdown
+from ocrlab.scoring.pages.split import split_markdown
 from ocrlab.scoring.pages.teds import table_scores
 from ocrlab.scoring.pages.truth import read_truth
 from ocrlab.tasks import ScoreSettings, get_task
@@ -129,10 +128,10 @@ def test_long_loops_score_as_officially_where_that_did_not_time_out():
 @pytest.mark.parametrize("case", ["fences", "inline_display", "model_olmocr2", "pipe_tables"])
 def test_markdown_splits_into_the_official_items(case):
     kinds = {
-        "text_all": Kind.TEXT,
-        "equation_isolated": Kind.FORMULA,
-        "formula_rescue": Kind.SPARE_FORMULA,
-        "html_table": Kind.TABLE,
+        "text_all": ItemKind.TEXT,
+        "equation_isolated": ItemKind.FORMULA,
+        "formula_rescue": ItemKind.SPARE_FORMULA,
+        "html_table": ItemKind.TABLE,
     }
     for name, official in reference(f"items/{case}.json").items():
         answer = split_markdown(reference(f"predictions/{case}.json")[name])
@@ -151,7 +150,7 @@ def test_text_normalises_as_officially():
 def test_formulas_normalise_and_cut_as_officially():
     for entry in reference("elements/formula_norm.jsonl"):
         assert normalise_formula(entry["latex"]) == entry["norm"]
-        assert [row.content for row in cut_item(Item(Kind.FORMULA, "", entry["latex"]))] == entry["rows"]
+        assert [row.content for row in cut_item(Item(ItemKind.FORMULA, "", entry["latex"]))] == entry["rows"]
 
 
 def test_every_table_pair_has_the_official_teds():

@@ -4,12 +4,12 @@ import pytest
 from support.page_cases import block, page, table
 
 from ocrlab.scoring.pages import flatten_page
-from ocrlab.scoring.pages.items import Kind
-from ocrlab.scoring.pages.match.regrouping import rewrite_cases
+from ocrlab.scoring.pages.items import ItemKind
+from ocrlab.scoring.pages.match.formulas import rewrite_cases
 from ocrlab.scoring.pages.normalise import normalise_formula, normalise_table, normalise_text
 from ocrlab.scoring.pages.page import score_page
 from ocrlab.scoring.pages.rows import formula_rows
-from ocrlab.scoring.pages.split.markdown import split_markdown
+from ocrlab.scoring.pages.split import split_markdown
 from ocrlab.scoring.pages.teds import table_scores
 
 FIRST = "The harbour opens at dawn and the boats leave one by one."
@@ -21,7 +21,7 @@ def scores(record, answer):
     return score_page(record, answer).row
 
 
-def contents(markdown, kind=Kind.TEXT):
+def contents(markdown, kind=ItemKind.TEXT):
     return [item.content for item in split_markdown(markdown).of_kind(kind)]
 
 
@@ -59,11 +59,11 @@ def test_q5_a_table_that_is_cut_off_is_text():
     cut = GRID.removesuffix("</table>")
     assert contents(cut) == [cut]
     assert scores(page(block(GRID, "table")), cut)["teds"] == 0
-    assert contents(f"{cut}\n\n{GRID}", Kind.TABLE) == [GRID]
+    assert contents(f"{cut}\n\n{GRID}", ItemKind.TABLE) == [GRID]
 
 
 def test_q6_two_currency_signs_make_a_formula():
-    assert contents(r"from \$5 - to \$6", Kind.FORMULA) == [r"\[5 - to \\]"]
+    assert contents(r"from \$5 - to \$6", ItemKind.FORMULA) == [r"\[5 - to \\]"]
 
 
 def test_q7_one_blank_line_stops_single_newlines_from_splitting():
@@ -72,13 +72,13 @@ def test_q7_one_blank_line_stops_single_newlines_from_splitting():
 
 
 def test_q8_a_date_in_a_cell_is_a_formula():
-    assert contents(table(["2019-01-02", "plum"]), Kind.FORMULA) == [r"\[ 2019-01-02 \]"]
+    assert contents(table(["2019-01-02", "plum"]), ItemKind.FORMULA) == [r"\[ 2019-01-02 \]"]
 
 
 def test_q9_a_pipe_table_loses_cells_with_a_colon_and_the_line_above():
     answer = "Opening hours\n| day | from |\n|---|---|\n| Monday | 9:30 |\n\nAfter"
     assert contents(answer) == ["After"]
-    assert teds(table(["day", "from"], ["Monday"]), *contents(answer, Kind.TABLE)).teds == 1
+    assert teds(table(["day", "from"], ["Monday"]), *contents(answer, ItemKind.TABLE)).teds == 1
 
 
 def test_q10_a_first_row_loses_its_leading_group():
@@ -147,7 +147,7 @@ def test_a_formula_matches_however_its_rows_are_grouped():
     ],
 )
 def test_numbers_and_captions_leave_a_formula(formula, formulas, captions):
-    assert (contents(f"$${formula}$$", Kind.FORMULA), contents(f"$${formula}$$")) == (formulas, captions)
+    assert (contents(f"$${formula}$$", ItemKind.FORMULA), contents(f"$${formula}$$")) == (formulas, captions)
 
 
 @pytest.mark.parametrize(

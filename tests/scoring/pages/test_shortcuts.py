@@ -11,13 +11,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 from ocrlab.scoring.pages.distance import lev, may_occur_within, ned, occurs_within
-from ocrlab.scoring.pages.items import DISPLAY, INLINE, Item, Kind
-from ocrlab.scoring.pages.latex import MATH_DELIMITERS
+from ocrlab.scoring.pages.items import DISPLAY, INLINE, Item, ItemKind
+from ocrlab.scoring.pages.latex import MATH_DELIMITERS, shortest_spans
+from ocrlab.scoring.pages.match import MatchSide, MatchSides
 from ocrlab.scoring.pages.match.alignment import alignments
-from ocrlab.scoring.pages.match.pairs import Side, Sides
 from ocrlab.scoring.pages.normalise import normalise_table
-from ocrlab.scoring.pages.scan import shortest_spans
-from ocrlab.scoring.pages.tree_distance import tree_distance
+from ocrlab.scoring.pages.teds import tree_distance
 
 
 def text(rng, pieces, most, least=0):
@@ -97,17 +96,19 @@ def alignment_cost_by_search(rows, pool, gaps):
 def test_the_alignment_is_the_cheapest():
     rng = random.Random(5)
     for _ in range(100):
-        rows = [Item(Kind.FORMULA, DISPLAY, text(rng, "xy", 6, least=1)) for _ in range(rng.randint(1, 3))]
+        rows = [
+            Item(ItemKind.FORMULA, DISPLAY, text(rng, "xy", 6, least=1)) for _ in range(rng.randint(1, 3))
+        ]
         pool = [
             Item(
-                Kind.FORMULA,
+                ItemKind.FORMULA,
                 rng.choice([DISPLAY, INLINE]),
                 text(rng, "xy", 3, least=1),
                 source=rng.randint(0, 1),
             )
             for _ in range(len(rows) + 3)
         ]
-        plans = list(alignments(Sides(Side(rows), Side(pool))))
+        plans = list(alignments(MatchSides(MatchSide(rows), MatchSide(pool))))
         for pairs, gaps in ((plans[0], 0), (plans[-1], 2)):
             passed = sum(run[-1] - run[0] + 1 for pair in pairs if (run := pair.predicted_indices))
             cost = sum(pair.cost for pair in pairs) + len(pool) - passed

@@ -8,7 +8,7 @@ from ocrlab.data.omnidocbench import page_sample
 from ocrlab.records import Sample
 from ocrlab.scoring.pages import batch, cdm
 from ocrlab.scoring.pages.limits import Note
-from ocrlab.scoring.pages.surplus import surplus_share
+from ocrlab.scoring.pages.page import surplus_share
 from ocrlab.tasks import ScoreSettings, get_task, pages
 
 TASK = get_task("pages")

@@ -5,7 +5,7 @@ from random import Random
 from string import Formatter
 from typing import Any
 
-from ocrlab.scoring.explain.script import converter
+from ocrlab.scoring.explain import converter
 
 # A title, then lines. `{name:kind}` is a field. template.yaml says where the people are.
 FORMS = {

@@ -9,8 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from ocrlab.scoring.explain import UNREADABLE, narrow
-from ocrlab.scoring.explain.script import simplified
+from ocrlab.scoring.explain import UNREADABLE, narrow, simplified
 
 _MARKUP = re.compile(
     r"</?[A-Za-z][A-Za-z0-9]*(?:\s[^<>]{0,200})?/?>|&(?:nbsp|e[nm]sp);"

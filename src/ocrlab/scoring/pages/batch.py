@@ -13,10 +13,10 @@ from ocrlab._util.code_hash import code_hash
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.errors import UserError
 from ocrlab.scoring.pages.page import PageScores, score_page
-from ocrlab.scoring.pages.truth import Page
+from ocrlab.scoring.pages.truth import PageRecord
 
-Result = TypeVar("Result")
-Annotation = Mapping[str, Page]  # has the record under "page", and may parse it only when asked
+Out = TypeVar("Out")
+Annotation = Mapping[str, PageRecord]  # has the record under "page", and may parse it only when asked
 Formulas = Sequence[tuple[str, str]]
 
 _LIBRARIES = ("lxml", "numpy", "pylatexenc", "rapidfuzz", "scipy")
@@ -75,7 +75,7 @@ def _mean_cdms(tex: str, pages: Sequence[Formulas]) -> list[float]:
     return [fmean(islice(scores, len(page))) if page else 0.0 for page in pages]
 
 
-def _with_progress(results: Iterable[Result], total: int, label: str) -> Iterable[Result]:
+def _with_progress(results: Iterable[Out], total: int, label: str) -> Iterable[Out]:
     if not sys.stderr.isatty():
         return results
     from tqdm import tqdm

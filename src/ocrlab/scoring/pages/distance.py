@@ -1,4 +1,4 @@
-"""Edit distances between normalised strings."""
+"""Minimum-cost assignment. It must be SciPy's, so that ties fall as in the official evaluator."""
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
@@ -7,8 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq, Levenshtein
 from rapidfuzz.process import cdist
+from scipy.optimize import linear_sum_assignment
 
-from ocrlab.scoring.pages.assignment import Matrix
+Matrix = NDArray[np.float64]
+
+
+def assign(costs: Matrix) -> list[tuple[int, int]]:
+    """The chosen (row, column) couples, by rising row."""
+    rows, columns = linear_sum_assignment(costs)
+    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+
 
 TOLERANCE = 1e-12
 

@@ -8,7 +8,7 @@ INLINE = "equation_inline"
 CAPTION = "equation_caption"
 
 
-class Kind(Enum):
+class ItemKind(Enum):
     TEXT = "text"
     FORMULA = "formula"
     SPARE_FORMULA = "spare formula"  # text that looks like a formula; only the formula matching sees it
@@ -16,7 +16,7 @@ class Kind(Enum):
 
 
 class Item(NamedTuple):
-    kind: Kind
+    kind: ItemKind
     category: str  # the block's category, or the piece's subtype
     content: str
     start: int = 0  # of a piece: offsets into the answer as it stood at the step that found it (Q4)

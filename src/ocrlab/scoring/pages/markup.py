@@ -12,7 +12,7 @@ from html import unescape
 from html.entities import html5
 from html.parser import HTMLParser
 
-Attributes = Sequence[tuple[str, str | None]]
+TagAttributes = Sequence[tuple[str, str | None]]
 
 _VOID_NAMES = (
     "area base basefont bgsound br col command embed frame hr image img input isindex keygen link menuitem "
@@ -21,20 +21,20 @@ _VOID_NAMES = (
 VOID = frozenset(_VOID_NAMES.split())
 
 
-class Role(Enum):
+class TokenRole(Enum):
     OPEN = "open"
     CLOSE = "close"
     TEXT = "text"
     COMMENT = "comment"
 
 
-OPEN, CLOSE, TEXT, COMMENT = Role
-Token = tuple[Role, str, Attributes]  # the string is a tag's name, or the text
+OPEN, CLOSE, TEXT, COMMENT = TokenRole
+HtmlToken = tuple[TokenRole, str, TagAttributes]  # the string is a tag's name, or the text
 
 
 @lru_cache(maxsize=64)  # a predicted table is read for its formulas, and again to normalise it
-def tokenise(html: str) -> Sequence[Token]:
-    reader = _Reader()
+def tokenise(html: str) -> Sequence[HtmlToken]:
+    reader = _HtmlTokeniser()
     # No tag closes after the last `>`, and `html.parser` would take quadratic time to find that out.
     head, closer, tail = html.rpartition(">")
     try:
@@ -53,10 +53,10 @@ def tidy_space(text: str) -> str:
     return "\n" if "\n" in text else " "
 
 
-class _Reader(HTMLParser):
+class _HtmlTokeniser(HTMLParser):
     def __init__(self) -> None:
         super().__init__(convert_charrefs=False)
-        self.tokens: list[Token] = []
+        self.tokens: list[HtmlToken] = []
         self._open: list[str] = []
         self._open_count: Counter[str] = Counter()
         self._text: list[str] = []
@@ -64,7 +64,7 @@ class _Reader(HTMLParser):
     def updatepos(self, i: int, j: int) -> int:
         return j  # line numbers are not needed
 
-    def handle_starttag(self, tag: str, attrs: Attributes) -> None:
+    def handle_starttag(self, tag: str, attrs: TagAttributes) -> None:
         self._end_text()
         self.tokens.append((OPEN, tag, attrs))
         if tag in VOID:

@@ -1,27 +1,29 @@
 """All steps for one page, but CDM, which is worked out for many pages at once."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ocrlab.scoring.pages.items import Kind
+from ocrlab.scoring.pages.distance import assign, ned, ned_matrix
+from ocrlab.scoring.pages.items import Item, ItemKind
+from ocrlab.scoring.pages.latex import uncircle
 from ocrlab.scoring.pages.limits import Note, TooMuchWorkError
+from ocrlab.scoring.pages.match import ItemPair, MatchSide, MatchSides, edit_ratio
 from ocrlab.scoring.pages.match.formulas import match_formulas
-from ocrlab.scoring.pages.match.pairs import Pair, edit_ratio
-from ocrlab.scoring.pages.match.tables import match_tables
 from ocrlab.scoring.pages.match.text import match_mixed
-from ocrlab.scoring.pages.order import order_edit
-from ocrlab.scoring.pages.split.markdown import split_markdown
-from ocrlab.scoring.pages.surplus import surplus_share
+from ocrlab.scoring.pages.split import split_markdown
 from ocrlab.scoring.pages.teds import TableScores, table_scores
-from ocrlab.scoring.pages.truth import SCORED_TEXT, Page, Truth, all_content, read_truth
+from ocrlab.scoring.pages.truth import SCORED_TEXT, PageRecord, PageTruth, all_content, read_truth
 
 
 @dataclass(frozen=True)
-class Samples:
-    text: list[Pair]
-    formulas: list[Pair]
-    tables: list[Pair]
+class PageMatches:
+    text: list[ItemPair]
+    formulas: list[ItemPair]
+    tables: list[ItemPair]
 
 
 class PageScores(NamedTuple):
@@ -29,20 +31,20 @@ class PageScores(NamedTuple):
     formulas: list[tuple[str, str]] | None  # CDM's (truth, prediction); None if the page has no formula
 
 
-def match_page(truth: Truth, markdown: str, notes: set[Note]) -> Samples:
+def match_page(truth: PageTruth, markdown: str, notes: set[Note]) -> PageMatches:
     answer = split_markdown(markdown)
     if answer.has_latex_table and truth.tables:
         notes.add(Note.LATEX_TABLE)
     mixed = match_mixed(truth.mixed, answer.mixed(), notes)
-    candidates = answer.of_kind(Kind.FORMULA) + answer.of_kind(Kind.SPARE_FORMULA)
-    return Samples(
+    candidates = answer.of_kind(ItemKind.FORMULA) + answer.of_kind(ItemKind.SPARE_FORMULA)
+    return PageMatches(
         [pair for pair in mixed if pair.category in SCORED_TEXT],
         match_formulas(truth.formulas, candidates, mixed, notes),
-        match_tables(truth.tables, answer.of_kind(Kind.TABLE)),
+        match_tables(truth.tables, answer.of_kind(ItemKind.TABLE)),
     )
 
 
-def score_page(page: Page, markdown: str) -> PageScores:
+def score_page(page: PageRecord, markdown: str) -> PageScores:
     truth, notes = read_truth(page), set[Note]()
     samples = match_page(truth, markdown, notes)
     tables = [_table_scores(pair, notes) for pair in samples.tables] or [TableScores()]
@@ -60,9 +62,67 @@ def score_page(page: Page, markdown: str) -> PageScores:
     return PageScores(row, formulas if truth.formulas else None)
 
 
-def _table_scores(pair: Pair, notes: set[Note]) -> TableScores:
+def _table_scores(pair: ItemPair, notes: set[Note]) -> TableScores:
     try:
         return table_scores(pair.truth, pair.predicted)
     except TooMuchWorkError:
         notes.add(Note.TABLE_TOO_LARGE)
         return TableScores()
+
+
+def match_tables(tables: list[Item], predicted: list[Item]) -> list[ItemPair]:
+    """Q13: surplus tables cost nothing."""
+    if not tables:
+        return []
+    sides = MatchSides(MatchSide(tables), MatchSide(predicted))
+    chosen = dict(assign(ned_matrix(sides.truth.strings, sides.predicted.strings)))
+    pairs = [sides.pair([row], [chosen[row]] if row in chosen else []) for row in range(len(sides.truth))]
+    # Q12: the first predicted table has no start, so reading order always counts it as missing.
+    return [pair._replace(start=None) if pair.predicted_indices == (0,) else pair for pair in pairs]
+
+
+def reading_orders(pairs: Sequence[ItemPair]) -> tuple[list[float], list[float]]:
+    """A block that was missed is absent from the second list, so it counts as an order error too."""
+    placed = sorted((pair for pair in pairs if pair.start is not None), key=lambda pair: pair.start or 0)
+    return sorted(_orders(pairs)), _orders(placed)
+
+
+def order_edit(pairs: Sequence[ItemPair]) -> float | None:
+    truth, predicted = reading_orders(pairs)
+    ranks = {order: rank for rank, order in enumerate(truth)}
+    return ned([ranks[order] for order in truth], [ranks[order] for order in predicted]) if truth else None
+
+
+def _orders(pairs: Sequence[ItemPair]) -> list[float]:
+    return [order for pair in pairs for order in pair.orders if order]
+
+
+_MARKUP = re.compile(
+    r"</?[A-Za-z][^<>]{0,300}>|&#?\w{1,8};|```\w*|!\[|\]\([^()\s]{0,300}\)"
+    r"|\\(?:begin|end)\{\w{1,30}\*?\}(?:\s*\{[lcr| ]{1,60}\})?|\\[A-Za-z]+"
+)
+_NOT_WRITING = re.compile(r"[\W_]+")
+_STRETCH = 5
+
+
+def surplus_share(page: str, answer: str) -> float | None:
+    """The share of the answer's letters and digits that lie in no stretch of five that the page has.
+
+    Each stretch of the page serves once, so repeats are surplus. None for an answer with no writing.
+    """
+    page, answer = _writing(page), _writing(answer)
+    if not answer:
+        return None
+    size = max(1, min(_STRETCH, len(page), len(answer)))
+    unused = Counter(page[start : start + size] for start in range(len(page) - size + 1))
+    covered = covered_up_to = 0
+    for stop in range(size, len(answer) + 1):
+        if unused.get(stretch := answer[stop - size : stop]):
+            unused[stretch] -= 1
+            covered += min(size, stop - covered_up_to)
+            covered_up_to = stop
+    return 1 - min(covered, len(page)) / len(answer)
+
+
+def _writing(text: str) -> str:
+    return _NOT_WRITING.sub("", _MARKUP.sub("", uncircle(text))).casefold()

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from ocrlab.scoring.pages.items import Item, Kind
-from ocrlab.scoring.pages.latex import ENVIRONMENT, undelimit, untag
-from ocrlab.scoring.pages.scan import squeeze
+from ocrlab.scoring.pages.items import Item, ItemKind
+from ocrlab.scoring.pages.latex import ENVIRONMENT, squeeze, undelimit, untag
 
 _ALIGNING = r"aligned|align\*?|alignedat\*?"
 _NESTING = rf"array|{_ALIGNING}|split|gathered|multline\*?|flalign\*?|eqnarray\*?|cases"
@@ -37,7 +36,7 @@ def cut_formulas(items: Iterable[Item]) -> list[Item]:
 
 
 def cut_item(item: Item) -> list[Item]:
-    rows = formula_rows(item.content) if item.kind is not Kind.TEXT else ()
+    rows = formula_rows(item.content) if item.kind is not ItemKind.TEXT else ()
     if not rows:
         return [item]
     items, position = [], 0

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ocrlab.scoring.pages.items import DISPLAY, Item, Kind
+from ocrlab.scoring.pages.items import DISPLAY, Item, ItemKind
 
-Page = Mapping[str, Any]  # one record of OmniDocBench's JSON
-Block = Mapping[str, Any]
+PageRecord = Mapping[str, Any]  # one record of OmniDocBench's JSON
+BlockRecord = Mapping[str, Any]
 
 SCORED_TEXT = ("text_block", "title", "code_txt", "code_txt_caption", "reference")
 # These take their part of the answer out of the matching, and are never scored.
@@ -25,48 +25,48 @@ SIDE_TEXT = (
     "page_number",
 )
 _RANK = {category: rank for rank, category in enumerate((*SCORED_TEXT, *SIDE_TEXT, DISPLAY, "table"))}
-_KIND_AND_FIELD = {DISPLAY: (Kind.FORMULA, "latex"), "table": (Kind.TABLE, "html")}
+_KIND_AND_FIELD = {DISPLAY: (ItemKind.FORMULA, "latex"), "table": (ItemKind.TABLE, "html")}
 
 
 @dataclass(frozen=True)
-class Truth:
+class PageTruth:
     mixed: list[Item]  # text and formulas
     formulas: list[Item]
     tables: list[Item]
 
 
-def read_truth(page: Page) -> Truth:
+def read_truth(page: PageRecord) -> PageTruth:
     items = _items(page)
-    return Truth(
-        [item for item in items if item.kind is not Kind.TABLE],
-        [item for item in items if item.kind is Kind.FORMULA],
-        [item for item in items if item.kind is Kind.TABLE],
+    return PageTruth(
+        [item for item in items if item.kind is not ItemKind.TABLE],
+        [item for item in items if item.kind is ItemKind.FORMULA],
+        [item for item in items if item.kind is ItemKind.TABLE],
     )
 
 
-def flatten_page(page: Page) -> str:
+def flatten_page(page: PageRecord) -> str:
     """The page as one Markdown text in reading order. Of the blocks with no order, headers come first."""
     items = sorted(_items(page), key=lambda item: not item.order and item.category != "header")
     return "\n\n".join(content for item in items if (content := item.content.strip()))
 
 
-def all_content(page: Page) -> str:
+def all_content(page: PageRecord) -> str:
     """Everything that is written on the page, whether it is scored or not."""
     blocks = sorted(page["layout_dets"], key=lambda block: block.get("order") or 0)
     return "\n".join(_item(block).content for block in blocks)
 
 
-def _items(page: Page) -> list[Item]:
+def _items(page: PageRecord) -> list[Item]:
     items = [_item(block) for block in _blocks(page) if block["category_type"] in _RANK]
     return sorted(items, key=lambda item: (item.order, _RANK[item.category]))
 
 
-def _item(block: Block) -> Item:
-    kind, field = _KIND_AND_FIELD.get(block["category_type"], (Kind.TEXT, "text"))
+def _item(block: BlockRecord) -> Item:
+    kind, field = _KIND_AND_FIELD.get(block["category_type"], (ItemKind.TEXT, "text"))
     return Item(kind, block["category_type"], str(block.get(field) or ""), order=block.get("order") or 0)
 
 
-def _blocks(page: Page) -> list[Block]:
+def _blocks(page: PageRecord) -> list[BlockRecord]:
     """The blocks that count: a paragraph that runs on in another column is one block."""
     groups = _truncated_groups(page)
     linked = {id(block) for group in groups for block in group}
@@ -82,7 +82,7 @@ def _blocks(page: Page) -> list[Block]:
     return blocks
 
 
-def _truncated_groups(page: Page) -> list[list[Block]]:
+def _truncated_groups(page: PageRecord) -> list[list[BlockRecord]]:
     groups: list[set[Any]] = []
     for relation in (page.get("extra") or {}).get("relation") or []:
         if relation.get("relation_type") == "truncated":

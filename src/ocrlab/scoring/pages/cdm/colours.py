@@ -2,12 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
-from ocrlab.scoring.pages.cdm import commands
-from ocrlab.scoring.pages.cdm.allowed import make_safe
-from ocrlab.scoring.pages.cdm.commands import UnreadableError, named
-from ocrlab.scoring.pages.cdm.parse import Tokens
-from ocrlab.scoring.pages.cdm.tokens import closers
+from ocrlab.scoring.pages.cdm.tokens import (
+    ACCENTS,
+    ARGUMENT_COUNTS,
+    DEEPEST,
+    HIDDEN_ARGUMENT,
+    OWN_INK,
+    SPANS,
+    WITH_OPTION,
+    LatexTokens,
+    UnreadableError,
+    closers,
+    named,
+)
+from ocrlab.scoring.pages.cdm.vocabulary import COMMANDS, ENVIRONMENTS
 
 _MOST_COLOURS = 5800
 _SKIPPED = {"\\", "\\ ", "&", "$", "~"} | named(
@@ -18,20 +28,20 @@ _SKIPPED_START = re.compile(r"[{}^_]|\\(?:begin|end)\{|\\[A-Za-z]*(?:rule|line)"
 
 
 @dataclass(frozen=True)
-class Coloured:
+class ColouredFormula:
     latex: str
     tokens: dict[str, str]  # by colour, left to right
 
 
-def colour(tokens: Tokens) -> Coloured:
+def colour(tokens: LatexTokens) -> ColouredFormula:
     """Raises `UnreadableError` if a command lacks an argument."""
     painter = _Painter(tokens)
     painter.paint(0, len(tokens), depth=0)
-    return Coloured(" ".join(painter.parts), painter.coloured)
+    return ColouredFormula(" ".join(painter.parts), painter.coloured)
 
 
 class _Painter:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: LatexTokens) -> None:
         self.tokens = tokens
         self.ends = closers(tokens)
         self.parts: list[str] = []
@@ -43,7 +53,7 @@ class _Painter:
 
     def _item(self, place: int, stop: int, depth: int) -> int:
         token = self.tokens[place]
-        if token in commands.ARGUMENT_COUNTS:
+        if token in ARGUMENT_COUNTS:
             return self._command(place, stop, depth + 1)
         if token in _SKIPPED or _SKIPPED_START.match(token) or (token == "]" and place < 3):
             self.parts.append(make_safe(token))
@@ -60,19 +70,19 @@ class _Painter:
         return rf"\mathcolor[RGB]{{{rgb}}}{{", "}"
 
     def _command(self, place: int, stop: int, depth: int) -> int:
-        if depth > commands.DEEPEST:
+        if depth > DEEPEST:
             raise UnreadableError
         name, first = self.tokens[place], len(self.parts)
-        opener, closer = self._wrapper(name) if name in commands.OWN_INK else ("", "")
+        opener, closer = self._wrapper(name) if name in OWN_INK else ("", "")
         self.parts.append(opener + make_safe(name))
         place += 1
-        if name in commands.WITH_OPTION and self.tokens[place : place + 1] == ["["]:
+        if name in WITH_OPTION and self.tokens[place : place + 1] == ["["]:
             place = self._option(place, stop, depth)
-        for number in range(commands.ARGUMENT_COUNTS[name]):
-            hidden = name in commands.HIDDEN_ARGUMENT or (name in commands.SPANS and number < 2)
+        for number in range(ARGUMENT_COUNTS[name]):
+            hidden = name in HIDDEN_ARGUMENT or (name in SPANS and number < 2)
             place = self._argument(place, stop, depth, hidden)
         self.parts[-1] += closer
-        if name in commands.ACCENTS and self.tokens[place : place + 1] == ["_"]:
+        if name in ACCENTS and self.tokens[place : place + 1] == ["_"]:
             self.parts[first] = "{" + self.parts[first]
             self.parts[-1] += "}"
         return place
@@ -102,3 +112,23 @@ class _Painter:
             end = self._item(place, stop, depth) - 1
         self.parts.append("}")
         return end + 1
+
+
+_COMMAND = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\([A-Za-z]+|[^ -~])|\\.", re.DOTALL)
+# TeX reads `^^5c` as a backslash.
+_ESCAPE = re.compile(r"\^(?=\^)")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
+
+
+@lru_cache(maxsize=4096)
+def make_safe(token: str) -> str:
+    return _COMMAND.sub(_checked, _ESCAPE.sub("^ ", _CONTROL.sub(" ", token)))
+
+
+def _checked(found: re.Match[str]) -> str:
+    side, environment, command = found.groups()
+    if side:
+        return found[0] if environment in ENVIRONMENTS else rf"\{side}{{undefined}}"
+    if command == "\n":
+        return "\\ "
+    return found[0] if command is None or command in COMMANDS else r"\undefined "

@@ -1,16 +1,17 @@
 """The score of two drawings: couple their tokens, and keep the couples that lie alike."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrlab.scoring.pages.assignment import Matrix, assign
-from ocrlab.scoring.pages.cdm.boxes import Drawing
-from ocrlab.scoring.pages.cdm.canonical import canonical
+from ocrlab.scoring.pages.cdm.dvi import Drawing
+from ocrlab.scoring.pages.distance import Matrix, assign
+from ocrlab.scoring.pages.latex import COMMAND
 
-Flags = NDArray[np.bool_]
+BoolArray = NDArray[np.bool_]
 
 _LOOKALIKE_COST, _PLACE_WEIGHT, _ORDER_WEIGHT = 0.005, 0.05, 0.15
 _ROUNDS, _DRAWS, _SEED = 5, 500, 2026
@@ -45,9 +46,9 @@ def draws(count: int) -> NDArray[np.int64]:
     return np.array([first, np.where(second == first, count - 1, second)])
 
 
-def _equal(left: Sequence[str], right: Sequence[str]) -> Flags:
+def _equal(left: Sequence[str], right: Sequence[str]) -> BoolArray:
     codes = {token: code for code, token in enumerate({*left, *right})}
-    flags: Flags = np.equal.outer([codes[token] for token in left], [codes[token] for token in right])
+    flags: BoolArray = np.equal.outer([codes[token] for token in left], [codes[token] for token in right])
     return flags
 
 
@@ -55,7 +56,7 @@ def _centres(boxes: Matrix) -> Matrix:
     return (boxes[:, :2] + boxes[:, 2:]) / 2
 
 
-def _in_place(ours: Matrix, theirs: Matrix) -> Flags:
+def _in_place(ours: Matrix, theirs: Matrix) -> BoolArray:
     """Each round may explain another part, such as a line that was broken elsewhere."""
     passed = np.full(len(ours), len(ours) <= 2)
     for _ in range(_ROUNDS):
@@ -66,7 +67,7 @@ def _in_place(ours: Matrix, theirs: Matrix) -> Flags:
     return passed
 
 
-def _best_fit(ours: Matrix, theirs: Matrix) -> Flags:
+def _best_fit(ours: Matrix, theirs: Matrix) -> BoolArray:
     """RANSAC: the couples that the best of the drawn shifts and scales brings together."""
     first, second = draws(len(ours))
     shift = (theirs[first] + theirs[second]) / 2 - (ours[first] + ours[second]) / 2
@@ -79,6 +80,48 @@ def _best_fit(ours: Matrix, theirs: Matrix) -> Flags:
         for axis in (0, 1)
     )
     distances = np.sqrt(x * x + y * y)
-    inliers: Flags = distances < _TOLERANCE
+    inliers: BoolArray = distances < _TOLERANCE
     best = np.lexsort(((distances * inliers).sum(axis=1), -inliers.sum(axis=1)))[0]
     return inliers[best, :]
+
+
+_SPELLINGS = {
+    ".": r"\dot \Dot \cdot \cdotp \ldotp",
+    "|": r"\mid \vert \lvert \rvert",
+    r"\|": r"\Vert \lVert \rVert \parallel",
+    r"\to": r"\rightarrow",
+    "T": r"\top",
+    "'": r"\prime",
+    "*": r"\ast",
+    r"\langle": r"\left<",
+    r"\rangle": r"\right>",
+    r"\{": r"\lbrace",
+    r"\}": r"\rbrace",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "/": r"\slash \blackslash",
+    r"\le": r"\leq",
+    r"\ge": r"\geq",
+    r"\not=": r"\neq",  # and so it differs from \ne
+    ":": r"\colon",
+    r"\tilde": r"\Tilde",
+    r"\ddot": r"\Ddot",
+    r"\bar": r"\Bar",
+    r"\vec": r"\Vec",
+    r"\dagger": r"\dag",
+    r"\ddagger": r"\ddag",
+    "<": r"\textlangle \textless",
+    ">": r"\textrangle \textgreater",
+    "n": r"\textbackslash",
+    "_": r"\textunderscore \=",
+    r"\lnot": r"\neg",
+}
+_SAME = {spelling: form for form, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+
+
+def canonical(token: str) -> str:
+    if not re.search("arrow|harpoon|[<>]", token):
+        token = re.sub(r"^\\(?:left|right)", "", token)
+    if token.startswith((r"\big", r"\Big")):  # by prefix, so \bigcup is "p"
+        token = (COMMAND.findall(token[4:]) or token)[-1]
+    return re.sub(r"^(\\)(?:wide|var)|^\\string", r"\1", _SAME.get(token, token))

@@ -29,7 +29,7 @@ _CONFINED = {
 }
 
 
-class Run(NamedTuple):
+class LatexRun(NamedTuple):
     transcript: str
     dvi: bytes
     timed_out: bool
@@ -55,7 +55,7 @@ def find(names: Iterable[str]) -> dict[str, Path]:
     return {path.name: path for path in map(Path, _output("kpsewhich", *names).splitlines())}
 
 
-def run_latex(folder: Path, job: str) -> Run:
+def run_latex(folder: Path, job: str) -> LatexRun:
     limited = f'ulimit -c 0; ulimit -S -t {CPU_SECONDS}; exec "$@"'
     latex = ["latex", "-no-shell-escape", "-no-parse-first-line", "-interaction=nonstopmode", f"{job}.tex"]
     done = _call(["sh", "-c", limited, "sh", *latex], folder)
@@ -63,7 +63,7 @@ def run_latex(folder: Path, job: str) -> Run:
     if done.returncode not in (0, 1) and not timed_out:
         raise BrokenTexError(f"latex ended with status {done.returncode}. {done.stderr.strip()}")
     dvi = folder / f"{job}.dvi"
-    return Run(done.stdout, dvi.read_bytes() if dvi.exists() and not timed_out else b"", timed_out)
+    return LatexRun(done.stdout, dvi.read_bytes() if dvi.exists() and not timed_out else b"", timed_out)
 
 
 def _output(*command: str) -> str:

@@ -1,1 +1,96 @@
-"""Pairing the ground truth's items with the answer's."""
+"""What every matcher starts from and ends with."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ocrlab.scoring.pages.distance import lev
+from ocrlab.scoring.pages.items import DISPLAY, Item
+from ocrlab.scoring.pages.latex import stack
+from ocrlab.scoring.pages.normalise import normalise
+
+
+class MatchSide:
+    """A list of items without those that normalise to nothing.
+
+    Q11: indices refer to this shortened list, and yet the official evaluator reads an item's order, start,
+    subtype and source at the same index of the whole list. So a `---` shifts those of all later items.
+    """
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        kept = [(item, string) for item in items if (string := normalise(item))]
+        self.items = [item for item, _ in kept]
+        self.strings = [string for _, string in kept]
+        self.unfiltered = items[: len(kept)]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+class ItemPair(NamedTuple):
+    """Items of the ground truth, and the predictions that stand for them, if any."""
+
+    truth_indices: tuple[int, ...]
+    category: str
+    orders: tuple[float, ...]
+    truth_raw: str
+    truth: str
+    cost: float = 1  # steers the matching; the scores measure the strings again
+    predicted_indices: tuple[int, ...] = ()
+    subtype: str = ""
+    start: int | None = None
+    predicted_raw: str = ""
+    predicted: str = ""
+
+    def edits(self) -> "EditCount":
+        truth, predicted = self.truth or self.truth_raw, self.predicted or self.predicted_raw
+        return EditCount(lev(truth, predicted), max(len(truth), len(predicted)))
+
+
+class EditCount(NamedTuple):
+    distance: int
+    length: int  # of the longer string
+
+
+def edit_ratio(pairs: Sequence[ItemPair]) -> float | None:
+    edits = [pair.edits() for pair in pairs]
+    length = sum(edit.length for edit in edits)
+    return sum(edit.distance for edit in edits) / length if length else None
+
+
+@dataclass(frozen=True)
+class MatchSides:
+    truth: MatchSide
+    predicted: MatchSide
+
+    def pair(
+        self, rows: Sequence[int], columns: Sequence[int] = (), cost: float = 1, joint: str = ""
+    ) -> ItemPair:
+        """The pair of these truth and prediction indices."""
+        blocks = [self.truth.items[row] for row in rows]
+        category = Counter(block.category for block in blocks).most_common(1)[0][0]
+        pair = ItemPair(
+            tuple(rows),
+            category,
+            tuple(self.truth.unfiltered[row].order for row in rows),
+            _raw(blocks, stacked=category == DISPLAY),
+            "".join(self.truth.strings[row] for row in rows),
+        )
+        if not columns:
+            return pair
+        first = self.predicted.unfiltered[columns[0]]
+        pieces = [self.predicted.items[column] for column in columns]
+        return pair._replace(
+            cost=cost,
+            predicted_indices=tuple(columns),
+            subtype=first.category,
+            start=first.start,
+            predicted_raw=_raw(pieces, stacked="equation" in first.category),
+            predicted=joint.join(self.predicted.strings[column] for column in columns),
+        )
+
+
+def _raw(items: Sequence[Item], *, stacked: bool) -> str:
+    contents = [item.content for item in items]
+    return stack(contents) if stacked and len(items) > 1 else "".join(contents)

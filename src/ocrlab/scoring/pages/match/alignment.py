@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab.scoring.pages import limits
-from ocrlab.scoring.pages.assignment import Matrix
-from ocrlab.scoring.pages.distance import TOLERANCE, ned_matrix
+from ocrlab.scoring.pages.distance import TOLERANCE, Matrix, ned_matrix
 from ocrlab.scoring.pages.items import INLINE
-from ocrlab.scoring.pages.match.pairs import Pair, Side, Sides
+from ocrlab.scoring.pages.match import ItemPair, MatchSide, MatchSides
 
 _SLACK = 1e-9  # more than the rounding of any sum of costs
 
 Members = tuple[int, ...]
 
 
-class _State(NamedTuple):
+class _AlignmentState(NamedTuple):
     """The best way found to a number of rows done and of predictions done."""
 
     cost: float = 0
@@ -25,7 +24,7 @@ class _State(NamedTuple):
     inline_pairs: int = 0
     chosen: tuple[tuple[Members, float], ...] = ()  # for each row done: its predictions and their cost
 
-    def beats(self, other: "_State") -> bool:
+    def beats(self, other: "_AlignmentState") -> bool:
         if abs(self.cost - other.cost) > TOLERANCE:
             return self.cost < other.cost
         if bool(self.length) != bool(other.length):
@@ -35,7 +34,7 @@ class _State(NamedTuple):
         return self.inline_pairs < other.inline_pairs
 
 
-def alignments(sides: Sides) -> Iterator[list[Pair]]:
+def alignments(sides: MatchSides) -> Iterator[list[ItemPair]]:
     """The alignment without gaps, then the one with gaps. Raises `TooMuchWorkError` at its bound."""
     rows, size = len(sides.truth), len(sides.predicted)
     longest = min(size, 12 if rows > 1 and abs(rows - size) >= 2 else 10)
@@ -46,13 +45,13 @@ def alignments(sides: Sides) -> Iterator[list[Pair]]:
         yield _align(sides, gapped)
 
 
-def _sequences(predicted: Side, longest: int, gaps: int) -> list[tuple[Members, str]]:
+def _sequences(predicted: MatchSide, longest: int, gaps: int) -> list[tuple[Members, str]]:
     """The predictions that may stand for one row, and their string, in lexicographic order.
 
     Of those with the same ends and string, as in a loop, the first would win the tie, so only it is listed.
     """
     found: dict[tuple[int, int, str], Members] = {}
-    items, strings = predicted.slipped, predicted.strings
+    items, strings = predicted.unfiltered, predicted.strings
 
     def extend(members: Members, string: str, gaps_left: int, one_source: bool, run_of_display: bool) -> None:
         first, last = members[0], members[-1]
@@ -72,7 +71,7 @@ def _sequences(predicted: Side, longest: int, gaps: int) -> list[tuple[Members, 
     return [(members, string) for (_, _, string), members in found.items()]
 
 
-def _align(sides: Sides, sequences: list[tuple[Members, str]]) -> list[Pair]:
+def _align(sides: MatchSides, sequences: list[tuple[Members, str]]) -> list[ItemPair]:
     truth, size = sides.truth.strings, len(sides.predicted)
     strings = [string for _, string in sequences]
     if sum(map(len, set(strings))) * sum(len(row) // 64 + 1 for row in truth) > limits.ALIGNMENT_WORK:
@@ -84,21 +83,21 @@ def _align(sides: Sides, sequences: list[tuple[Members, str]]) -> list[Pair]:
     before = _least_costs(costs, starts, stops, size)
     after = _least_costs(costs[::-1], size - stops, size - starts, size)[::-1, ::-1]
     bound = before[-1, -1] + _SLACK
-    states = {0: _State()}
+    states = {0: _AlignmentState()}
     for row, string in enumerate(truth):
         steps: dict[int, list[int]] = {}
         for number in np.flatnonzero(
             before[row, starts] + costs[row] + after[row + 1, stops] <= bound
         ).tolist():
             steps.setdefault(sequences[number][0][0], []).append(number)
-        following: dict[int, _State] = {}
+        following: dict[int, _AlignmentState] = {}
         for done, state in _visit(states, before[row] + after[row] <= bound):
             _offer(following, done, state._replace(cost=state.cost + 1, chosen=(*state.chosen, ((), 1))))
             for number in steps.get(done, ()):
                 (members, joined), cost = sequences[number], costs.item(row, number)
                 length = max(len(string), len(joined))
-                is_inline = len(members) == 1 and sides.predicted.slipped[done].category == INLINE
-                paired = _State(
+                is_inline = len(members) == 1 and sides.predicted.unfiltered[done].category == INLINE
+                paired = _AlignmentState(
                     state.cost + cost,
                     state.edits + round(cost * length),
                     state.length + length,
@@ -122,7 +121,9 @@ def _least_costs(costs: Matrix, starts: np.ndarray, stops: np.ndarray, size: int
     return np.array(least)
 
 
-def _visit(states: dict[int, _State], is_cheapest: np.ndarray) -> Iterator[tuple[int, _State]]:
+def _visit(
+    states: dict[int, _AlignmentState], is_cheapest: np.ndarray
+) -> Iterator[tuple[int, _AlignmentState]]:
     """One row's states from left to right, each of which may also skip a prediction."""
     for done in np.flatnonzero(is_cheapest).tolist():
         if (state := states.get(done)) is not None:
@@ -130,6 +131,6 @@ def _visit(states: dict[int, _State], is_cheapest: np.ndarray) -> Iterator[tuple
             yield done, state
 
 
-def _offer(states: dict[int, _State], done: int, state: _State) -> None:
+def _offer(states: dict[int, _AlignmentState], done: int, state: _AlignmentState) -> None:
     if done not in states or state.beats(states[done]):
         states[done] = state

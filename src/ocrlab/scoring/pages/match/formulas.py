@@ -1,34 +1,43 @@
 """Formulas are matched again, by several plans, and the cheapest plan gives the formula samples."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, product
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from ocrlab.scoring.pages import limits
-from ocrlab.scoring.pages.assignment import assign
-from ocrlab.scoring.pages.distance import TOLERANCE, ned_matrix
+from ocrlab.scoring.pages.distance import TOLERANCE, assign, ned_matrix
 from ocrlab.scoring.pages.items import CAPTION, DISPLAY, INLINE, Item
+from ocrlab.scoring.pages.latex import stack
+from ocrlab.scoring.pages.match import ItemPair, MatchSide, MatchSides, edit_ratio
 from ocrlab.scoring.pages.match.alignment import alignments
-from ocrlab.scoring.pages.match.pairs import Pair, Side, Sides, edit_ratio
 from ocrlab.scoring.pages.match.quick import quick_match
-from ocrlab.scoring.pages.match.regrouping import in_pool_order, regroupings, rewrite_cases
-from ocrlab.scoring.pages.rows import cut_formulas
+from ocrlab.scoring.pages.rows import (
+    LOGIC_MARK,
+    MULTI_LINE,
+    cut_formulas,
+    cut_item,
+    is_plain_list,
+    split_rows,
+)
 
 _NOT_FORMULAS = ("text_block", "code", CAPTION)
 
 
-class _Plan(NamedTuple):
-    pairs: list[Pair]  # one for each row of the ground truth
+class _FormulaPlan(NamedTuple):
+    pairs: list[ItemPair]  # one for each row of the ground truth
     listed: list[Item]  # where its prediction indices are looked up
 
 
 def match_formulas(
-    formulas: list[Item], candidates: list[Item], mixed_pairs: list[Pair], notes: set[limits.Note]
-) -> list[Pair]:
+    formulas: list[Item], candidates: list[Item], mixed_pairs: list[ItemPair], notes: set[limits.Note]
+) -> list[ItemPair]:
     """Q13: surplus formulas cost nothing."""
     rows = cut_formulas(formulas)
-    if not (truth := Side(rows)):
+    if not (truth := MatchSide(rows)):
         return []
     pool = [
         item._replace(category=INLINE if item.category == INLINE else DISPLAY, source=source)
@@ -49,7 +58,7 @@ def match_formulas(
     return best.pairs
 
 
-def _key(plan: _Plan, pool_size: int, *, is_rewritten: bool) -> tuple[float, ...]:
+def _key(plan: _FormulaPlan, pool_size: int, *, is_rewritten: bool) -> tuple[float, ...]:
     paired = [pair for pair in plan.pairs if pair.predicted_indices]
     indices = (index for pair in paired for index in pair.predicted_indices)
     sources = {plan.listed[index].source for index in indices if index < len(plan.listed)}
@@ -57,13 +66,15 @@ def _key(plan: _Plan, pool_size: int, *, is_rewritten: bool) -> tuple[float, ...
     return cost, edit_ratio(paired) or 0, pool_size - len(sources), not is_rewritten, unpaired
 
 
-def _if_row_by_row(pairs: list[Pair], truth: Side, pool: list[Item]) -> list[_Plan]:
+def _if_row_by_row(pairs: list[ItemPair], truth: MatchSide, pool: list[Item]) -> list[_FormulaPlan]:
     if len(pairs) != len(truth) or any(len(p.truth_indices) > 1 or p.subtype in _NOT_FORMULAS for p in pairs):
         return []
-    return [_Plan(pairs, in_pool_order(pool))]  # Q11: the indices were made for another list
+    return [_FormulaPlan(pairs, in_pool_order(pool))]  # Q11: the indices were made for another list
 
 
-def _plans(rows: list[Item], truth: Side, unsorted: list[Item], notes: set[limits.Note]) -> Iterator[_Plan]:
+def _plans(
+    rows: list[Item], truth: MatchSide, unsorted: list[Item], notes: set[limits.Note]
+) -> Iterator[_FormulaPlan]:
     try:
         inline_last = sorted(unsorted, key=lambda item: (item.category == INLINE, item.start))
         yield from _if_row_by_row(quick_match(rows, inline_last), truth, unsorted)
@@ -83,8 +94,8 @@ def _plans(rows: list[Item], truth: Side, unsorted: list[Item], notes: set[limit
         yield from _aligned(truth, cut, notes)
 
 
-def _assigned(truth: Side, pool: list[Item]) -> _Plan:
-    sides = Sides(truth, Side(pool))
+def _assigned(truth: MatchSide, pool: list[Item]) -> _FormulaPlan:
+    sides = MatchSides(truth, MatchSide(pool))
     costs = padded = ned_matrix(truth.strings, sides.predicted.strings)
     rows, columns = costs.shape
     if rows + columns <= limits.SQUARE_SIDE:  # the padding changes only how ties fall
@@ -95,12 +106,65 @@ def _assigned(truth: Side, pool: list[Item]) -> _Plan:
         sides.pair([row], [chosen[row]], costs[row, chosen[row]]) if row in chosen else sides.pair([row])
         for row in range(rows)
     ]
-    return _Plan(pairs, pool)
+    return _FormulaPlan(pairs, pool)
 
 
-def _aligned(truth: Side, pool: list[Item], notes: set[limits.Note]) -> Iterator[_Plan]:
+def _aligned(truth: MatchSide, pool: list[Item], notes: set[limits.Note]) -> Iterator[_FormulaPlan]:
     try:
-        for pairs in alignments(Sides(truth, Side(pool))):
-            yield _Plan(pairs, pool)
+        for pairs in alignments(MatchSides(truth, MatchSide(pool))):
+            yield _FormulaPlan(pairs, pool)
     except limits.TooMuchWorkError:
         notes.add(limits.Note.PLAN_SKIPPED)
+
+
+_MOST_ROWS, _MOST_REGROUPINGS = 8, 128
+_CASES = re.compile(r"\\(begin|end)\{cases\}")
+_LOOK_AHEAD = 200
+
+
+def in_pool_order(formulas: Iterable[Item]) -> list[Item]:
+    return sorted(formulas, key=lambda item: (item.start, item.category == INLINE, item.end))
+
+
+def regroupings(pool: list[Item]) -> Iterator[list[Item]]:
+    """The pool with its formulas of several rows cut in every possible way, unless those are too many."""
+    cuts = [rows if 2 <= len(rows := cut_item(item)) <= _MOST_ROWS else [item] for item in pool]
+    if 1 < prod(2 ** (len(rows) - 1) for rows in cuts) <= _MOST_REGROUPINGS:
+        for combination in product(*map(_groupings, cuts)):
+            yield in_pool_order(group for grouping in combination for group in grouping)
+
+
+def _groupings(rows: list[Item]) -> Iterator[list[Item]]:
+    for bits in range(2 ** (len(rows) - 1)):
+        edges = [0, *(place + 1 for place in range(len(rows) - 1) if bits >> place & 1), len(rows)]
+        yield [_group(rows[start:stop]) for start, stop in pairwise(edges)]
+
+
+def _group(rows: list[Item]) -> Item:
+    if len(rows) == 1:
+        return rows[0]
+    content = rf"\[{stack(row.content for row in rows)}\]"
+    return rows[0]._replace(category=DISPLAY, content=content, end=rows[-1].end)
+
+
+def rewrite_cases(latex: str) -> str:
+    """A `cases` that lists the steps of an argument becomes a braced array."""
+    levels, position = [""], 0  # what has been written so far, outside and in each open environment
+    for mark in _CASES.finditer(latex):
+        levels[-1] += latex[position : mark.start()]
+        position = mark.end()
+        if mark[1] == "begin":
+            levels.append("")
+        elif len(levels) == 1:
+            levels[0] += mark[0]
+        else:
+            body = levels.pop()
+            levels[-1] += _rewritten(body, latex[position : position + _LOOK_AHEAD])
+    return r"\begin{cases}".join(levels) + latex[position:]
+
+
+def _rewritten(body: str, ahead: str) -> str:
+    is_argument = LOGIC_MARK.search(body) or LOGIC_MARK.search(ahead) or MULTI_LINE.match(ahead.lstrip())
+    if is_argument and is_plain_list(split_rows(body)):
+        return rf"\left\{{ \begin{{array}}{{l}} {body.strip()} \end{{array}} \right."
+    return rf"\begin{{cases}}{body}\end{{cases}}"

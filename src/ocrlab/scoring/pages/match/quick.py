@@ -1,23 +1,25 @@
 """The official `quick_match`: pairs blocks with paragraphs, though either may have been split or merged."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ocrlab.scoring.pages.assignment import Matrix, assign
-from ocrlab.scoring.pages.distance import ned, ned_matrix, occurs_within
-from ocrlab.scoring.pages.items import Item, Kind
-from ocrlab.scoring.pages.match.pairs import Pair, Side, Sides
-from ocrlab.scoring.pages.match.runs import NEAR, Run, fuse_runs
+from ocrlab.scoring.pages import limits
+from ocrlab.scoring.pages.distance import Matrix, assign, may_occur_within, ned, ned_matrix, occurs_within
+from ocrlab.scoring.pages.items import Item, ItemKind
+from ocrlab.scoring.pages.match import ItemPair, MatchSide, MatchSides
 from ocrlab.scoring.pages.truth import SIDE_TEXT
 
 _FARTHEST_COUPLE = 0.7
 _CONTAINED = 0.4
 
+ParagraphRun = tuple[int, ...]  # the indices of consecutive predictions
 
-def quick_match(truth: list[Item], predicted: list[Item]) -> list[Pair]:
+
+def quick_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
     """A pair for each entry of the truth. Raises `TooMuchWorkError` where the official one would time out."""
-    sides = Sides(Side(truth), Side(predicted))
+    sides = MatchSides(MatchSide(truth), MatchSide(predicted))
     if not sides.truth or not sides.predicted:
         return [sides.pair([row]) for row in range(len(sides.truth))]
     costs = ned_matrix(sides.truth.strings, sides.predicted.strings)
@@ -28,7 +30,7 @@ def quick_match(truth: list[Item], predicted: list[Item]) -> list[Pair]:
     columns = np.flatnonzero(~(costs[side_rows] < NEAR).any(axis=0)).tolist()
     matches = _match(
         [sides.truth.strings[row] for row in rows],
-        [sides.truth.items[row].kind is Kind.FORMULA for row in rows],
+        [sides.truth.items[row].kind is ItemKind.FORMULA for row in rows],
         [sides.predicted.strings[column] for column in columns],
         costs[rows][:, columns],
     )
@@ -52,7 +54,7 @@ def _held(costs: Matrix, side_rows: list[int]) -> list[tuple[int, int]]:
 
 def _match(
     truth: list[str], is_formula: list[bool], predicted: list[str], costs: Matrix
-) -> Iterator[tuple[list[int], Run, float]]:
+) -> Iterator[tuple[list[int], ParagraphRun, float]]:
     """Truth indices, prediction indices and cost of each pair."""
     runs = fuse_runs(truth, predicted, costs)
     fused = costs[:, [run[0] for run in runs]]
@@ -80,3 +82,112 @@ def _match(
     yield from (([row], (column,), 1) for row, column in last_resort.items())
     # Q13: the predictions that are still left cost nothing.
     yield from (([row], (), 1) for row in sorted(rows) if row not in last_resort)
+
+
+NEAR = 0.25
+_LONGEST_RUN = 160
+_PART_OF_BLOCK = 0.6
+
+
+class _RunProposal(NamedTuple):
+    run: range
+    cost: float
+
+
+def fuse_runs(truth: list[str], predicted: list[str], costs: Matrix) -> list[ParagraphRun]:
+    """All prediction indices in order, grouped into runs. Most runs have one member."""
+    near = costs < NEAR
+    unsettled = np.flatnonzero(~near.any(axis=1)).tolist()
+    grower = _RunGrower(predicted, set(np.flatnonzero(near.any(axis=0)).tolist()))
+    proposals = [grower.best_run(truth[row], costs[row]) for row in unsettled if grower.reaches]
+    winners = {best.run.start: best.run for cluster in _clusters(proposals) for best in _best_path(cluster)}
+    runs: list[ParagraphRun] = []
+    for index in range(len(predicted)):
+        if not runs or index > runs[-1][-1]:
+            runs.append(tuple(winners.get(index, [index])))
+    return runs
+
+
+class _RunGrower:
+    def __init__(self, predicted: list[str], settled: set[int]) -> None:
+        self._predicted = predicted
+        self._work = 0
+        # How far a run from each start may go. In a loop many starts see the same strings ahead;
+        # the first of them would win the tie, so the others are left out.
+        firsts: dict[tuple[str, ...], range] = {}
+        stop = len(predicted)
+        for start in reversed(range(len(predicted))):
+            if start in settled:
+                stop = start
+            else:
+                reach = range(start, min(stop, start + _LONGEST_RUN))
+                firsts[tuple(predicted[start : reach.stop])] = reach
+        self.reaches = {reach.start: reach for reach in firsts.values()}
+        self._starts = np.array(sorted(self.reaches), dtype=np.intp)
+
+    def best_run(self, block: str, costs: Matrix) -> _RunProposal:
+        """The run nearest to the block, the first on ties. `costs` are those of the single predictions."""
+        fits = may_occur_within(self._predicted, block, _PART_OF_BLOCK)
+        may_grow = fits & np.append(fits[1:], False)
+        nearest = int(self._starts[costs[self._starts].argmin()])
+        # A run's cost only falls as it grows, so of those that cannot grow, only the nearest can win.
+        starts = sorted({nearest, *self._starts[may_grow[self._starts]].tolist()})
+        grown = (self._grow(block, self.reaches[start], costs.item(start)) for start in starts)
+        return min(grown, key=lambda proposal: proposal.cost)
+
+    def _grow(self, block: str, reach: range, cost: float) -> _RunProposal:
+        joined, stop = self._predicted[reach.start], reach.start + 1
+        while stop < reach.stop and len(joined) <= len(block):
+            self._work += len(joined) + len(block) + limits.RUN_STEP_CHARGE
+            if self._work > limits.RUN_WORK:
+                raise limits.TooMuchWorkError
+            following = self._predicted[stop]
+            longer = f"{joined} {following}"
+            if (
+                len(following) > len(block)
+                or (longer_cost := ned(block, longer)) > cost
+                or (
+                    stop == reach.start + 1
+                    and not occurs_within(joined, block, _PART_OF_BLOCK, inclusive=True)
+                )
+                or not occurs_within(following, block, _PART_OF_BLOCK)
+            ):
+                break
+            joined, cost, stop = longer, longer_cost, stop + 1
+        return _RunProposal(range(reach.start, stop), cost)
+
+
+def _clusters(proposals: list[_RunProposal]) -> Iterator[list[_RunProposal]]:
+    cluster: list[_RunProposal] = []
+    stop = 0
+    for proposal in sorted(proposals, key=lambda proposal: proposal.run.start):
+        if cluster and proposal.run.start >= stop:
+            yield cluster
+            cluster = []
+        cluster.append(proposal)
+        stop = max(stop, proposal.run.stop)
+    if cluster:
+        yield cluster
+
+
+def _best_path(cluster: list[_RunProposal]) -> list[_RunProposal]:
+    """Of overlapping proposals, some that do not overlap. The search is greedy, like the official one."""
+    paths = [[cluster[0]]]
+    for proposal in cluster[1:]:
+        placed = [_offer(path, proposal) for path in paths]
+        if not any(placed):
+            paths.append([proposal])
+    return min(paths, key=lambda path: sum(member.cost for member in path) / len(path))
+
+
+def _offer(path: list[_RunProposal], proposal: _RunProposal) -> bool:
+    """Whether the path had the proposal's run, or took it."""
+    if same := next((member for member in path if member.run == proposal.run), None):
+        if proposal.cost < same.cost:
+            path.remove(same)
+            path.append(proposal)
+        return True
+    if any(member.run.stop > proposal.run.start for member in path):
+        return False
+    path.append(proposal)
+    return True

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ocrlab.scoring.pages.items import Item, Kind
-from ocrlab.scoring.pages.scan import blank, shortest_spans
-from ocrlab.scoring.pages.split.rescue import cell_formulas
+from ocrlab.scoring.pages.items import Item, ItemKind
+from ocrlab.scoring.pages.latex import blank, shortest_spans, splice
+from ocrlab.scoring.pages.split.formulas import cell_formulas
 
 _HTML_TAG = re.compile(r"<table[^>]*>|</table>")
 _TABULAR = re.compile(r"\\(begin|end)\{tabular\}")
 _AFTER_OPENER, _AFTER_UNCLOSED = 8, 16  # where the official scan goes on, from an opener's first character
 
-Place = tuple[int, int]
+TableExtent = tuple[int, int]
 
 
 def blank_latex_tables(text: str) -> str:
@@ -29,10 +29,10 @@ def take_html_tables(text: str) -> tuple[str, list[Item]]:
     return take_tables(text, list(_outermost(_html_marks(text))), "html_table")
 
 
-def take_tables(text: str, places: list[Place], subtype: str) -> tuple[str, list[Item]]:
+def take_tables(text: str, places: list[TableExtent], subtype: str) -> tuple[str, list[Item]]:
     items = []
     for start, end in places:
-        table = Item(Kind.TABLE, subtype, text[start:end], start, end)
+        table = Item(ItemKind.TABLE, subtype, text[start:end], start, end)
         items += [table, *cell_formulas(table)]
     return blank(text, places), items
 
@@ -46,7 +46,7 @@ def _html_marks(text: str) -> Iterator[tuple[bool, int, int]]:
         position = found.start() + _AFTER_OPENER if opens else found.end()
 
 
-def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[Place]:
+def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[TableExtent]:
     """The closed tables that lie in no other, from the (opens, start, end) of their tags."""
     ends: dict[int, int | None] = {}
     opened = []
@@ -62,3 +62,59 @@ def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[Place]:
             position = closed_at or start + _AFTER_UNCLOSED
             if closed_at:
                 yield start, closed_at
+
+
+# Q9: a line that ends in a space after its last bar does not end a run.
+_RUN = (("|", "|\n"),)
+_OPENER, _CLOSER = '<table border="1" >', "</table>"
+
+
+def take_pipe_tables(text: str) -> tuple[str, list[Item]]:
+    runs = list(shortest_spans(text + "\n", _RUN))
+    if len(runs) < 2:
+        return text, []
+    text = splice(text + "\n", ((run.start, run.end, _small_table(f"|{run.body}|")) for run in runs))
+    lines, places, offset = [], [], 0
+    for line, is_table in _fuse(text.split("\n")):
+        if is_table:
+            places.append((offset + 2, offset + 2 + len(line)))
+            line = f"\n\n{line}\n\n"
+        lines.append(line)
+        offset += len(line) + 1
+    return take_tables("\n".join(lines), places, "md2html_table")
+
+
+def _small_table(run: str) -> str:
+    """A run is usually one line. If it has more, the second is taken for a ruler."""
+    first, *later = run.split("\n")
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in (first, *later[1:])]
+    # Q9: meant for the ruler, this also deletes every cell with a colon, such as a time of day.
+    rows = [[cell for cell in row if ":" not in cell and "---" not in cell] for row in rows]
+    lines = ["<table>"]
+    for row in rows if any(rows) else []:
+        lines += [
+            "    <tr>",
+            *(f'      <td colspan="1" rowspan="1">{cell}</td>' for cell in row),
+            "    </tr>",
+        ]
+    return "\n".join([*lines, _CLOSER, ""])
+
+
+def _fuse(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each line but the empty last one, or each table of touching small tables, and whether it is a table."""
+    above: str | None = ""  # Q9: so the text gains a leading newline
+    rows: list[str] | None = None
+    for line, below in zip(lines, [*lines[1:], None], strict=True):
+        if "<table>" in line:
+            # Q9: the line above is lost, and so is what stands before the first bar.
+            above, rows = None, rows or []
+        elif rows is None:
+            if above is not None:
+                yield above, False
+            above = line
+        elif _CLOSER not in line:
+            rows.append(line)
+        if rows is not None and (below is None or (_CLOSER in line and "<table>" not in below)):
+            if any("<td" in row for row in rows):
+                yield "\n".join([_OPENER, *rows, _CLOSER]), True
+            rows = None

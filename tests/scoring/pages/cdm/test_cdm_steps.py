@@ -8,14 +8,11 @@ import pytest
 from support.needs import SHARED, needs_shared
 
 from ocrlab.scoring.pages.cdm import tex_version
-from ocrlab.scoring.pages.cdm.allowed import make_safe
-from ocrlab.scoring.pages.cdm.boxes import Drawing
-from ocrlab.scoring.pages.cdm.canonical import canonical
-from ocrlab.scoring.pages.cdm.colours import colour
-from ocrlab.scoring.pages.cdm.commands import UnreadableError
+from ocrlab.scoring.pages.cdm.colours import colour, make_safe
+from ocrlab.scoring.pages.cdm.dvi import Drawing
 from ocrlab.scoring.pages.cdm.inputs import variants
-from ocrlab.scoring.pages.cdm.match import draws, score
-from ocrlab.scoring.pages.cdm.tokens import tokenise
+from ocrlab.scoring.pages.cdm.match import canonical, draws, score
+from ocrlab.scoring.pages.cdm.tokens import UnreadableError, tokenise
 
 
 @pytest.fixture(scope="module")

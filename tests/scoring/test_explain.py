@@ -4,9 +4,7 @@ from random import Random
 import pytest
 
 from ocrlab.records import Sample
-from ocrlab.scoring.explain import explain
-from ocrlab.scoring.explain.shape import TABLE, look_alike
-from ocrlab.scoring.explain.sound import readings
+from ocrlab.scoring.explain import TABLE, explain, look_alike, readings
 from ocrlab.tasks import ScoreSettings, get_task
 
 # Model-labelled pairs. The rule's limits were chosen on the first list; the second was written afterwards.

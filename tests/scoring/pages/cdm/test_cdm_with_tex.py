@@ -9,8 +9,8 @@ import pytest
 from support.needs import SHARED, needs, needs_shared
 
 from ocrlab.errors import UserError
-from ocrlab.scoring.pages.cdm import document, score_formulas, tex, tex_version
-from ocrlab.scoring.pages.cdm.typeset import typeset
+from ocrlab.scoring.pages.cdm import score_formulas, tex, tex_version
+from ocrlab.scoring.pages.cdm.typeset import _PREAMBLE, typeset
 from ocrlab.scoring.pages.cdm.vocabulary import COMMANDS
 
 pytestmark = [pytest.mark.service, needs(tex_version(), "TeX Live with the packages in docs/cdm.md")]
@@ -117,7 +117,8 @@ def test_a_loop_too_long_for_tex_costs_only_its_own_score():
 
 
 def test_a_missing_package_is_an_error_not_a_zero(monkeypatch):
-    monkeypatch.setattr(document, "_PREAMBLE", document._PREAMBLE.replace("upgreek", "no-such-package"))
+    broken = _PREAMBLE.replace("upgreek", "no-such-package")
+    monkeypatch.setattr("ocrlab.scoring.pages.cdm.typeset._PREAMBLE", broken)
     with pytest.raises(UserError, match="no-such-package"):
         score_formulas([("x", "x")])
 

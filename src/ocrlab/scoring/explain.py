@@ -1,0 +1,198 @@
+"""Why a wrong reading is wrong. An explanation never changes a score."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Hamming, Levenshtein
+
+# In order of precedence.
+KINDS = (
+    "unreadable",
+    "left_out",
+    "width",
+    "punctuation",
+    "script",
+    "extra_text",
+    "missing_text",
+    "look_alike",
+    "sound_alike",
+    "swapped",
+    "unrelated",
+)
+UNREADABLE = re.compile(
+    r"[\[［【(（<〈](?:未知|不明|不清楚?|模糊(?:不清)?|看不清楚?|[無无]法(?:辨[識识認认]|[識识][別别])"
+    r"|(?i:unk|unknown|unreadable|illegible|unclear)|[?？]+)[\]］】)）>〉]|[□■\ufffd?？]"
+)
+_NO_LETTER = re.compile(r"[\W_]+")
+_DIGIT_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)")
+# Only forms that differ in width: NFKC at large would also turn ① into 1.
+_NARROW = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFFEF))}
+
+
+def explain(label: str, reading: str) -> str | None:
+    """The first of `KINDS` that fits; None if the reading is right. `swapped` needs the whole document."""
+    if reading == label:
+        return None
+    if len(UNREADABLE.findall(reading)) > len(UNREADABLE.findall(label)):
+        return "unreadable"
+    if not reading.strip():
+        return "left_out"
+    # Each step keeps the ones before it, so `script` also covers a reading that differs in width too.
+    for kind, fold in (("width", narrow), ("punctuation", _letters)):
+        label, reading = fold(label), fold(reading)
+        if reading == label:
+            return kind
+    plain_label, plain_reading = simplified(label), simplified(reading)
+    if plain_reading == plain_label:
+        return "script"
+    if plain_label in plain_reading:
+        return "extra_text"
+    if reading and _is_part(plain_reading, plain_label):
+        return "missing_text"
+    return _likeness(label, reading)
+
+
+def count_kinds(kinds: Iterable[str | None]) -> dict[str, int]:
+    """`errors_<kind>` for each kind that occurs."""
+    counts = Counter(kinds)
+    return {f"errors_{kind}": counts[kind] for kind in KINDS if counts[kind]}
+
+
+def narrow(text: str) -> str:
+    return unicodedata.normalize("NFC", text.translate(_NARROW))
+
+
+def _letters(text: str) -> str:
+    """A decimal point or a minus sign is no mere punctuation: it changes the amount."""
+    return "\0".join(_NO_LETTER.sub("", part) for part in _DIGIT_MARK.split(text))
+
+
+def _is_part(reading: str, label: str) -> bool:
+    rest = iter(label)
+    return all(character in rest for character in reading)
+
+
+def _likeness(label: str, reading: str) -> str:
+    if len(label) != len(reading):
+        return "unrelated"
+    changed = [
+        (ours, theirs)
+        for ours, theirs in zip(label, reading, strict=True)
+        if simplified(ours) != simplified(theirs)
+    ]
+    tests: dict[str, Callable[[str, str], bool]] = {"look_alike": look_alike, "sound_alike": sound_alike}
+    return next((kind for kind, alike in tests.items() if all(alike(*pair) for pair in changed)), "unrelated")
+
+
+_FIRST_HAN = "\u3400"
+
+
+@cache
+def converter(name: str) -> Any:
+    from opencc import OpenCC
+
+    return OpenCC(name)
+
+
+@cache
+def _simplify(character: str) -> str:
+    if character < _FIRST_HAN or not character.isalpha():
+        return character
+    # Taiwan's and Hong Kong's standards each have variants that the other leaves alone.
+    converted: str = converter("hk2s").convert(converter("tw2s").convert(character))
+    return converted if len(converted) == 1 else character
+
+
+def simplified(text: str) -> str:
+    """Character by character, so the length stays and a name is never rewritten as a phrase."""
+    return "".join(map(_simplify, text))
+
+
+TABLE = Path(__file__).with_name("shapes.tsv")  # written by tools/make_shapes.py
+_PLAIN_TWINS = (
+    "0OoDQ〇○",
+    "1lI|i",
+    "2Zz",
+    "5Ss",
+    "6Gb",
+    "8B",
+    "38",
+    "9gq",
+    "17",
+    "UVuv",
+    "Cc",
+    "一-—_",
+    "口O0",
+)
+
+
+class _Shape(NamedTuple):
+    strokes: int
+    cangjie: str  # up to five parts, in the order of writing
+    corners: list[str]  # the four-corner codes
+    series: set[str]  # characters of one series share their phonetic component
+
+
+@cache
+def _table() -> str:
+    return TABLE.read_text(encoding="utf-8")
+
+
+@cache
+def _shape(character: str) -> _Shape | None:
+    # A run needs few of the rows, and searching for them is quicker than parsing all.
+    table = _table()
+    if (start := table.find(f"{character}\t")) < 0:
+        return None
+    strokes, cangjie, corners, series = table[start + 2 : table.index("\n", start)].split("\t")
+    return _Shape(int(strokes), cangjie, corners.split(), set(series.split()))
+
+
+def look_alike(first: str, second: str) -> bool:
+    if first.isascii() or second.isascii():
+        return any(first in twins and second in twins for twins in _PLAIN_TWINS)
+    if not ((one := _shape(first)) and (other := _shape(second))):
+        return False
+    if one.series & other.series:
+        return True
+    strokes_apart = abs(one.strokes - other.strokes)
+    shared_parts = Levenshtein.normalized_similarity(one.cangjie, other.cangjie)
+    corners_apart = min((Hamming.distance(a, b) for a in one.corners for b in other.corners), default=4)
+    return (
+        (shared_parts >= 0.6 and strokes_apart <= 4)
+        or (corners_apart == 0 and strokes_apart <= 3)
+        or (shared_parts >= 0.5 and strokes_apart <= 2)
+        or (corners_apart == 1 and shared_parts >= 0.25 and strokes_apart <= 2)
+    )
+
+
+_NO_TONES = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
+
+
+@cache
+def _table() -> dict[str, str]:
+    # Importing pypinyin would also load its phrases, which takes ten times as long.
+    package = find_spec("pypinyin")
+    assert package and package.origin
+    table: dict[str, str] = json.loads(Path(package.origin).with_name("pinyin_dict.json").read_bytes())
+    return table
+
+
+@cache
+def readings(character: str) -> frozenset[str]:
+    """Every reading, without its tone. Empty for what is not a Chinese character."""
+    if character.isascii() or not (listed := _table().get(str(ord(character)))):
+        return frozenset()
+    toneless = unicodedata.normalize("NFD", listed).translate(_NO_TONES)
+    return frozenset(unicodedata.normalize("NFC", toneless).split(","))
+
+
+def sound_alike(first: str, second: str) -> bool:
+    return not readings(first).isdisjoint(readings(second))
