@@ -35,6 +35,27 @@ _DIGIT_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)")
 # Only forms that differ in width: NFKC at large would also turn ① into 1.
 _NARROW = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFFEF))}
 
+_FIRST_HAN = "\u3400"
+
+TABLE = Path(__file__).with_name("shapes") / "shapes.tsv"  # written by tools/make_shapes.py
+_PLAIN_TWINS = (
+    "0OoDQ〇○",
+    "1lI|i",
+    "2Zz",
+    "5Ss",
+    "6Gb",
+    "8B",
+    "38",
+    "9gq",
+    "17",
+    "UVuv",
+    "Cc",
+    "一-—_",
+    "口O0",
+)
+
+_NO_TONES = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
+
 
 def explain(label: str, reading: str) -> str | None:
     """The first of `KINDS` that fits; None if the reading is right. `swapped` needs the whole document."""
@@ -91,9 +112,6 @@ def _likeness(label: str, reading: str) -> str:
     return next((kind for kind, alike in tests.items() if all(alike(*pair) for pair in changed)), "unrelated")
 
 
-_FIRST_HAN = "\u3400"
-
-
 @cache
 def converter(name: str) -> Any:
     from opencc import OpenCC
@@ -115,24 +133,6 @@ def simplified(text: str) -> str:
     return "".join(map(_simplify, text))
 
 
-TABLE = Path(__file__).with_name("shapes.tsv")  # written by tools/make_shapes.py
-_PLAIN_TWINS = (
-    "0OoDQ〇○",
-    "1lI|i",
-    "2Zz",
-    "5Ss",
-    "6Gb",
-    "8B",
-    "38",
-    "9gq",
-    "17",
-    "UVuv",
-    "Cc",
-    "一-—_",
-    "口O0",
-)
-
-
 class _Shape(NamedTuple):
     strokes: int
     cangjie: str  # up to five parts, in the order of writing
@@ -141,14 +141,14 @@ class _Shape(NamedTuple):
 
 
 @cache
-def _table() -> str:
+def _shape_table() -> str:
     return TABLE.read_text(encoding="utf-8")
 
 
 @cache
 def _shape(character: str) -> _Shape | None:
     # A run needs few of the rows, and searching for them is quicker than parsing all.
-    table = _table()
+    table = _shape_table()
     if (start := table.find(f"{character}\t")) < 0:
         return None
     strokes, cangjie, corners, series = table[start + 2 : table.index("\n", start)].split("\t")
@@ -173,11 +173,8 @@ def look_alike(first: str, second: str) -> bool:
     )
 
 
-_NO_TONES = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
-
-
 @cache
-def _table() -> dict[str, str]:
+def _reading_table() -> dict[str, str]:
     # Importing pypinyin would also load its phrases, which takes ten times as long.
     package = find_spec("pypinyin")
     assert package and package.origin
@@ -188,7 +185,7 @@ def _table() -> dict[str, str]:
 @cache
 def readings(character: str) -> frozenset[str]:
     """Every reading, without its tone. Empty for what is not a Chinese character."""
-    if character.isascii() or not (listed := _table().get(str(ord(character)))):
+    if character.isascii() or not (listed := _reading_table().get(str(ord(character)))):
         return frozenset()
     toneless = unicodedata.normalize("NFD", listed).translate(_NO_TONES)
     return frozenset(unicodedata.normalize("NFC", toneless).split(","))

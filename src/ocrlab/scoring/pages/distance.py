@@ -11,17 +11,16 @@ from scipy.optimize import linear_sum_assignment
 
 Matrix = NDArray[np.float64]
 
+TOLERANCE = 1e-12
+
+lev = Levenshtein.distance
+ned = Levenshtein.normalized_distance  # `lev` over the longer length
+
 
 def assign(costs: Matrix) -> list[tuple[int, int]]:
     """The chosen (row, column) couples, by rising row."""
     rows, columns = linear_sum_assignment(costs)
     return list(zip(rows.tolist(), columns.tolist(), strict=True))
-
-
-TOLERANCE = 1e-12
-
-lev = Levenshtein.distance
-ned = Levenshtein.normalized_distance  # `lev` over the longer length
 
 
 def ned_matrix(rows: Sequence[Sequence[Hashable]], columns: Sequence[Sequence[Hashable]]) -> Matrix:

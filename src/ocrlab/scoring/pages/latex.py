@@ -7,6 +7,22 @@ from typing import NamedTuple
 
 Delimiters = tuple[tuple[str, str], ...]
 
+DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS = ("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\)"), ("$", "$")
+MATH_DELIMITERS = (DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS)
+COMMAND = re.compile(r"\\[A-Za-z]+")
+ENVIRONMENT = re.compile(r"\\(begin|end)\{([^{}]+)\}")
+
+_TEXTCIRCLED = re.compile(r"\\textcircled\s*\{([^{}]*)\}")
+_CIRCLED = {
+    **{chr(0x2460 + number): str(number + 1) for number in range(20)},
+    **{chr(0x24D0 + letter): chr(ord("a") + letter) for letter in range(26)},
+    **{chr(0x24B6 + letter): chr(ord("A") + letter) for letter in range(26)},
+}
+_CIRCLED_CHARACTER = re.compile(f"[{''.join(_CIRCLED)}]")
+_TAG = re.compile(r"\\tag(?![A-Za-z])\s*\*?\s*")
+_BRACE_OR_ESCAPE = re.compile(r"\\.|[{}]", re.DOTALL)
+_BRACE_OR_DELIMITER = re.compile(r"\\[{}\[\]()]|[{}]")
+
 
 class DelimitedSpan(NamedTuple):
     start: int
@@ -67,23 +83,6 @@ def collapse(text: str) -> str:
 
 def squeeze(text: str) -> str:
     return "".join(text.split())
-
-
-DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS = ("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\)"), ("$", "$")
-MATH_DELIMITERS = (DOUBLE_DOLLARS, BRACKETS, PARENTHESES, DOLLARS)
-COMMAND = re.compile(r"\\[A-Za-z]+")
-ENVIRONMENT = re.compile(r"\\(begin|end)\{([^{}]+)\}")
-
-_TEXTCIRCLED = re.compile(r"\\textcircled\s*\{([^{}]*)\}")
-_CIRCLED = {
-    **{chr(0x2460 + number): str(number + 1) for number in range(20)},
-    **{chr(0x24D0 + letter): chr(ord("a") + letter) for letter in range(26)},
-    **{chr(0x24B6 + letter): chr(ord("A") + letter) for letter in range(26)},
-}
-_CIRCLED_CHARACTER = re.compile(f"[{''.join(_CIRCLED)}]")
-_TAG = re.compile(r"\\tag(?![A-Za-z])\s*\*?\s*")
-_BRACE_OR_ESCAPE = re.compile(r"\\.|[{}]", re.DOTALL)
-_BRACE_OR_DELIMITER = re.compile(r"\\[{}\[\]()]|[{}]")
 
 
 def uncircle(text: str) -> str:

@@ -49,6 +49,49 @@ _SPELLINGS = latex2text.get_default_latex_context_db()
 _DROPPED = [latex2text.MacroTextSpec(name, "") for name in ("ensuremath", "today", "maketitle")]
 _SPELLINGS.add_context_category("dropped", macros=_DROPPED, prepend=True)
 
+_ESCAPE = re.compile(r"\\[\\_&%^]")
+_MATH_MARK = re.compile(r"[\\^_]")
+_STRUCTURE = re.compile(r"\\(?:begin\{|end\{|array|matrix|tabular|cases|align|\\)|&")
+_NOT_WORD = re.compile(r"[^\w\u4e00-\u9fff]+")
+_LONGEST_SPELT_OUT = 128
+
+_INNER_FORMULA = re.compile(r"\\\[(.+?)(?<!\\)\\\]|\\\((.+?)(?<!\\)\\\)")
+_THIN_SPACE = re.compile(r"\\[!,;:]")
+_ALIGNMENT = re.compile(r"(?<!\\)&")
+_LAYOUT = [re.compile(rf"\\{start}.*?\}}") for start in (r"hspace\{", r"begin\{", r"end\{", "arraycolsep")]
+# Q2: meant for column specs, this also takes the denominator out of \frac{a}{c}.
+_COLUMN_SPEC = re.compile(r"\{[lcr| ]+\}")
+# Q2: these go as substrings and in this order, so \rightarrow becomes "arrow".
+_STYLES = (
+    r"\mathbf \mathrm \mathnormal \mathit \mathbb \mathcal \mathscr \mathfrak \mathsf \mathtt \textbf \text "
+    r"\boldmath \boldsymbol \operatorname \bm \symbfit \mathbfcal \symbf \scriptscriptstyle \notag "
+    r"\setlength \coloneqq \space \thickspace \thinspace \medspace \nobreakspace \negmedspace \quad \qquad "
+    r"\enspace \substackw"
+)
+_DELETED = (*_STYLES.split(), " ", "$$", r"\left", r"\right", r"\displaystyle", r"\text")
+_SIMPLE_GROUP = re.compile(r"\{([A-Za-z0-9.+-]+)\}")
+_REPEATED_BRACE = re.compile(r"(?<=\{)\{+|(?<=\})\}+")
+_SHORT_GROUP = re.compile(r"\{([^{}]{1,160})\}")
+_OPERATOR = re.compile(r"[=+\-^_\[\]()]|\\\\")
+
+_UNWRAPPED = {"thead", "tbody", "span"}
+_SYMBOL_SPELLINGS = (
+    r"\checkmark=√ \checked=√ \surd=√ \times=× \xmark=× \crossmark=× \pm=± \mp=∓ \alpha=α \beta=β \gamma=γ "
+    r"\gama=γ \mu=μ \lambda=λ \theta=θ \eta=η \pi=π \rho=ρ \sigma=σ \omega=ω \delta=δ \Delta=Δ \epsilon=ε "
+    r"\varepsilon=ε \phi=φ \varphi=φ \tau=τ \partial=∂ \varnothing=∅ \emptyset=∅ \sim=～ ✓=√ ✔=√ ☑=√ "
+    r"✅=√ 🗸=√ ✗=× ✘=× ✕=× ✖=× ☒=× ❌=× ╳=× ⨯=× Ø=∅ ∼=～ 〜=～ \%=% \#=# \&=& \_=_"
+)
+_SYMBOLS = dict(spelling.split("=") for spelling in _SYMBOL_SPELLINGS.split())
+_SYMBOL = re.compile("|".join(map(re.escape, _SYMBOLS)))
+_DASHES = {"-", "–", "−", "－", "—"}
+_TABLE_TAG = re.compile(r"<table\b[^>]*>")
+_PRESENTATION = re.compile(r' (?:style|height|width|align|class)="[^"]*"')
+_BODY_TAG = re.compile("</?tbody>")
+_INLINE_TAG = re.compile("</?(?:sup|sub|span|div|p)>")
+_SPACES = re.compile(r"\s+")
+
+__all__ = ["normalise", "normalise_formula", "normalise_table", "normalise_text"]
+
 
 @lru_cache(maxsize=8192)
 def to_plain(latex: str) -> str:
@@ -83,13 +126,6 @@ def _is_plain(text: str) -> bool:
     )
 
 
-_ESCAPE = re.compile(r"\\[\\_&%^]")
-_MATH_MARK = re.compile(r"[\\^_]")
-_STRUCTURE = re.compile(r"\\(?:begin\{|end\{|array|matrix|tabular|cases|align|\\)|&")
-_NOT_WORD = re.compile(r"[^\w\u4e00-\u9fff]+")
-_LONGEST_SPELT_OUT = 128
-
-
 def normalise_text(text: str) -> str:
     text = uncircle(flatten(text))
     # Q1: "and/not" loses its "n". Punctuation never counts; case and full-width forms do.
@@ -119,26 +155,6 @@ def _spell_out(span: DelimitedSpan) -> str:
     ):
         return span.opener + span.body + ("$" if span.opener == "$" else r"\)")
     return to_plain(body).strip()
-
-
-_INNER_FORMULA = re.compile(r"\\\[(.+?)(?<!\\)\\\]|\\\((.+?)(?<!\\)\\\)")
-_THIN_SPACE = re.compile(r"\\[!,;:]")
-_ALIGNMENT = re.compile(r"(?<!\\)&")
-_LAYOUT = [re.compile(rf"\\{start}.*?\}}") for start in (r"hspace\{", r"begin\{", r"end\{", "arraycolsep")]
-# Q2: meant for column specs, this also takes the denominator out of \frac{a}{c}.
-_COLUMN_SPEC = re.compile(r"\{[lcr| ]+\}")
-# Q2: these go as substrings and in this order, so \rightarrow becomes "arrow".
-_STYLES = (
-    r"\mathbf \mathrm \mathnormal \mathit \mathbb \mathcal \mathscr \mathfrak \mathsf \mathtt \textbf \text "
-    r"\boldmath \boldsymbol \operatorname \bm \symbfit \mathbfcal \symbf \scriptscriptstyle \notag "
-    r"\setlength \coloneqq \space \thickspace \thinspace \medspace \nobreakspace \negmedspace \quad \qquad "
-    r"\enspace \substackw"
-)
-_DELETED = (*_STYLES.split(), " ", "$$", r"\left", r"\right", r"\displaystyle", r"\text")
-_SIMPLE_GROUP = re.compile(r"\{([A-Za-z0-9.+-]+)\}")
-_REPEATED_BRACE = re.compile(r"(?<=\{)\{+|(?<=\})\}+")
-_SHORT_GROUP = re.compile(r"\{([^{}]{1,160})\}")
-_OPERATOR = re.compile(r"[=+\-^_\[\]()]|\\\\")
 
 
 @lru_cache(maxsize=8192)
@@ -179,23 +195,6 @@ def _unbrace(text: str) -> str:
         text = _REPEATED_BRACE.sub("", text)
         text = _SHORT_GROUP.sub(lambda group: group[1] if _OPERATOR.search(group[1]) else group[0], text)
     return text
-
-
-_UNWRAPPED = {"thead", "tbody", "span"}
-_SYMBOL_SPELLINGS = (
-    r"\checkmark=√ \checked=√ \surd=√ \times=× \xmark=× \crossmark=× \pm=± \mp=∓ \alpha=α \beta=β \gamma=γ "
-    r"\gama=γ \mu=μ \lambda=λ \theta=θ \eta=η \pi=π \rho=ρ \sigma=σ \omega=ω \delta=δ \Delta=Δ \epsilon=ε "
-    r"\varepsilon=ε \phi=φ \varphi=φ \tau=τ \partial=∂ \varnothing=∅ \emptyset=∅ \sim=～ ✓=√ ✔=√ ☑=√ "
-    r"✅=√ 🗸=√ ✗=× ✘=× ✕=× ✖=× ☒=× ❌=× ╳=× ⨯=× Ø=∅ ∼=～ 〜=～ \%=% \#=# \&=& \_=_"
-)
-_SYMBOLS = dict(spelling.split("=") for spelling in _SYMBOL_SPELLINGS.split())
-_SYMBOL = re.compile("|".join(map(re.escape, _SYMBOLS)))
-_DASHES = {"-", "–", "−", "－", "—"}
-_TABLE_TAG = re.compile(r"<table\b[^>]*>")
-_PRESENTATION = re.compile(r' (?:style|height|width|align|class)="[^"]*"')
-_BODY_TAG = re.compile("</?tbody>")
-_INLINE_TAG = re.compile("</?(?:sup|sub|span|div|p)>")
-_SPACES = re.compile(r"\s+")
 
 
 def normalise_table(html: str) -> str:
@@ -272,9 +271,6 @@ def _is_short_formula(body: str) -> bool:
 
 def _symbols(text: str) -> str:
     return _SYMBOL.sub(lambda found: _SYMBOLS[found[0]], text)
-
-
-__all__ = ["normalise", "normalise_formula", "normalise_table", "normalise_text"]
 
 
 def normalise(item: Item) -> str:

@@ -18,6 +18,13 @@ from ocrlab.scoring.pages.split import split_markdown
 from ocrlab.scoring.pages.teds import TableScores, table_scores
 from ocrlab.scoring.pages.truth import SCORED_TEXT, PageRecord, PageTruth, all_content, read_truth
 
+_MARKUP = re.compile(
+    r"</?[A-Za-z][^<>]{0,300}>|&#?\w{1,8};|```\w*|!\[|\]\([^()\s]{0,300}\)"
+    r"|\\(?:begin|end)\{\w{1,30}\*?\}(?:\s*\{[lcr| ]{1,60}\})?|\\[A-Za-z]+"
+)
+_NOT_WRITING = re.compile(r"[\W_]+")
+_STRETCH = 5
+
 
 @dataclass(frozen=True)
 class PageMatches:
@@ -95,14 +102,6 @@ def order_edit(pairs: Sequence[ItemPair]) -> float | None:
 
 def _orders(pairs: Sequence[ItemPair]) -> list[float]:
     return [order for pair in pairs for order in pair.orders if order]
-
-
-_MARKUP = re.compile(
-    r"</?[A-Za-z][^<>]{0,300}>|&#?\w{1,8};|```\w*|!\[|\]\([^()\s]{0,300}\)"
-    r"|\\(?:begin|end)\{\w{1,30}\*?\}(?:\s*\{[lcr| ]{1,60}\})?|\\[A-Za-z]+"
-)
-_NOT_WRITING = re.compile(r"[\W_]+")
-_STRETCH = 5
 
 
 def surplus_share(page: str, answer: str) -> float | None:

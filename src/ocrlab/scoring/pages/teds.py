@@ -24,6 +24,8 @@ _NAME_BEFORE_OTHER_TEXT = re.compile(r"</?[A-Za-z][A-Za-z0-9:_.-]*+(?![ >]|/>)")
 _NAMELESS_CLOSER = re.compile("</(?![A-Za-z_:.])")
 _NO_DECLARATION = re.compile("<(?=!(?!--|doctype))", re.IGNORECASE)
 
+NodeLabel = tuple[str, int, int]  # tag, colspan, rowspan
+
 
 def parse_table(html: str) -> TableElement | None:
     html = _AMPERSAND.sub(_escape_unless_entity, _CONTROL.sub("", html))
@@ -102,9 +104,6 @@ def _fill(one: _Subtrees, other: _Subtrees, relabel: Matrix, distances: Matrix) 
         current += inserts
         if leftmost == 0:
             distances[nodes, path_nodes] = current[..., path + 1]
-
-
-NodeLabel = tuple[str, int, int]  # tag, colspan, rowspan
 
 
 class TableScores(NamedTuple):

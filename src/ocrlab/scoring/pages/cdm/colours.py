@@ -26,6 +26,11 @@ _SKIPPED = {"\\", "\\ ", "&", "$", "~"} | named(
 )
 _SKIPPED_START = re.compile(r"[{}^_]|\\(?:begin|end)\{|\\[A-Za-z]*(?:rule|line)")
 
+_COMMAND = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\([A-Za-z]+|[^ -~])|\\.", re.DOTALL)
+# TeX reads `^^5c` as a backslash.
+_ESCAPE = re.compile(r"\^(?=\^)")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
+
 
 @dataclass(frozen=True)
 class ColouredFormula:
@@ -112,12 +117,6 @@ class _Painter:
             end = self._item(place, stop, depth) - 1
         self.parts.append("}")
         return end + 1
-
-
-_COMMAND = re.compile(r"\\(begin|end)\s*\{([^{}]*)\}|\\([A-Za-z]+|[^ -~])|\\.", re.DOTALL)
-# TeX reads `^^5c` as a backslash.
-_ESCAPE = re.compile(r"\^(?=\^)")
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,23 @@ from ocrlab.scoring.pages.cdm.tex import BrokenTexError, find
 
 _AFM_GLYPH = re.compile(rb"^C (\d+) ;.*\bB (\S+) (\S+) (\S+) (\S+) ;", re.MULTILINE)
 
+_SET1, _SET_RULE, _PUT_RULE, _EOP, _PUSH, _POP = 128, 132, 137, 140, 141, 142
+_RIGHT1, _W0, _X0, _DOWN1, _Y0, _Z0, _FONT0, _FONT1 = 143, 147, 152, 157, 161, 166, 171, 235
+_SPECIAL1, _DEFINE1 = 239, 243
+# For each move: its register (0 for none), the size of its argument, and whether it is vertical.
+_MOVES = {
+    **{_RIGHT1 + size - 1: (0, size, False) for size in range(1, 5)},
+    **{_DOWN1 + size - 1: (0, size, True) for size in range(1, 5)},
+    **{first + size: (first, size, first > _DOWN1) for first in (_W0, _X0, _Y0, _Z0) for size in range(5)},
+}
+
+PixelBox = tuple[int, int, int, int]
+
+PIXELS_PER_POINT = 200 / 72.27
+_SCALE = PIXELS_PER_POINT / 2**16
+_MARGIN = 8
+_GLYPH_INSET = 0.125  # how far an outline must reach into a pixel, measured on the official boxes
+
 
 class Glyph(NamedTuple):
     """In units of the font's size, with y upwards."""
@@ -56,17 +73,6 @@ def _read_tfm(data: bytes) -> FontMetrics:
         height, depth = sizes[widths + vertical // 16], sizes[widths + heights + vertical % 16]
         font[code] = Glyph(sizes[width], 0, -depth, sizes[width], height)
     return font
-
-
-_SET1, _SET_RULE, _PUT_RULE, _EOP, _PUSH, _POP = 128, 132, 137, 140, 141, 142
-_RIGHT1, _W0, _X0, _DOWN1, _Y0, _Z0, _FONT0, _FONT1 = 143, 147, 152, 157, 161, 166, 171, 235
-_SPECIAL1, _DEFINE1 = 239, 243
-# For each move: its register (0 for none), the size of its argument, and whether it is vertical.
-_MOVES = {
-    **{_RIGHT1 + size - 1: (0, size, False) for size in range(1, 5)},
-    **{_DOWN1 + size - 1: (0, size, True) for size in range(1, 5)},
-    **{first + size: (first, size, first > _DOWN1) for first in (_W0, _X0, _Y0, _Z0) for size in range(5)},
-}
 
 
 class InkMark(NamedTuple):
@@ -166,14 +172,6 @@ def _read_page(data: bytes, at: int, fonts: dict[int, tuple[FontMetrics, int]]) 
         else:
             at = _definition(data, at - 1)[-1]
     return marks
-
-
-PixelBox = tuple[int, int, int, int]
-
-PIXELS_PER_POINT = 200 / 72.27
-_SCALE = PIXELS_PER_POINT / 2**16
-_MARGIN = 8
-_GLYPH_INSET = 0.125  # how far an outline must reach into a pixel, measured on the official boxes
 
 
 class Drawing(NamedTuple):

@@ -5,6 +5,20 @@ import re
 from ocrlab.scoring.pages.cdm.tex import LONGEST_LINE
 from ocrlab.scoring.pages.latex import BRACKETS, PARENTHESES, group_ends, undelimit, untag
 
+EMPTY_SPEC = r"\\begin\{array\}\s*\{\s*\}"
+
+_LONGEST = 20_000  # as for parsing; it bounds the searches below
+_MATRIX = "(?:[bpvV]|small)?matrix"
+_FONT = re.compile(r"\\(?:boldsymbol|mathbf|mathrm|mathit|mathsf|mathtt|textbf)\s*\{([^{}]*)\}")
+_GRID = re.compile(
+    rf"(\\begin\{{(?:(array)\}}\s*\{{[^{{}}]*|({_MATRIX}))\}})(.*?)(\\end\{{(?(2)array|\3)\}})", re.DOTALL
+)
+_LONE_MATRIX = re.compile(
+    rf"\\begin\{{aligned\}}\s*(\\begin\{{({_MATRIX})\}}.*?\\end\{{\2\}})\s*\\end\{{aligned\}}", re.DOTALL
+)
+_STACK = re.compile(r"\\begin\{array\}\s*\{l\}(.*)\\end\{array\}", re.DOTALL)
+_STRUCTURE = re.compile(r"\\(?:begin|end)\{[^{}]*\}|\\.|[{}&]", re.DOTALL)
+
 
 def variants(truth: str, prediction: str) -> tuple[str, list[str]]:
     """The ground truth, and the forms of the prediction of which the best counts."""
@@ -25,21 +39,6 @@ def _unwrap(text: str) -> str:
         if text.startswith(opener) and text.endswith(closer):
             text = text[len(opener) : -len(closer)].strip()
     return untag(text).strip()
-
-
-EMPTY_SPEC = r"\\begin\{array\}\s*\{\s*\}"
-
-_LONGEST = 20_000  # as for parsing; it bounds the searches below
-_MATRIX = "(?:[bpvV]|small)?matrix"
-_FONT = re.compile(r"\\(?:boldsymbol|mathbf|mathrm|mathit|mathsf|mathtt|textbf)\s*\{([^{}]*)\}")
-_GRID = re.compile(
-    rf"(\\begin\{{(?:(array)\}}\s*\{{[^{{}}]*|({_MATRIX}))\}})(.*?)(\\end\{{(?(2)array|\3)\}})", re.DOTALL
-)
-_LONE_MATRIX = re.compile(
-    rf"\\begin\{{aligned\}}\s*(\\begin\{{({_MATRIX})\}}.*?\\end\{{\2\}})\s*\\end\{{aligned\}}", re.DOTALL
-)
-_STACK = re.compile(r"\\begin\{array\}\s*\{l\}(.*)\\end\{array\}", re.DOTALL)
-_STRUCTURE = re.compile(r"\\(?:begin|end)\{[^{}]*\}|\\.|[{}&]", re.DOTALL)
 
 
 def is_matrix_like(text: str) -> bool:

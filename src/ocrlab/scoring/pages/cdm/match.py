@@ -17,6 +17,39 @@ _LOOKALIKE_COST, _PLACE_WEIGHT, _ORDER_WEIGHT = 0.005, 0.05, 0.15
 _ROUNDS, _DRAWS, _SEED = 5, 500, 2026
 _TOLERANCE = 30  # Q18: in pixels, nearly a line's height, so 2^2, 2_2 and 22 are equal.
 
+_SPELLINGS = {
+    ".": r"\dot \Dot \cdot \cdotp \ldotp",
+    "|": r"\mid \vert \lvert \rvert",
+    r"\|": r"\Vert \lVert \rVert \parallel",
+    r"\to": r"\rightarrow",
+    "T": r"\top",
+    "'": r"\prime",
+    "*": r"\ast",
+    r"\langle": r"\left<",
+    r"\rangle": r"\right>",
+    r"\{": r"\lbrace",
+    r"\}": r"\rbrace",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "/": r"\slash \blackslash",
+    r"\le": r"\leq",
+    r"\ge": r"\geq",
+    r"\not=": r"\neq",  # and so it differs from \ne
+    ":": r"\colon",
+    r"\tilde": r"\Tilde",
+    r"\ddot": r"\Ddot",
+    r"\bar": r"\Bar",
+    r"\vec": r"\Vec",
+    r"\dagger": r"\dag",
+    r"\ddagger": r"\ddag",
+    "<": r"\textlangle \textless",
+    ">": r"\textrangle \textgreater",
+    "n": r"\textbackslash",
+    "_": r"\textunderscore \=",
+    r"\lnot": r"\neg",
+}
+_SAME = {spelling: form for form, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+
 
 def score(truth: Drawing, guess: Drawing) -> float:
     if not truth.tokens or not guess.tokens:
@@ -83,40 +116,6 @@ def _best_fit(ours: Matrix, theirs: Matrix) -> BoolArray:
     inliers: BoolArray = distances < _TOLERANCE
     best = np.lexsort(((distances * inliers).sum(axis=1), -inliers.sum(axis=1)))[0]
     return inliers[best, :]
-
-
-_SPELLINGS = {
-    ".": r"\dot \Dot \cdot \cdotp \ldotp",
-    "|": r"\mid \vert \lvert \rvert",
-    r"\|": r"\Vert \lVert \rVert \parallel",
-    r"\to": r"\rightarrow",
-    "T": r"\top",
-    "'": r"\prime",
-    "*": r"\ast",
-    r"\langle": r"\left<",
-    r"\rangle": r"\right>",
-    r"\{": r"\lbrace",
-    r"\}": r"\rbrace",
-    "[": r"\lbrack",
-    "]": r"\rbrack",
-    "/": r"\slash \blackslash",
-    r"\le": r"\leq",
-    r"\ge": r"\geq",
-    r"\not=": r"\neq",  # and so it differs from \ne
-    ":": r"\colon",
-    r"\tilde": r"\Tilde",
-    r"\ddot": r"\Ddot",
-    r"\bar": r"\Bar",
-    r"\vec": r"\Vec",
-    r"\dagger": r"\dag",
-    r"\ddagger": r"\ddag",
-    "<": r"\textlangle \textless",
-    ">": r"\textrangle \textgreater",
-    "n": r"\textbackslash",
-    "_": r"\textunderscore \=",
-    r"\lnot": r"\neg",
-}
-_SAME = {spelling: form for form, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
 
 def canonical(token: str) -> str:

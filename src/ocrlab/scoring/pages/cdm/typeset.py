@@ -57,6 +57,15 @@ _FATAL = re.compile(
     re.MULTILINE,
 )
 
+_POINTS_PER_MM = 72.27 / 25.4
+# A5 to A1, landscape. The width matters because TeX squeezes a formula that nearly fits.
+_PAPERS = [
+    (width * _POINTS_PER_MM, height * _POINTS_PER_MM)
+    for width, height in ((210, 148), (297, 210), (420, 297), (594, 420), (841, 594))
+]
+_TEXT_SHARE = 0.98
+_TOKENS_PER_RUN = 8000  # well within the time limit, and worth the start of another TeX
+
 
 @dataclass(frozen=True)
 class TypesetFormula:
@@ -106,16 +115,6 @@ def _outcome(report: str, marks: list[InkMark]) -> TypesetFormula:
     if _RUNAWAY.search(report):
         return TypesetFormula([])
     return TypesetFormula(marks, max(map(float, _OVERFULL.findall(report)), default=0.0))
-
-
-_POINTS_PER_MM = 72.27 / 25.4
-# A5 to A1, landscape. The width matters because TeX squeezes a formula that nearly fits.
-_PAPERS = [
-    (width * _POINTS_PER_MM, height * _POINTS_PER_MM)
-    for width, height in ((210, 148), (297, 210), (420, 297), (594, 420), (841, 594))
-]
-_TEXT_SHARE = 0.98
-_TOKENS_PER_RUN = 8000  # well within the time limit, and worth the start of another TeX
 
 
 @dataclass

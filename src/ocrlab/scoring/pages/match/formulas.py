@@ -26,6 +26,10 @@ from ocrlab.scoring.pages.rows import (
 
 _NOT_FORMULAS = ("text_block", "code", CAPTION)
 
+_MOST_ROWS, _MOST_REGROUPINGS = 8, 128
+_CASES = re.compile(r"\\(begin|end)\{cases\}")
+_LOOK_AHEAD = 200
+
 
 class _FormulaPlan(NamedTuple):
     pairs: list[ItemPair]  # one for each row of the ground truth
@@ -115,11 +119,6 @@ def _aligned(truth: MatchSide, pool: list[Item], notes: set[limits.Note]) -> Ite
             yield _FormulaPlan(pairs, pool)
     except limits.TooMuchWorkError:
         notes.add(limits.Note.PLAN_SKIPPED)
-
-
-_MOST_ROWS, _MOST_REGROUPINGS = 8, 128
-_CASES = re.compile(r"\\(begin|end)\{cases\}")
-_LOOK_AHEAD = 200
 
 
 def in_pool_order(formulas: Iterable[Item]) -> list[Item]:

@@ -16,6 +16,10 @@ _CONTAINED = 0.4
 
 ParagraphRun = tuple[int, ...]  # the indices of consecutive predictions
 
+NEAR = 0.25
+_LONGEST_RUN = 160
+_PART_OF_BLOCK = 0.6
+
 
 def quick_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
     """A pair for each entry of the truth. Raises `TooMuchWorkError` where the official one would time out."""
@@ -82,11 +86,6 @@ def _match(
     yield from (([row], (column,), 1) for row, column in last_resort.items())
     # Q13: the predictions that are still left cost nothing.
     yield from (([row], (), 1) for row in sorted(rows) if row not in last_resort)
-
-
-NEAR = 0.25
-_LONGEST_RUN = 160
-_PART_OF_BLOCK = 0.6
 
 
 class _RunProposal(NamedTuple):

@@ -24,6 +24,13 @@ from ocrlab.scoring.pages.normalise import (
 )
 from ocrlab.scoring.pages.rows import cut_formulas
 
+_POOR, _LONG, _LEAST_GAIN, _REACH = 0.45, 80, 0.2, 8
+_MATH = re.compile(r"\$[^$]+\$|\\\([^)]+\\\)|\\(?:frac|sum|int|sqrt|left|right)")
+
+_LONGEST_CHUNK = 10
+_CLOSING = tuple('.!?。！？;；:：)]}」』”’"')
+_CONTINUING = tuple(",.;:!?)]}%")
+
 
 def match_mixed(truth: list[Item], predicted: list[Item], notes: set[Note]) -> list[ItemPair]:
     cut = cut_formulas(truth), cut_formulas(predicted)
@@ -49,10 +56,6 @@ def _as_text_if_kinds_differ(pair: ItemPair) -> ItemPair:
         predicted=predicted,
         cost=ned(truth, predicted),
     )
-
-
-_POOR, _LONG, _LEAST_GAIN, _REACH = 0.45, 80, 0.2, 8
-_MATH = re.compile(r"\$[^$]+\$|\\\([^)]+\\\)|\\(?:frac|sum|int|sqrt|left|right)")
 
 
 class _RetryCandidate(NamedTuple):
@@ -152,11 +155,6 @@ class _LocalSearch:
     def _flatten(self, place: int) -> str:
         item = self._pool[place]
         return flatten(item.content if item.kind is ItemKind.TEXT else undelimit(item.content))
-
-
-_LONGEST_CHUNK = 10
-_CLOSING = tuple('.!?。！？;；:：)]}」』”’"')
-_CONTINUING = tuple(",.;:!?)]}%")
 
 
 class _NormalisedItem(NamedTuple):

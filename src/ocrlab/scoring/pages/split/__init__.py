@@ -18,6 +18,11 @@ _BLOCK_BREAK = re.compile(r"(\n\s*\n)")
 _DESCRIPTIONS = ("the image ", "the figure ", "the diagram ", "diagram:", "[diagram:", "[image:", "qr code ")
 _CODE = re.compile(r"```\w+\n(.*?)```", re.DOTALL)
 
+_WRAPPERS = [
+    re.compile(rf"\\({name})\{{([^}}]*)\}}") for name in (r"title\s*", r"text\s*", "section", r"section\*")
+]
+_DIVISION = re.compile(r"<(?:div|dir)\b", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class SplitMarkdown:
@@ -90,12 +95,6 @@ def _take_code(text: str) -> tuple[str, list[Item]]:
     """Most closing fences are gone by now, so a fence's language usually stays in the text."""
     items = [Item(ItemKind.TEXT, "code", found[1].strip(), *found.span()) for found in _CODE.finditer(text)]
     return blank(text, ((item.start, item.end) for item in items)), items
-
-
-_WRAPPERS = [
-    re.compile(rf"\\({name})\{{([^}}]*)\}}") for name in (r"title\s*", r"text\s*", "section", r"section\*")
-]
-_DIVISION = re.compile(r"<(?:div|dir)\b", re.IGNORECASE)
 
 
 def paragraphs(text: str) -> Iterator[Item]:

@@ -40,6 +40,23 @@ _TRIVIAL = re.compile(
     r"\\xrightarrow|\\longrightarrow|(?:[A-Za-z0-9._,]{1,24}|[ΓγλμνxyzuvwMNOabcABC0-9._,]{1,24})$"
 )
 
+_LONGEST_TEXT, _LONGEST_CELL = 220, 120
+_OPERATOR = re.compile(
+    r"\\(?:frac|sqrt|sum|int|prod|times|div|square|cdots|left|right|approx|xrightarrow|longrightarrow)"
+    r"|[=<>≤≥≈÷×±∑∫√→^_□△…%/+-]"
+)
+_MATH = re.compile(r"\\[A-Za-z]+|[\d\s=<>≤≥÷×±∑∫√^_□△…%/()+-]")
+_DIGIT, _CJK, _WORD = re.compile(r"\d"), re.compile("[\u4e00-\u9fff]"), re.compile("[A-Za-z]{4,}")
+_LONG_ARROW = re.compile(r"\\xrightarrow|\\longrightarrow")
+_LABELLED_ARROW = re.compile(r"\\xrightarrow\{([^{}]*)\}")
+_ARITHMETIC = re.compile(r"[=+\-×÷/≈]|\\(?:times|div|approx)")
+_COMMANDS = ("cdots", "times", "div", "leq", "geq", "neq", "approx", "square", "triangle")
+_AS_LATEX = str.maketrans(
+    {sign: rf" \{name} " for sign, name in zip("…×÷≤≥≠≈□△", _COMMANDS, strict=True)}
+    | dict(zip("（）［］｛｝", "()[]{}", strict=True))
+)
+_REDOX = "氧化还原反应"
+
 
 def take_formulas(text: str) -> tuple[str, list[Item]]:
     """Inline formulas become items and also stay in their paragraphs."""
@@ -133,24 +150,6 @@ def _is_arithmetic(part: str) -> bool:
         and bool(_RELATION.search(part))
         and (len(re.findall(r"\d", part)) >= 2 or r"\frac" in part)
     )
-
-
-_LONGEST_TEXT, _LONGEST_CELL = 220, 120
-_OPERATOR = re.compile(
-    r"\\(?:frac|sqrt|sum|int|prod|times|div|square|cdots|left|right|approx|xrightarrow|longrightarrow)"
-    r"|[=<>≤≥≈÷×±∑∫√→^_□△…%/+-]"
-)
-_MATH = re.compile(r"\\[A-Za-z]+|[\d\s=<>≤≥÷×±∑∫√^_□△…%/()+-]")
-_DIGIT, _CJK, _WORD = re.compile(r"\d"), re.compile("[\u4e00-\u9fff]"), re.compile("[A-Za-z]{4,}")
-_LONG_ARROW = re.compile(r"\\xrightarrow|\\longrightarrow")
-_LABELLED_ARROW = re.compile(r"\\xrightarrow\{([^{}]*)\}")
-_ARITHMETIC = re.compile(r"[=+\-×÷/≈]|\\(?:times|div|approx)")
-_COMMANDS = ("cdots", "times", "div", "leq", "geq", "neq", "approx", "square", "triangle")
-_AS_LATEX = str.maketrans(
-    {sign: rf" \{name} " for sign, name in zip("…×÷≤≥≠≈□△", _COMMANDS, strict=True)}
-    | dict(zip("（）［］｛｝", "()[]{}", strict=True))
-)
-_REDOX = "氧化还原反应"
 
 
 def rescue(text: str, subtype: str, start: int, end: int) -> Iterator[Item]:

@@ -13,6 +13,10 @@ _AFTER_OPENER, _AFTER_UNCLOSED = 8, 16  # where the official scan goes on, from 
 
 TableExtent = tuple[int, int]
 
+# Q9: a line that ends in a space after its last bar does not end a run.
+_RUN = (("|", "|\n"),)
+_OPENER, _CLOSER = '<table border="1" >', "</table>"
+
 
 def blank_latex_tables(text: str) -> str:
     """They score nothing, as in an official evaluator that lacks `latexmlc`."""
@@ -62,11 +66,6 @@ def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[TableExtent]:
             position = closed_at or start + _AFTER_UNCLOSED
             if closed_at:
                 yield start, closed_at
-
-
-# Q9: a line that ends in a space after its last bar does not end a run.
-_RUN = (("|", "|\n"),)
-_OPENER, _CLOSER = '<table border="1" >', "</table>"
 
 
 def take_pipe_tables(text: str) -> tuple[str, list[Item]]:
