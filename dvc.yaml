@@ -5,7 +5,7 @@ stages:
     cmd: python -m ocrlab stage probe
     always_changed: true
     outs:
-      - data/probe: {cache: false}
+      - data/probe: {cache: false, persist: true}  # else DVC would empty it before `probe` has looked
       - probe.lock: {cache: false, persist: true}
   fetch:
     foreach: ${run.benchmarks}

@@ -35,7 +35,6 @@ def imported(file):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{file}: a relative import would be missing from the stages' code hashes"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 

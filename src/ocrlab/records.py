@@ -144,6 +144,14 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class LockedModel:
+    """Records in probe.lock which weights a model had when it was last within reach."""
+
+    entry: str  # the hash of its entry in params.yaml
+    identity: Identity
+
+
+@dataclass(frozen=True)
 class DataFacts:
     """Describes the samples of a run, and the whole set that they were drawn from."""
 
@@ -155,6 +163,7 @@ class DataFacts:
     converted_images: int = 0  # converted or padded before they were sent
     hub: str | None = None
     revision: str | None = None  # the hub set's commit
+    stamp: str | None = None  # of the source's entry and files, as probe.lock recorded them
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Where a workspace keeps its files. Relative paths agree with dvc.yaml."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+DVC_YAML = Path("dvc.yaml")
+DVC_LOCK = Path("dvc.lock")
 PROBE_LOCK = Path("probe.lock")
 PROBE = Path("data/probe")
 DATASETS = Path("data/datasets")
@@ -16,10 +19,39 @@ OFFICIAL = Path("data/official")
 GUARDS = Path("data/guards")
 REPORT = Path("data/report")
 METRICS = Path("metrics")
+# The stages replace and delete files in these places.
+OUTPUTS = (
+    PROBE_LOCK,
+    PROBE,
+    DATASETS,
+    SAMPLES,
+    SMOKE_OK,
+    RAW,
+    PREDICTIONS,
+    SCORES,
+    OFFICIAL,
+    GUARDS,
+    REPORT,
+    METRICS,
+)
+
+REPORT_PROBE = PROBE / "report.json"
+REPORT_PAGE = REPORT / "index.html"
+METRICS_FILES = (METRICS / "metrics.json", METRICS / "plots/custom/leaderboard.json")
+PROBED_STAGES = ("fetch", "fingerprint", "postprocess", "score", "evaluate", "guard")
+
+
+def outputs(benchmarks: Collection[str], models: Collection[str]) -> list[Path]:
+    """Lists the files and folders that dvc.yaml declares as outputs for these runs, but for probe.lock."""
+    found = [PROBE, SMOKE_OK, REPORT, *METRICS_FILES]
+    for name in benchmarks:
+        found += [dataset_file(name), samples_file(name), PREDICTIONS / name, SCORES / name]
+        found += [official_file(name), guards_file(name), *(raw_file(name, model) for model in models)]
+    return found
 
 
 def root() -> Path:
-    """The user's workspace. Queued and `--temp` experiments run in a copy that lacks its ignored files."""
+    """Returns the user's workspace. A queued or `--temp` experiment runs in a copy without ignored files."""
     return Path(os.environ.get("DVC_ROOT") or Path.cwd())
 
 
@@ -29,7 +61,7 @@ def identity() -> str:
 
 
 def template() -> Path:
-    """What a new workspace starts from. A wheel carries it; an editable install has it in the checkout."""
+    """Returns what a new workspace starts from: a folder of the wheel, or an editable install's checkout."""
     package = Path(__file__).parent
     return package / "template" if (package / "template").is_dir() else package.parents[1]
 
@@ -40,14 +72,14 @@ def store_path() -> Path:
 
 
 def cache_dir(name: str) -> Path:
-    """A folder for what can be made again: downloads, file hashes, page scores."""
+    """Returns a folder for what can be made again, such as downloads, file hashes and page scores."""
     folder = root() / ".store" / "cache" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def locate(path: str) -> Path:
-    """A path from params.yaml: in the running copy if it is there, else in the user's workspace."""
+    """Finds a path from params.yaml: in the running copy if it is there, else in the user's workspace."""
     given = Path(path).expanduser()
     return given if given.exists() or root() == Path.cwd() else root() / given
 

@@ -41,7 +41,7 @@ def table_rows(element):
 
 def rewritten(change=lambda result: result, language="en", summary_only=False):
     params = load_params()
-    results = {name: [*map(change, runs)] for name, runs in load_results(params).items()}
+    results = {name: [*map(change, runs)] for name, runs in load_results().items()}
     write_report(path := Path("again.html"), params, results, language, summary_only)
     return read(path)
 

@@ -10,7 +10,7 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-from ocrlab._util.code_hash import code_hash
+from ocrlab._util.code_hash import hash_code
 from ocrlab.errors import UserError
 
 # Not Ray's own RAY_ADDRESS: one that was exported for other work must not send a user's images away.
@@ -111,7 +111,7 @@ def software() -> dict[str, str]:
     from importlib.metadata import requires, version
 
     libraries = (re.split(r"[^\w.-]", it)[0] for it in requires("ocrlab") or () if "extra ==" not in it)
-    code = code_hash("stages.infer")[:6] + code_hash("tasks.pages")[:6]
+    code = hash_code()[:12]
     return {"ocrlab code": code} | {name: version(name) for name in libraries}
 
 

@@ -1,49 +1,39 @@
-"""Hashes of the installed code that each stage runs, so that an edit reruns only the stages it touches."""
+"""Hashes of the installed code, so that what an edit may have changed is made again."""
 
-import re
 from functools import cache
 from pathlib import Path
 
 from ocrlab._util.hashing import hash_file, hash_json
 
 PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^\s*from ocrlab([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Only these count as code, so that litter among them changes no hash.
+CODE_FILES = (
+    "**/*.py",
+    "**/*.toml",
+    "data/synth/template.yaml",
+    "data/synth/words.txt",
+    "report/assets/*.css",
+    "report/assets/*.js",
+    "report/templates/*.html",
+    "scoring/explain/shapes.tsv",
+)
 
 
-def code_hash(module: str) -> str:
-    """Covers a module such as `stages.score`, all that it imports from ocrlab, and their data files."""
-    sources: set[Path] = set()
-    waiting = _files(module)
-    while waiting:
-        sources.add(source := waiting.pop())
-        waiting |= _imports(source) - sources
-    folders = {source.parent for source in sources} - {PACKAGE}
-    files = sources.union(*map(_data_files, folders))
-    return hash_json({file.relative_to(PACKAGE).as_posix(): _hash(file) for file in files})
-
-
-_hash = cache(hash_file)
-
-
-def _files(module: str) -> set[Path]:
-    base = PACKAGE.joinpath(*module.split("."))
-    return {file for file in (base.with_suffix(".py"), base / "__init__.py") if file.is_file()}
-
-
-@cache
-def _imports(source: Path) -> set[Path]:
-    found: set[Path] = set()
-    for module, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
-        found |= _files(module).union(*(_files(f"{module}.{name}") for name in re.findall(r"\w+", names)))
-    return found
+def hash_code(*parts: str) -> str:
+    """Hashes these subpackages and modules of ocrlab, such as `scoring.pages`. With none, it hashes all."""
+    chosen: dict[str, str] = {}
+    for part in parts:
+        path = part.replace(".", "/")
+        own = {name: it for name, it in code_files().items() if name.startswith((f"{path}/", f"{path}."))}
+        if not own:
+            raise LookupError(f"ocrlab has no {part}")
+        chosen |= own
+    return hash_json(chosen or code_files())
 
 
 @cache
-def _data_files(folder: Path) -> set[Path]:
-    found = set()
-    for entry in folder.iterdir():
-        if entry.is_file() and entry.suffix != ".py":
-            found.add(entry)
-        elif entry.is_dir() and entry.name != "__pycache__" and not (entry / "__init__.py").exists():
-            found |= _data_files(entry)
-    return found
+def code_files() -> dict[str, str]:
+    """Returns the hash of each code file, by its path in the package."""
+    files = {file for pattern in CODE_FILES for file in PACKAGE.glob(pattern)}
+    # Editors and macOS leave hidden files with the suffix of the file beside them.
+    return {it.relative_to(PACKAGE).as_posix(): hash_file(it) for it in files if not it.name.startswith(".")}

@@ -12,15 +12,26 @@ from typing import IO, Any, TextIO
 Row = dict[str, Any]
 _BATCH_ROWS = 1024  # read whole, a table would be in memory twice
 
+# What file managers and editors leave behind, and what `replacing` does when it is killed.
+_LITTER = re.compile(
+    r"\.DS_Store|\.directory|\.gitignore|(?i:thumbs\.db|desktop\.ini)|(\._|\.#|\.~lock\.|~\$|\.nfs).*"
+    r"|\..*\.sw[op]|.*~|.*\.\d+\.partial"
+)
+
+
+def is_litter(file: Path) -> bool:
+    return bool(_LITTER.fullmatch(file.name))
+
 
 def create(path: Path) -> TextIO:
+    """Opens a text file for writing, and makes its folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # A lone surrogate in a model's answer is written as its JSON escape.
     return path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def write_json(path: Path, value: object) -> None:
-    with create(path) as file:
+    with replacing(path) as partial, create(partial) as file:
         file.write(json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
 
 
@@ -40,16 +51,17 @@ def read_jsonl(path: Path) -> Iterator[Row]:
 
 
 def write_table(path: Path, rows: list[Row], about: Row) -> None:
-    """Write rows as parquet, with `about` in the file's metadata."""
+    """Writes rows as parquet, with `about` in the file's metadata."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.Table.from_pylist(rows, metadata={"ocrlab": json.dumps(about)}), path)
+    with replacing(path) as partial:
+        pq.write_table(pa.Table.from_pylist(rows, metadata={"ocrlab": json.dumps(about)}), partial)
 
 
 def read_table(source: Path | IO[bytes], columns: list[str] | None = None) -> tuple[list[Row], Row]:
-    """The rows and the `about` of a file from `write_table`. With no columns, only the footer is read."""
+    """Returns the rows and the `about` that `write_table` wrote. With no columns, it reads the footer."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(source) as file:
@@ -60,7 +72,7 @@ def read_table(source: Path | IO[bytes], columns: list[str] | None = None) -> tu
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """The file to write. It takes the target's place if the block ends well."""
+    """Gives the file to write, which takes the target's place if the block ends well."""
     partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
     try:
         yield partial

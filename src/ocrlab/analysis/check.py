@@ -9,8 +9,7 @@ from ocrlab.analysis.stats.intervals import Interval, Z, best_provable, bootstra
 from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.params import Params, chosen
-from ocrlab.pipeline.freshness import refuse_stale
-from ocrlab.pipeline.results import load_result
+from ocrlab.pipeline.results import load_results
 from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric, Rows
 from ocrlab.tasks import Task, get_task
@@ -130,8 +129,7 @@ def check_workspace(params: Params, benchmarks: Sequence[str], models: Sequence[
     for name in names:
         entry, place = params.benchmarks[name], f"params.yaml: benchmarks.{name}.thresholds"
         if thresholds := read_thresholds(place, get_task(entry.task), entry.thresholds or {}):
-            results = [load_result(name, model) for model in chosen("model", models, params.run.models)]
-            refuse_stale(params, results)
+            results = load_results(None, [name], models, ask_servers=True)[name]
             checked += [Checked(result, [_judged(one, result) for one in thresholds]) for result in results]
         elif benchmarks:
             raise _no_thresholds(name)

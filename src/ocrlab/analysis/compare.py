@@ -16,8 +16,7 @@ from ocrlab.analysis.stats.significance import Difference, difference, holm, sam
 from ocrlab.analysis.stats.tally import Places, Tally, groups_of
 from ocrlab.errors import UserError, unknown
 from ocrlab.params import load_params
-from ocrlab.pipeline.git import experiments, git
-from ocrlab.pipeline.revisions import WORKSPACE, Revision, find_revision
+from ocrlab.pipeline.results import WORKSPACE, Revision, find_revision, revision_names
 from ocrlab.records import Change, Notice, Result
 
 _SHOWN_SLICES = 5
@@ -232,8 +231,7 @@ def _resolve(word: str, here: Revision) -> _Named:
             raise UserError(
                 f"{word} is not in run.models. List it and run `dvc repro`, or name REVISION:{word}."
             )
-        refs = git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", may_fail=True)
-        known = [*here.listed["models"], *experiments(), *refs.splitlines(), "HEAD", WORKSPACE]
+        known = [*here.listed["models"], *revision_names()]
         raise UserError(unknown("model, revision or experiment", name, known))
     if model and model not in revision.listed["models"]:
         raise UserError(f"{name}: {unknown('model', model, revision.listed['models'])}")

@@ -35,8 +35,11 @@ def ablate_command(
     from ocrlab.analysis.ablation.overrides import configure, scope
     from ocrlab.analysis.ablation.plan import read_plan, slug
     from ocrlab.params import load_params
+    from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.report.terminal import as_markdown, as_text
 
+    if html:
+        refuse_overwrite(html, [plan_file])
     plan, params = read_plan(plan_file), load_params()
     shared = scope(plan, params, benchmarks, models) | ({"run.limit": limit} if limit else {})
     variants = configure(plan_file, plan, shared)

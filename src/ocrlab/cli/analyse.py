@@ -34,10 +34,13 @@ def compare_command(
     """
     from ocrlab.analysis.compare import compare, pair_runs
     from ocrlab.params import load_params, require_metric
+    from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.report.as_json import comparison_json
     from ocrlab.report.tables import comparison_blocks, overview_blocks
     from ocrlab.report.terminal import as_markdown, as_text
 
+    if html:
+        refuse_overwrite(html)
     pairs = pair_runs(names, benchmarks)
     require_metric(metric, (run.result.task for run, _ in pairs))
     comparisons = compare(pairs, metric)
@@ -105,18 +108,15 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
     """
     from ocrlab import workspace
     from ocrlab.analysis.sensitivity import choose_metrics, sensitivity
-    from ocrlab.params import chosen, load_params
-    from ocrlab.pipeline.results import load_result
+    from ocrlab.params import load_params
+    from ocrlab.pipeline.results import load_results
     from ocrlab.report.as_json import sensitivity_json
     from ocrlab.report.tables import sensitivity_blocks
     from ocrlab.report.terminal import as_markdown, as_text
     from ocrlab.tasks import ScoreSettings
 
     params = load_params()
-    results = {
-        name: [load_result(name, model) for model in params.run.models]
-        for name in chosen("benchmark", benchmarks, params.run.benchmarks)
-    }
+    results = load_results(benchmarks=benchmarks)
     tables = [
         sensitivity(
             results[name],

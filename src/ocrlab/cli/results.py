@@ -1,6 +1,6 @@
 """The commands that show and export results."""
 
-from itertools import product
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -13,12 +13,11 @@ from ocrlab.notices import LANGUAGES
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 def leaderboard_command(markdown: bool) -> None:
     """Show the workspace's scores, with their intervals and ties."""
-    from ocrlab.params import load_params
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.leaderboard import leaderboard_blocks
     from ocrlab.report.terminal import as_markdown, as_text
 
-    click.echo((as_markdown if markdown else as_text)(leaderboard_blocks(load_results(load_params()))))
+    click.echo((as_markdown if markdown else as_text)(leaderboard_blocks(load_results())))
 
 
 @click.command("report")
@@ -34,15 +33,17 @@ def leaderboard_command(markdown: bool) -> None:
 def report_command(file: Path, summary_only: bool | None, language: str | None) -> None:
     """Write the report to FILE, or a summary to share."""
     from ocrlab.params import load_params
+    from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.html import write_report
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{file}: name a file that ends in .html.")
+    refuse_overwrite(file)
     params = load_params()
     if summary_only is None:
         summary_only = params.report.summary_only
-    write_report(file, params, load_results(params), language or params.report.language, summary_only)
+    write_report(file, params, load_results(), language or params.report.language, summary_only)
     holds = "no image or text of your documents" if summary_only else "your images and their text"
     click.echo(f"Wrote {file}. It holds {holds}.")
 
@@ -53,13 +54,10 @@ def report_command(file: Path, summary_only: bool | None, language: str | None) 
 @click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
 def export_command(file: Path, benchmarks: tuple[str, ...], models: tuple[str, ...]) -> None:
     """Write a row for each sample and model. FILE is .csv, for Excel, or .jsonl."""
-    from ocrlab.params import load_params, require_listed
-    from ocrlab.pipeline.results import load_result
+    from ocrlab.pipeline.overwrite import refuse_overwrite
+    from ocrlab.pipeline.results import load_results
     from ocrlab.report.export import export
 
-    run = load_params().run
-    require_listed("benchmark", benchmarks, run.benchmarks)
-    require_listed("model", models, run.models)
-    runs = dict.fromkeys(product(benchmarks or run.benchmarks, models or run.models))
-    count = export(file, (load_result(benchmark, model) for benchmark, model in runs))
+    refuse_overwrite(file)
+    count = export(file, chain(*load_results(None, benchmarks, models).values()))
     click.echo(f"Wrote {count:,} rows to {file}")

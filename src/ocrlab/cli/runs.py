@@ -123,7 +123,9 @@ def guard_command(
     from ocrlab._util.files import write_csv
     from ocrlab.guards.queue import HEADER, find_documents, review_queue
     from ocrlab.params import load_params
+    from ocrlab.pipeline.overwrite import refuse_overwrite
 
+    refuse_overwrite(out, documents)
     if out.exists() and not force:  # it may hold a reviewer's notes
         raise UserError(f"{out} exists. Name another file with --out, or replace it with --force.")
     params = load_params()

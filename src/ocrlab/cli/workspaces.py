@@ -83,7 +83,9 @@ def synth_command(
     from ocrlab.data.synth.documents import SCRIPTS, write_documents
     from ocrlab.data.synth.fonts import find_faces
     from ocrlab.data.synth.words import write_words
+    from ocrlab.pipeline.overwrite import refuse_overwrite
 
+    refuse_overwrite(folder)
     if any(folder.glob("*")):
         raise UserError(f"{folder} is not empty. Name a new folder.")
     if task == "names":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
-from ocrlab._util.code_hash import code_hash
+from ocrlab._util.code_hash import hash_code
 from ocrlab._util.files import read_json, write_json
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
@@ -126,7 +126,7 @@ def _read_image(file: str) -> bytes:
 
 def _image_names(source: Source, labels: list[Path], content: str) -> list[tuple[str, bool]]:
     """Remembered, because every `dvc repro` asks and a label file may take seconds to read."""
-    key = hash_json([content, source.model_dump(), code_hash("data.labels")])
+    key = hash_json([content, source.model_dump(), hash_code("data", "tasks")])
     remembered = workspace.cache_dir("image-names") / key
     with suppress(OSError, ValueError):
         return list(read_json(remembered))

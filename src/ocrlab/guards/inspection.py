@@ -19,9 +19,10 @@ from ocrlab.inference.job import Job
 from ocrlab.inference.request import Request, plan_request
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
+from ocrlab.records import LockedModel
 
 
-def plan_guards(params: Params, benchmark: str, recorded: dict[str, Any]) -> dict[str, Any]:
+def plan_guards(params: Params, benchmark: str, recorded: dict[str, LockedModel]) -> dict[str, Any]:
     """Empty if no defence is set. `recorded` is the `models` of probe.lock."""
     entry, place = params.benchmarks[benchmark], f"params.yaml: benchmarks.{benchmark}.guards"
     if not entry.guards.active:

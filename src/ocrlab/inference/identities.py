@@ -4,7 +4,6 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ocrlab._util.hashing import hash_json
@@ -14,20 +13,20 @@ from ocrlab.inference.hosts import find_problems, identify
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import Store, open_store
 from ocrlab.params import Params
-from ocrlab.records import Identity
+from ocrlab.records import Identity, LockedModel
 from ocrlab.tasks import get_task
 
 if TYPE_CHECKING:
     from ocrlab.inference.job import Job
 
 
-def identify_models(params: Params, recorded: dict[str, Any]) -> dict[str, Identity]:
+def identify_models(params: Params, recorded: dict[str, LockedModel]) -> dict[str, Identity]:
     """Also brings `recorded`, the `models` of probe.lock, up to date."""
     models = {name: params.models[name] for name in params.run.models}
     known = {
-        name: Identity(**recorded[name]["identity"])
+        name: recorded[name].identity
         for name, model in models.items()
-        if recorded.get(name, {}).get("entry") == entry_hash(model)
+        if name in recorded and recorded[name].entry == entry_hash(model)
     }
     kept = _kept_offline(models, known) if os.environ.get("OCRLAB_OFFLINE", "") not in ("", "0") else {}
     with ThreadPoolExecutor(max_workers=16) as threads:  # a host that is off costs one time-out, not nine
@@ -46,7 +45,7 @@ def identify_models(params: Params, recorded: dict[str, Any]) -> dict[str, Ident
             print(f"{name} is out of reach; going on with its recorded digest.", file=sys.stderr)
             identities[name] = known[name]
         problems += [f"{name}: {problem}" for problem in model.broken_pins(identities[name])]
-        recorded[name] = {"entry": entry_hash(model), "identity": asdict(identities[name])}
+        recorded[name] = LockedModel(entry_hash(model), identities[name])
     if problems:
         refuse("preflight", problems + _later_problems(params, live))
     return identities

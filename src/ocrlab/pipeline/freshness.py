@@ -1,71 +1,130 @@
-"""Whether stored scores still describe what params.yaml and the data say now."""
+"""Whether stored scores still describe what params.yaml, the data and the models say."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache
 
-from ocrlab._util.hashing import hash_bytes
-from ocrlab.data.fetch import fetch
-from ocrlab.data.fingerprint import fingerprint
+from ocrlab import workspace
+from ocrlab._util.files import read_json
+from ocrlab.data.fetch import stamp
+from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.inference.identities import identify_models
+from ocrlab.inference.export import retry_round
+from ocrlab.inference.identities import entry_hash, identify_models
 from ocrlab.inference.request import plan_request
-from ocrlab.params import Benchmark, Params
-from ocrlab.pipeline.probe_lock import read_lock
-from ocrlab.records import Identity, Result, attributes_of
+from ocrlab.inference.store import open_store
+from ocrlab.params import Params
+from ocrlab.pipeline.probes import LockedSource, ProbeLock
+from ocrlab.records import Conditions, Identity, Manifest
+from ocrlab.tasks import ScoreSettings, get_task
+
+# These conditions describe the run itself. No setting says what they should be.
+_OBSERVED = ("data", "concurrency", "scored_with")
 
 
-def refuse_stale(params: Params, results: Sequence[Result]) -> None:
-    """For results of one benchmark. It writes none of the pipeline's files."""
-    scored = params.listing(params.run.benchmarks, [result.model for result in results])
-    identities = identify_models(scored, read_lock()["models"])
-    entry = params.benchmarks[results[0].benchmark]
-    is_current = _data_test(entry)
-    for result in results:
-        changed = _changed_settings(params, result, identities[result.model])
-        if entry.evaluator != result.manifest.conditions.get("evaluator"):
-            changed.append("evaluator")
-        if not is_current(result):
+class OutOfDateError(UserError):
+    """The scores were made from other inputs than the present ones."""
+
+
+class Inputs:
+    """Holds a revision's params.yaml and probe.lock, which is all that git keeps of its inputs."""
+
+    def __init__(self, params: Params, lock: ProbeLock) -> None:
+        self.params, self.lock = params, lock
+
+    def changes(self, manifest: Manifest) -> list[str]:
+        """Names what differs from the inputs that these scores were made from."""
+        return self._changed_settings(manifest, self._locked_identity(manifest) or manifest.identity)
+
+    def _changed_settings(self, manifest: Manifest, identity: Identity) -> list[str]:
+        then, now = manifest.conditions, self._conditions(manifest, identity)
+        changed = [it.name for it in then.changes(now) if self._counts(it.name, then, now)]
+        data, entry = manifest.data, self.params.benchmarks[manifest.benchmark]
+        if data.samples != min(self.params.run.limit or data.whole_samples, data.whole_samples):
+            changed.append("run.limit")
+        if entry.fingerprint not in (None, data.whole_fingerprint) or self._has_other_source(manifest):
             changed.append("the data")
-        _refuse(result, changed)
+        return changed
 
+    def _conditions(self, manifest: Manifest, identity: Identity) -> Conditions:
+        entry = self.params.benchmarks[manifest.benchmark]
+        request = plan_request(self.params, manifest.benchmark, manifest.model, identity)
+        keys = {"task", "min_side", "postprocess", "scorer", "evaluator"}
+        return Conditions(request.conditions, **entry.model_dump(include=keys))
 
-def refuse_other_settings(params: Params, result: Result) -> None:
-    """Quick: it asks no server and reads no data. A run that stops leaves the one before's scores."""
-    recorded = read_lock()["models"].get(result.model)
-    identity = Identity(**recorded["identity"]) if recorded else result.manifest.identity
-    _refuse(result, _changed_settings(params, result, identity))
+    def _counts(self, name: str, then: Conditions, now: Conditions) -> bool:
+        """An old commit cannot be run again, so a condition that one side's ocrlab lacks is passed over."""
+        return name.startswith("options.") or (name in then and name in now)
 
+    def _locked_identity(self, manifest: Manifest) -> Identity | None:
+        """Returns the model's last known identity, or None if its entry has been edited since."""
+        entry, locked = entry_hash(self.params.models[manifest.model]), self.lock.models.get(manifest.model)
+        if locked and locked.entry == entry:
+            return locked.identity
+        return manifest.identity if manifest.store and manifest.store.entry == entry else None
 
-def _changed_settings(params: Params, result: Result, identity: Identity) -> list[str]:
-    then, whole = result.manifest.conditions, result.manifest.data.whole_samples
-    now: dict[str, object] = {name: None for name in then if name.startswith("options.")}
-    now |= plan_request(params, result.benchmark, result.model, identity).conditions
-    now |= params.benchmarks[result.benchmark].model_dump(
-        include={"task", "min_side", "postprocess", "scorer"}
-    )
-    changed = [name for name in now if now[name] != then.get(name)]
-    if len(result.rows) != min(params.run.limit or whole, whole):
-        changed.append("run.limit")
-    return changed
-
-
-def _refuse(result: Result, changed: list[str]) -> None:
-    if changed:
-        raise UserError(
-            f"{result.model}'s scores on {result.benchmark} are out of date: {', '.join(changed)} changed."
-            " Run `dvc repro`."
+    def _has_other_source(self, manifest: Manifest) -> bool:
+        if not (locked := self.lock.sources.get(manifest.benchmark)):
+            return False
+        source = self.params.benchmarks[manifest.benchmark].source
+        return locked.entry != LockedSource.entry_of(source) or manifest.data.stamp not in (
+            None,
+            locked.stamp,
         )
 
 
-def _data_test(entry: Benchmark) -> Callable[[Result], bool]:
-    """Reads the source itself: a run that stopped early leaves probe.lock newer than the scores."""
-    if entry.fingerprint:
-        return lambda result: result.manifest.data.whole_fingerprint == entry.fingerprint
-    fetched = fetch(entry.source)
-    whole = fingerprint(fetched.samples, [hash_bytes(image) for image in fetched.images()])
-    attributes = {sample.id: sample.attributes for sample in fetched.samples}  # groups shape the interval
+class WorkspaceInputs(Inputs):
+    """Also looks at the files on disk and at the store. It reads no data set, and writes no output."""
 
-    def is_current(result: Result) -> bool:
-        same_attributes = attributes_of(result.rows) == [attributes.get(row["image"]) for row in result.rows]
-        return same_attributes and result.manifest.data.whole_fingerprint == whole
+    def __init__(self, params: Params, ask_servers: bool = False) -> None:
+        super().__init__(params, ProbeLock.read())
+        self._ask_servers = ask_servers
+        self._identify: Callable[[str], Identity] = cache(self._identify_now)
+        self._stamp: Callable[[str], str | None] = cache(lambda name: _stamp(params.benchmarks[name].source))
 
-    return is_current
+    def changes(self, manifest: Manifest) -> list[str]:
+        identity = self._locked_identity(manifest)
+        if not identity or self._ask_servers or self.params.models[manifest.model].inputs():
+            # After `git checkout`, probe.lock is what differs, and after an edit the model itself.
+            found = self._identify(manifest.model)
+            identity = identity if identity and found == manifest.identity else found
+        changed = self._changed_settings(manifest, identity)
+        entry = self.params.benchmarks[manifest.benchmark]
+        # A machine without TeX may show a colleague's formula scores.
+        if "scored_with" in manifest.conditions:
+            if not entry.cdm:
+                changed.append("cdm")
+        elif get_task(entry.task).environment(ScoreSettings(entry.scorer, entry.cdm)):
+            changed.append("scored_with")
+        if _is_reopened(manifest):
+            changed.append("the answers (`ocrlab retry`)")
+        return changed
+
+    def _counts(self, name: str, then: Conditions, now: Conditions) -> bool:
+        return name not in _OBSERVED
+
+    def _identify_now(self, model: str) -> Identity:
+        listed = self.params.listing(self.params.run.benchmarks, [model])
+        return identify_models(listed, dict(self.lock.models))[model]
+
+    def _has_other_source(self, manifest: Manifest) -> bool:
+        made_from = manifest.data.stamp or self._unstamped_source(manifest.benchmark)
+        return super()._has_other_source(manifest) or self._stamp(manifest.benchmark) not in (None, made_from)
+
+    def _unstamped_source(self, benchmark: str) -> str | None:
+        """Scores of format 1 have no stamp. probe.lock speaks for them until a newer `probe` has run."""
+        locked, probe = self.lock.sources.get(benchmark), workspace.probe_file(benchmark, "fetch")
+        is_overtaken = probe.exists() and "source" in read_json(probe)
+        return locked.stamp if locked and not is_overtaken else None
+
+
+def _stamp(source: Source) -> str | None:
+    """Stamps a source on this disk. It returns None for one that is elsewhere or absent, as in a clone."""
+    content = stamp(source) if source.path else None
+    return LockedSource(LockedSource.entry_of(source), content).stamp if content else None
+
+
+def _is_reopened(manifest: Manifest) -> bool:
+    if not manifest.store or not workspace.store_path().exists():
+        return False
+    with open_store() as store:
+        return retry_round(store, manifest.store.request) > manifest.store.retry_round

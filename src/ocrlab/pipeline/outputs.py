@@ -1,43 +1,109 @@
 """Keeps the user's files safe from the stages, whose outputs DVC deletes before it runs them."""
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab._util.files import read_table
+from ocrlab._util.files import is_litter, read_table
 from ocrlab.errors import refuse
+from ocrlab.inference.export import exports
 from ocrlab.params import Params, read_yaml
+from ocrlab.pipeline.overwrite import is_same, lies_in, named_inputs
+from ocrlab.pipeline.probes import ProbeLock
 
-_DVC_LOCK = Path("dvc.lock")
 
-
-def refuse_foreign_files(params: Params) -> None:
-    """Stops the run if a folder that DVC will delete holds a file that ocrlab did not write."""
-    folders = [workspace.REPORT]
-    for benchmark in params.run.benchmarks:
-        folders += [workspace.PREDICTIONS / benchmark, workspace.SCORES / benchmark]
-    problems = [
-        f"DVC deletes {folder} on each run, and {file} is not ocrlab's. Move it out of there."
-        for folder in folders
-        for file in sorted(folder.glob("*"))
-        if not _is_ours(file)
-    ]
+def refuse_files_at_risk(params: Params, lock: ProbeLock) -> None:
+    """Stops the run if a stage's output holds an input, or any other file that ocrlab did not write."""
+    problems, inputs = [], list(named_inputs(params))
+    inputs += [("the answer store", workspace.store_path())]
+    for output in workspace.outputs(params.run.benchmarks, params.run.models):
+        held = [f"{key} is {path}" for key, path in inputs if lies_in(path, output)]
+        foreign = (f"{it} is not ocrlab's" for it in _files_of(output) if not _is_ours(it, params, lock))
+        if found := held[0] if held else next(foreign, None):
+            problems.append(f"DVC deletes {output} before a stage writes it, and {found}. Move it out.")
     refuse("the workspace", problems)
 
 
-def remove_delisted(params: Params) -> None:
+def remove_delisted(params: Params, probes: Collection[Path]) -> None:
     """Removes the outputs of runs that are no longer listed. DVC's cache keeps a copy of them.
 
     They would change the hash of the folders that later stages depend on.
     """
+    found = [file for file in _files_of(workspace.PROBE) if _is_probe(file) and file not in probes]
     for folder in workspace.SCORES.glob("*"):
         if folder.name not in params.run.benchmarks:
-            _remove([file for file in sorted(folder.glob("*")) if _is_ours(file)])
+            found += [file for file in folder.glob("*") if _is_table_of_run(file)]
     if delisted := list(_delisted_files(params)):
         recorded = _recorded_outputs()
-        _remove([file for file in delisted if file in recorded and recorded[file] == _md5(file)])
+        found += [file for file in delisted if file in recorded and recorded[file] == _md5(file)]
+    inputs = [path for _, path in named_inputs(params) if not path.is_dir()]
+    for file in found:
+        if not any(is_same(file, path) for path in inputs):
+            file.unlink()
+            with suppress(OSError):  # the folder holds more
+                file.parent.rmdir()
+
+
+def _files_of(output: Path) -> Iterator[Path]:
+    """Yields the files and links that would go with this output, less the litter."""
+    found = sorted(output.rglob("*")) if output.is_dir() else [output]
+    yield from (it for it in found if (it.is_file() or it.is_symlink()) and not is_litter(it))
+
+
+def _is_ours(file: Path, params: Params, lock: ProbeLock) -> bool:
+    """Says whether ocrlab wrote this file of an output, or began to and was killed."""
+    if file.is_dir():
+        return False
+    if not file.exists() or not file.stat().st_size:
+        return True
+    if file.is_relative_to(workspace.PROBE):
+        return _is_probe(file)
+    if file.is_relative_to(workspace.REPORT):
+        return file == workspace.REPORT_PAGE
+    if file.parent.parent in (workspace.PREDICTIONS, workspace.SCORES):
+        is_cut_short = file.suffix == ".parquet" and _is_cut_short(file)
+        return _is_table_of_run(file) or (is_cut_short and file.stem in params.models)
+    if file.parent in (workspace.DATASETS, workspace.SAMPLES):
+        return _about(file) is not None or _is_cut_short(file)
+    if file.parent.parent == workspace.RAW:
+        return file in exports()
+    if file.parent in (workspace.OFFICIAL, workspace.GUARDS):
+        # A benchmark enters probe.lock only once this check has found its places free.
+        is_empty = file.stat().st_size <= len("{}\n")
+        return is_empty or file.stem in lock.sources or file in _recorded_outputs()
+    return file.is_relative_to(workspace.METRICS) or file.read_bytes() == b"ok\n"
+
+
+def _is_probe(file: Path) -> bool:
+    parts = file.relative_to(workspace.PROBE).parts
+    is_plan = len(parts) == 3 and parts[0] == "plans"
+    is_stage = len(parts) == 2 and file.stem in workspace.PROBED_STAGES
+    return file == workspace.REPORT_PROBE or (file.suffix == ".json" and (is_plan or is_stage))
+
+
+def _is_table_of_run(file: Path) -> bool:
+    """Says whether this is the table, or the summary beside it, of the run that its path names."""
+    about = file.suffix in (".parquet", ".json") and _about(file.with_suffix(".parquet"))
+    manifest = about.get("manifest", about) if about else {}
+    return (manifest.get("benchmark"), manifest.get("model")) == (file.parent.name, file.stem)
+
+
+def _about(table: Path) -> dict[str, dict[str, str]] | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return read_table(table, [])[1]
+    return None
+
+
+def _is_cut_short(table: Path) -> bool:
+    """Says whether a parquet file has its start but not its end."""
+    with table.open("rb") as file:
+        start = file.read(4)
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 4, 4))
+        return start == b"PAR1" and file.read() != b"PAR1"
 
 
 def _delisted_files(params: Params) -> Iterator[Path]:
@@ -51,29 +117,11 @@ def _delisted_files(params: Params) -> Iterator[Path]:
 
 def _recorded_outputs() -> dict[Path, str]:
     """Returns the MD5 of each output that a stage has written."""
-    stages = (read_yaml(_DVC_LOCK) or {}).get("stages", {}) if _DVC_LOCK.exists() else {}
+    lock = read_yaml(workspace.DVC_LOCK) if workspace.DVC_LOCK.exists() else None
+    stages = (lock or {}).get("stages", {})
     return {Path(out["path"]): out.get("md5") for stage in stages.values() for out in stage.get("outs", [])}
 
 
 def _md5(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
-
-
-def _is_ours(file: Path) -> bool:
-    """Says whether ocrlab wrote this file of an output folder. A table names its own run."""
-    if file.parent == workspace.REPORT:
-        return file.name == "index.html"
-    if file.suffix in (".parquet", ".json"):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            about = read_table(file.with_suffix(".parquet"), [])[1]
-            manifest = about.get("manifest", about)
-            return (manifest["benchmark"], manifest["model"]) == (file.parent.name, file.stem)
-    return False
-
-
-def _remove(files: list[Path]) -> None:
-    for file in files:
-        file.unlink()
-        with suppress(OSError):  # the folder holds more
-            file.parent.rmdir()

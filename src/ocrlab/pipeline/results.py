@@ -1,19 +1,152 @@
-"""The scored runs of a workspace."""
+"""The results of the workspace, a git revision or a DVC experiment. Reading them checks nothing out."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+from ruamel.yaml import YAML
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, read_table
-from ocrlab.errors import UserError
-from ocrlab.params import Params
+from ocrlab.errors import UserError, unknown
+from ocrlab.params import chosen, load_params, parse_params
+from ocrlab.pipeline.dvc_repo import experiment_ref, experiments, opener
+from ocrlab.pipeline.freshness import Inputs, OutOfDateError, WorkspaceInputs
+from ocrlab.pipeline.git import commit_of, git
+from ocrlab.pipeline.probes import ProbeLock
 from ocrlab.records import Manifest, Official, Result, scoring_hash
 from ocrlab.tasks import get_task
 
+WORKSPACE = "workspace"
 # Opens a workspace path, here or in another revision. Raises FileNotFoundError if it is not there.
 Opener = Callable[[Path], IO[bytes]]
+
+
+class NoScoresError(UserError):
+    """The run has not been scored, or its scores have not been pulled."""
+
+
+def load_results(
+    revision: str | None = None,
+    benchmarks: Sequence[str] = (),
+    models: Sequence[str] = (),
+    ask_servers: bool = False,
+) -> dict[str, list[Result]]:
+    """Returns the results of the current workspace, or of a commit or an experiment, by benchmark.
+
+    No benchmarks or models means all that are listed. Scores that are out of date are refused.
+    With `ask_servers`, a model's present digest counts, and not the one that the last run saw.
+    """
+    if revision in (None, WORKSPACE):
+        found = Revision(WORKSPACE, ask_servers=ask_servers)
+    else:
+        found = require_revision(str(revision))
+    return {
+        name: [found.result(name, model) for model in chosen("model", models, found.listed["models"])]
+        for name in chosen("benchmark", benchmarks, found.listed["benchmarks"])
+    }
+
+
+class Revision:
+    """Gives the fresh results of a commit or, without one, of the workspace."""
+
+    def __init__(self, name: str, commit: str | None = None, ask_servers: bool = False) -> None:
+        self.name, self._commit, self._ask_servers = name, commit, ask_servers
+        self._results: dict[tuple[str, str], Result] = {}
+
+    @cached_property
+    def listed(self) -> dict[str, list[str]]:
+        """Holds its `benchmarks` and `models`."""
+        run = self._document["run"] if self._commit else self._workspace.params.run.model_dump()
+        return {key: run[key] for key in ("benchmarks", "models")}
+
+    def result(self, benchmark: str, model: str) -> Result:
+        if (benchmark, model) not in self._results:
+            self._results[benchmark, model] = self.load(benchmark, model)
+        return self._results[benchmark, model]
+
+    def load(self, benchmark: str, model: str, columns: list[str] | None = None) -> Result:
+        """Reads a result with these columns of its rows, and refuses it if it is out of date."""
+        if self._commit:
+            result = self._load_committed(benchmark, model, columns)
+            changed, way_out = self._committed_changes(result), f"{self.name} was committed without a run."
+        else:
+            result = load_result(benchmark, model, columns)
+            changed = self._workspace.changes(result.manifest)
+            way_out = "Run `dvc repro`; after a `git checkout`, `dvc checkout` is enough."
+        if changed:
+            raise OutOfDateError(
+                f"{model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed. {way_out}"
+            )
+        return result
+
+    def _load_committed(self, benchmark: str, model: str, columns: list[str] | None) -> Result:
+        try:
+            return load_result(benchmark, model, columns, self._open)
+        except NoScoresError as error:
+            raise NoScoresError(
+                f"{self.name} has no scores of {model} on {benchmark} here. Either it records no run,"
+                " or the run was made elsewhere and is not in DVC's cache. Get it with"
+                " `dvc fetch --all-commits` or `dvc exp pull`; with no DVC remote, run it here and commit."
+            ) from error
+
+    def _committed_changes(self, result: Result) -> list[str]:
+        with suppress(UserError):  # settings that today's ocrlab would refuse do not hide an old result
+            return self._committed.changes(result.manifest)
+        return []
+
+    @cached_property
+    def _workspace(self) -> WorkspaceInputs:
+        return WorkspaceInputs(load_params(), self._ask_servers)
+
+    @cached_property
+    def _committed(self) -> Inputs:
+        lock = self._show(workspace.PROBE_LOCK)
+        return Inputs(parse_params(self._document), ProbeLock.parse(lock) if lock else ProbeLock())
+
+    @cached_property
+    def _document(self) -> Any:
+        if not (text := self._show(workspace.PARAMS)):
+            raise UserError(f"{self.name} has no {workspace.PARAMS}.")
+        return YAML(typ="safe").load(text)
+
+    @cached_property
+    def _open(self) -> Opener:
+        return opener(workspace.root(), str(self._commit))
+
+    def _show(self, path: Path) -> str:
+        return git("show", f"{self._commit}:./{path}", may_fail=True, strip=False)
+
+
+def find_revision(name: str) -> Revision | None:
+    """Finds the workspace, a git revision or an experiment by its name."""
+    if name == WORKSPACE:
+        return Revision(name)
+    if commit := commit_of(name):
+        return Revision(name, commit)
+    if not (refs := experiments().get(name)):
+        return None
+    # A plan that is run again after a commit uses its names again.
+    current = experiment_ref(commit_of("HEAD"), name)
+    if current not in refs and len(refs) > 1:
+        commits = ", ".join(commit_of(ref)[:7] for ref in refs)
+        raise UserError(f"{len(refs)} experiments are named {name}. Give one of their commits: {commits}")
+    return Revision(name, commit_of(current if current in refs else refs[0]))
+
+
+def require_revision(name: str) -> Revision:
+    if not (found := find_revision(name)):
+        raise UserError(unknown("revision or experiment", name, revision_names()))
+    return found
+
+
+def revision_names() -> list[str]:
+    """Lists the names that `find_revision` takes, but for commits."""
+    refs = git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", may_fail=True)
+    return [*experiments(), *refs.splitlines(), "HEAD", WORKSPACE]
 
 
 def _open_in_workspace(path: Path) -> IO[bytes]:
@@ -23,11 +156,12 @@ def _open_in_workspace(path: Path) -> IO[bytes]:
 def load_result(
     benchmark: str, model: str, columns: list[str] | None = None, open_file: Opener = _open_in_workspace
 ) -> Result:
+    """Reads one run's scores without asking whether they are fresh. Only stages may rely on that."""
     try:
         with open_file(workspace.scores_file(benchmark, model)) as file:
             rows, about = read_table(file, columns)
     except FileNotFoundError as error:
-        raise UserError(
+        raise NoScoresError(
             f"{model} has no scores on {benchmark} yet. Run `dvc repro`, or `dvc pull`."
         ) from error
     manifest = Manifest.from_json(about["manifest"])
@@ -42,7 +176,7 @@ def load_result(
 
 def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> Result:
     if evaluated["scoring"] != scoring_hash(ours.manifest, ours.metrics):
-        raise UserError(
+        raise OutOfDateError(
             f"the official figures of {ours.model} on {ours.benchmark} are out of date. Run `dvc repro`."
         )
     figures = evaluated["summary"]
@@ -55,11 +189,3 @@ def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> R
     return Result(
         Manifest.from_json(evaluated["manifest"]), ours.task, ours.metrics | figures, rows, official
     )
-
-
-def load_results(params: Params) -> dict[str, list[Result]]:
-    """The listed models' results, by benchmark."""
-    return {
-        benchmark: [load_result(benchmark, model) for model in params.run.models]
-        for benchmark in params.run.benchmarks
-    }

@@ -15,7 +15,6 @@ from PIL import Image
 from ocrlab import workspace
 from ocrlab.data.fetch import Fetched, fetch
 from ocrlab.data.formats.base import is_archive
-from ocrlab.data.formats.folder import OUTPUTS
 from ocrlab.data.images import open_image
 from ocrlab.data.labels import suggested_task
 from ocrlab.data.source import Source
@@ -81,7 +80,7 @@ def check_free(folder: Path) -> None:
     """Stages replace and delete their outputs, so those names must be free as well."""
     if not shutil.which("git"):
         raise UserError("a workspace needs git, which is not installed")
-    names = dict.fromkeys([*_COPIED, ".dvc", "dvc.lock", *OUTPUTS])
+    names = dict.fromkeys([*_COPIED, ".dvc", "dvc.lock", *map(str, workspace.OUTPUTS)])
     if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise UserError(
             f"{folder} already has {', '.join(taken[:6])}, which a workspace needs. Name a new folder."

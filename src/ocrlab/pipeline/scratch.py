@@ -21,7 +21,8 @@ from filelock import FileLock, Timeout
 
 from ocrlab import workspace
 from ocrlab.errors import UserError
-from ocrlab.pipeline.git import commit_of, experiment_ref, git
+from ocrlab.pipeline.dvc_repo import experiment_ref
+from ocrlab.pipeline.git import commit_of, git
 
 _FOLDER = Path(".dvc/tmp/ablate")
 _COPIED_EVEN_IF_UNTRACKED = ("dvc.yaml", "dvc.lock", "probe.lock", ".dvc/config.local")

@@ -1,12 +1,12 @@
 """Writes what DVC cannot see by itself as small files that the other stages depend on."""
 
 import sys
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab._util.code_hash import code_hash
-from ocrlab._util.files import write_json
-from ocrlab._util.hashing import hash_json
+from ocrlab._util.files import Row, write_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
 from ocrlab.guards.inspection import plan_guards
@@ -15,13 +15,12 @@ from ocrlab.inference.identities import identify_models
 from ocrlab.inference.request import plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params, load_params
-from ocrlab.pipeline.outputs import refuse_foreign_files, remove_delisted
-from ocrlab.pipeline.probe_lock import read_lock
+from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
+from ocrlab.pipeline.probes import FetchProbe, InferProbe, LockedSource, ProbeLock, StageProbe, stage_code
 from ocrlab.tasks import ScoreSettings, get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
 _OPTIONAL_KEYS = {
-    "fetch": set(),
     "fingerprint": {"fingerprint", "min_side"},
     "postprocess": {"task"},
     "score": {"task", "cdm"},
@@ -30,55 +29,60 @@ _OPTIONAL_KEYS = {
 
 
 def run() -> None:
-    params = load_params()
-    refuse_foreign_files(params)
-    lock = read_lock()
+    params, lock = load_params(), ProbeLock.read()
+    refuse_files_at_risk(params, lock)
+    probes = dict(_probes(params, lock))
+    for path, probe in probes.items():
+        write_json(path, probe)
+    lock.write()
+    remove_delisted(params, probes)
+
+
+def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
+    """Yields each file with its content, and brings `lock` up to date."""
     with open_store() as store:
         import_exports(store)
         retry_rounds = store.records("retries")
-    identities = identify_models(params, lock["models"])
-    code = {stage: code_hash(f"stages.{stage}") for stage in (*_OPTIONAL_KEYS, "infer", "report")}
+    identities = identify_models(params, lock.models)
     for name in params.run.benchmarks:
         benchmark = params.benchmarks[name]
-        task_code = code_hash(f"tasks.{benchmark.task}")
-        environment = get_task(benchmark.task).environment(ScoreSettings(benchmark.scorer, benchmark.cdm))
-        more = {"fetch": _source_stamp(params, name, lock["sources"]), "score": [task_code, environment]}
+        task = get_task(benchmark.task)
+        lock.sources[name] = _locked_source(params, name, lock.sources.get(name))
+        fetch = FetchProbe(stage_code("fetch", task), lock.sources[name])
+        yield workspace.probe_file(name, "fetch"), asdict(fetch)
+        environments = {"score": task.environment(ScoreSettings(benchmark.scorer, benchmark.cdm))}
         for stage, keys in _OPTIONAL_KEYS.items():
-            inputs = {"code": code[stage], **benchmark.model_dump(include=keys), "more": more.get(stage)}
-            write_json(workspace.probe_file(name, stage), inputs)
-        if guards := plan_guards(params, name, lock["models"]):
-            guards |= {"code": code_hash("stages.guard"), "retry_round": retry_rounds.get(UNEXPORTED, 0)}
-        write_json(workspace.probe_file(name, "guard"), guards)
+            settings = benchmark.model_dump(include=keys)
+            probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
+            yield workspace.probe_file(name, stage), asdict(probe)
+        if guards := plan_guards(params, name, lock.models):
+            guards |= {"code": stage_code("guard", task), "retry_round": retry_rounds.get(UNEXPORTED, 0)}
+        yield workspace.probe_file(name, "guard"), guards
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
-            for notice in request.notices:
-                print(f"{model} on {name}: {notice.text()}", file=sys.stderr)
-            plan = {
-                "code": code["infer"],
-                "request": request.to_json(),
-                "source": params.models[model].source,
-            }
-            # After `ocrlab retry`, this keeps dvc.lock and the run cache from skipping `infer`.
-            plan["retry_round"] = retry_rounds.get(request.signature, 0)
-            write_json(workspace.plan_file(name, model), plan)
-    write_json(workspace.PROBE / "report.json", {"code": code["report"], **params.report.model_dump()})
-    write_json(workspace.PROBE_LOCK, lock)
-    remove_delisted(params)
+            retry_round = retry_rounds.get(request.signature, 0)
+            plan = InferProbe(
+                stage_code("infer"), request.to_json(), params.models[model].source, retry_round
+            )
+            yield workspace.plan_file(name, model), asdict(plan)
+    tasks = [get_task(params.benchmarks[name].task) for name in params.run.benchmarks]
+    code = " ".join(dict.fromkeys(stage_code("report", task) for task in tasks))
+    yield workspace.REPORT_PROBE, asdict(StageProbe(code, params.report.model_dump()))
 
 
-def _source_stamp(params: Params, benchmark: str, recorded: dict[str, Any]) -> str:
+def _locked_source(params: Params, benchmark: str, locked: LockedSource | None) -> LockedSource:
+    """Describes the source as it is now or, where it is out of reach, as probe.lock has it."""
     source = params.benchmarks[benchmark].source
-    entry = hash_json(source.model_dump(exclude_defaults=True))[:16]
-    known = recorded.get(benchmark, {}).get("entry") == entry
-    on_hub = source.hub and not source.path
+    entry = LockedSource.entry_of(source)
     if content := stamp(source):
-        recorded[benchmark] = {"entry": entry, "content": content}
-    elif on_hub and known:
+        return LockedSource(entry, content)
+    on_hub = source.hub and not source.path
+    if locked and locked.entry == entry and on_hub:
         print(f"{benchmark}: the hub is out of reach; going on with the recorded commit.", file=sys.stderr)
-    elif on_hub:
+        return locked
+    if on_hub:
         raise UserError(f"{benchmark}: the hub is out of reach, so {source.hub} can't be fetched")
-    elif known and workspace.dataset_file(benchmark).exists():
+    if locked and locked.entry == entry and workspace.dataset_file(benchmark).exists():
         print(f"{benchmark}: the source is out of reach; going on with the fetched copy.", file=sys.stderr)
-    else:
-        raise UserError(f"params.yaml: benchmarks.{benchmark}.source: there is nothing at {source.path}")
-    return str(recorded[benchmark]["content"])
+        return locked
+    raise UserError(f"params.yaml: benchmarks.{benchmark}.source: there is nothing at {source.path}")

@@ -1,7 +1,7 @@
 """Publishes the headline metrics, and writes the report."""
 
 from ocrlab.params import load_params
-from ocrlab.pipeline.results import load_results
+from ocrlab.pipeline.results import load_result
 from ocrlab.report.export import write_metrics
 from ocrlab.report.html import INDEX, write_report
 from ocrlab.report.leaderboard import leaderboards
@@ -9,7 +9,8 @@ from ocrlab.report.leaderboard import leaderboards
 
 def run() -> None:
     params = load_params()
-    results = load_results(params)
+    # DVC has just brought these up to date.
+    results = {name: [load_result(name, it) for it in params.run.models] for name in params.run.benchmarks}
     write_metrics(results)
     write_report(INDEX, params, results, params.report.language, params.report.summary_only)
     print(leaderboards(results))

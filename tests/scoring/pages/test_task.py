@@ -89,7 +89,7 @@ def test_new_tex_redoes_cdm_and_new_code_redoes_all(tmp_path, monkeypatch, types
     monkeypatch.setattr(cdm, "tex_version", lambda: "TeX 2")
     TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (3, 6)
-    monkeypatch.setattr(batch, "code_hash", lambda module: "edited")
+    monkeypatch.setattr(batch, "hash_code", lambda module: "edited")
     TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (6, 9)
 

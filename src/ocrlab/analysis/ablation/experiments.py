@@ -15,8 +15,9 @@ from ocrlab.inference.export import retry_round
 from ocrlab.inference.gate import clear
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import open_store
-from ocrlab.pipeline.git import commit_of, experiment_ref
-from ocrlab.pipeline.revisions import Revision
+from ocrlab.pipeline.dvc_repo import experiment_ref
+from ocrlab.pipeline.git import commit_of
+from ocrlab.pipeline.results import Revision
 from ocrlab.pipeline.scratch import Scratch
 from ocrlab.records import Result
 

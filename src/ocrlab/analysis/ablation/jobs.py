@@ -12,7 +12,7 @@ from ocrlab.inference.identities import identify_models
 from ocrlab.inference.job import Job, benchmark_job
 from ocrlab.inference.request import plan_request
 from ocrlab.params import Params
-from ocrlab.pipeline.probe_lock import read_lock
+from ocrlab.pipeline.probes import ProbeLock
 
 
 class Jobs(NamedTuple):
@@ -22,7 +22,7 @@ class Jobs(NamedTuple):
 
 def plan_jobs(variants: Sequence[Params]) -> Iterator[Jobs]:
     """The baseline comes first, and the pipeline has selected its samples."""
-    baseline, recorded = variants[0], read_lock()["models"]
+    baseline, recorded = variants[0], ProbeLock.read().models
     disturbed: dict[tuple[str, int, int], Job] = {}  # its images are slow to make, and variants share them
 
     @cache

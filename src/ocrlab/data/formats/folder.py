@@ -18,9 +18,12 @@ _TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|md|mmd)$", re.IGNORECASE)
 _NOTES = re.compile(r"(.*/)?(readme|licen[cs]e)", re.IGNORECASE)
 _LABEL_FILE = re.compile(r"(labels|metadata)\.(tsv|csv|jsonl?)|labels\.txt|omnidocbench\.json|.*\.parquet")
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
-# What the stages write, and so replace and delete.
-OUTPUTS = tuple(path.as_posix() for path in vars(workspace).values() if isinstance(path, Path))
-_WORKSPACE_FOLDERS = {*OUTPUTS, "data/demo", "experiments", "dvc_plots"}
+_WORKSPACE_FOLDERS = {
+    *(path.as_posix() for path in workspace.OUTPUTS),
+    "data/demo",
+    "experiments",
+    "dvc_plots",
+}
 
 
 def list_files(folder: Path) -> list[str]:

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from ocrlab._util.cache import cached_map
-from ocrlab._util.code_hash import code_hash
+from ocrlab._util.code_hash import hash_code
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.errors import UserError
 from ocrlab.scoring.pages.page import PageScores, score_page
@@ -47,7 +47,7 @@ def score_pages(
 def _code() -> list[str]:
     from importlib.metadata import version
 
-    return [code_hash("scoring.pages.batch"), sys.version, *map(version, _LIBRARIES)]
+    return [hash_code("scoring"), sys.version, *map(version, _LIBRARIES)]
 
 
 def _score_each(jobs: Sequence[tuple[Annotation, str]]) -> Iterable[PageScores]:
