@@ -1,20 +1,18 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from analysis.made import call, call_json, right_on, text_result
 
-from ocrlab.analysis.compare import Run, compare
+from ocrlab.analysis.compare import NamedResult, compare
 from ocrlab.errors import UserError
-from ocrlab.records import Notice, Official
-from ocrlab.report.leaderboard import leaderboards
+from ocrlab.records import Notice
 from ocrlab.report.tables import comparison_blocks
 from ocrlab.report.terminal import as_markdown, as_text
 
 
 def compared(a, b):
-    return compare([(Run("a", a), Run("b", b))])[0]
+    return compare([(NamedResult("a", a), NamedResult("b", b))])[0]
 
 
 def test_the_studys_779_gained_and_120_lost():
@@ -78,23 +76,6 @@ def test_a_models_text_stays_text():
     found = compared(text_result("a", ["字"], ["字"]), text_result("b", ["字"], ["`|\n<b>@all\x1b[2J"]))
     assert "\x1b" not in as_text(comparison_blocks([found]))
     assert "`` `\\|\\n<b>@all\\u001b[2J ``" in as_markdown(comparison_blocks([found]))
-
-
-def test_the_leaderboard_marks_ties_and_notices():
-    runs = [
-        right_on(name, [1] * right + [0] * (100 - right)) for name, right in [("c", 50), ("a", 90), ("b", 88)]
-    ]
-    runs[0].manifest.notices.append(Notice("text", {"text": "It ran on the CPU."}))
-    text = leaderboards({"words": runs})
-    assert re.findall(r"(?m)^(\d=?) +(\w) ", text) == [("1=", "a"), ("1=", "b"), ("3", "c")]
-    assert "90.00 [82.6, 94.5]" in text and runs[0].signature in text
-    assert "a can't be told apart from b." in text and "c: It ran on the CPU." in text
-
-
-def test_the_leaderboard_sets_our_figures_beside_official_ones():
-    official = Official("image@sha256:00", ours={"em": 0.505, "cm": None}, difference={"em": 0.005}, notes={})
-    text = " ".join(leaderboards({"words": [replace(right_on("m", [1, 0]), official=official)]}).split())
-    assert "1 m * 50.00 [" in text and "ours 50.50 (+0.50) - " in text and "* By the official" in text
 
 
 def test_models_are_compared_by_name(workspace, server, tmp_path):
@@ -166,16 +147,3 @@ def test_revisions_are_read_from_dvcs_cache(workspace, server, tmp_path, monkeyp
     monkeypatch.chdir(clone)
     with pytest.raises(UserError, match=r"HEAD has no scores .* not in DVC's cache"):
         call("compare", "HEAD")
-
-
-def test_sensitivity_shows_a_ranking_that_depends_on_cleaning(workspace, server):
-    server.answer = lambda label, body: f"文字：{label}" if body["model"] == "vlm" else label[:3]
-    workspace.set({"run.models": ["vlm", "other"]})
-    workspace.run_stages(until="score")
-    server.take()
-    table = call_json("sensitivity")["words"]
-    values = {(one["postprocess"], one["scorer"]): one["values"] for one in table["settings"]}
-    assert values["none", "strict"] == {"other": 0.5, "vlm": 0}
-    assert values["aligned", "strict"] == {"other": 0.5, "vlm": 1}
-    assert not table["ranking_holds"] and "vlm passes other" in call("sensitivity").stdout
-    assert server.take() == []

@@ -3,7 +3,7 @@ from pathlib import Path
 from analysis.made import right_on, text_result
 from lxml import html
 
-from ocrlab.analysis.compare import Run, compare
+from ocrlab.analysis.compare import NamedResult, compare
 from ocrlab.records import Notice
 from ocrlab.report.html import write_effects_page
 
@@ -14,10 +14,14 @@ def page_of(pairs, **options):
 
 
 def test_the_forest_plot_has_a_row_for_each_variant():
-    base = Run("baseline", right_on("m", [n < 50 for n in range(100)]))
+    base = NamedResult("baseline", right_on("m", [n < 50 for n in range(100)]))
     variants = {"more": 90, "less": 10, "same": 50}
+    penalty = "options.repeat_penalty"
     pairs = [
-        (base, Run(name, right_on("m", [n < right for n in range(100)], **{"options.repeat_penalty": right})))
+        (
+            base,
+            NamedResult(name, right_on("m", [n < right for n in range(100)], **{penalty: right})),
+        )
         for name, right in variants.items()
     ]
     page = page_of(pairs, language="zh-TW")
@@ -30,8 +34,8 @@ def test_the_forest_plot_has_a_row_for_each_variant():
 
 
 def test_one_pair_shows_its_metrics_and_examples_unless_it_is_a_summary():
-    a = Run("a", text_result("a", ["王建國"] * 2, ["<u>王</u>", "王建國"], prompt="讀王建國"))
-    b = Run("b", text_result("b", ["王建國"] * 2, ["王建國"] * 2, prompt="讀"))
+    a = NamedResult("a", text_result("a", ["王建國"] * 2, ["<u>王</u>", "王建國"], prompt="讀王建國"))
+    b = NamedResult("b", text_result("b", ["王建國"] * 2, ["王建國"] * 2, prompt="讀"))
     page = page_of([(a, b)])
     assert len(page.xpath("//circle")) == 5 and page.xpath("//td/ins/text()") == ["<u>", "</u>"]
     assert page.xpath("//td/del/text()") == ["建國"]
@@ -40,7 +44,7 @@ def test_one_pair_shows_its_metrics_and_examples_unless_it_is_a_summary():
 
 
 def test_one_sides_notices_are_translated_and_a_summary_withholds_unknown_ones():
-    a, b = (Run(name, right_on(name, [True, False])) for name in "ab")
+    a, b = (NamedResult(name, right_on(name, [True, False])) for name in "ab")
     b.result.manifest.notices.extend(
         [Notice("gpu_share", {"share": 40}), Notice("text", {"text": "scan-1.png"})]
     )

@@ -177,7 +177,7 @@ def test_names_and_pages_get_their_own_views(documents):
 
 @pytest.mark.parametrize("most", [6, 4])
 def test_it_says_what_it_left_out_to_stay_small(two_models, monkeypatch, most):
-    monkeypatch.setitem(browser.SIZES, "line", browser.Size(2000, 2000, 1, 7000))
+    monkeypatch.setitem(browser.BUDGETS, "line", browser.Budget(2000, 2000, 1, 7000))
     monkeypatch.setattr(browser, "MOST_SAMPLES", most)
     page = rewritten()
     kept = len(page.get_element_by_id("words/pictures").text.split())

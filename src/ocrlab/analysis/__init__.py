@@ -1,1 +1,1 @@
-"""Statistics, comparison and ablation."""
+"""This package compares, ranks and judges results. It gives typed records, which `report` presents."""

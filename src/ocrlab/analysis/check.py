@@ -1,4 +1,4 @@
-"""Thresholds, and the verdict that a confidence interval allows."""
+"""This judges a workspace's scores against its thresholds, as far as their intervals allow."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def _limit(metric: Metric, given: float | str) -> float:
             percent = ""
         if not percent or rest.strip():
             raise UserError(f"write a number or a percentage, such as 0.02 or 2%, not '{given}'")
-    elif (given >= 1) == (top == 1) and given > 0:
+    elif (top == 1 and given >= 1) or (top != 1 and 0 < given < 1):
         # Read as written, `cer: 2` or `overall: 0.8` would pass anything.
         meant = given if top == 1 else given * 100
         raise UserError(f"{given:g} is ambiguous. If you mean {meant:g}%, write that.")
@@ -113,7 +113,7 @@ def overall(judgements: list[Judgement]) -> Verdict:
 
 
 def _about(count: float) -> int:
-    """Rounded up to two figures."""
+    """Rounds a count up to two significant figures."""
     step: int = 10 ** max(floor(log10(count)) - 1, 0)
     return ceil(count / step) * step
 

@@ -1,4 +1,4 @@
-"""Two runs side by side: their conditions, paired statistics, the slices that moved, and examples."""
+"""A comparison sets two runs side by side: their conditions, paired tests, slices and examples."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,9 +23,16 @@ _SHOWN_SLICES = 5
 _SHOWN_EXAMPLES = 3  # each way
 _SMALLEST_SLICE = 5  # and at least 1% of the samples, or the list would hold only noise
 
+MODEL_CONDITIONS = {"backend", "digest"}
+_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}
+_PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
+MAY_BE_IGNORED = Notice("penalty_ignored")
 
-class Run(NamedTuple):
-    name: str  # what the reader calls it: a model, a revision or a variant
+
+class NamedResult(NamedTuple):
+    """Gives a result the name that the reader knows it by: a model, a revision or a variant."""
+
+    name: str
     result: Result
 
 
@@ -64,10 +71,10 @@ class Comparison:
     examples: list[Example] = field(default_factory=list)
 
 
-class _Side:
-    """One run's share of the work, which all its pairs reuse."""
+class _Tallied:
+    """Holds one run's tallies and slices, which all its pairs reuse."""
 
-    def __init__(self, result: Result, rows: list[Row], grouped_as: "_Side | None" = None) -> None:
+    def __init__(self, result: Result, rows: list[Row], grouped_as: "_Tallied | None" = None) -> None:
         self.result, self.rows = result, rows
         self.keys: list[tuple[str, str]] = [(row["image"], row["label"]) for row in rows]
         self.groups: Places = grouped_as.groups if grouped_as else groups_of(rows)
@@ -83,14 +90,14 @@ class _Side:
 
 
 def compare(
-    pairs: Sequence[tuple[Run, Run]], lead: str | None = None, per_metric: bool = False
+    pairs: Sequence[tuple[NamedResult, NamedResult]], lead: str | None = None, per_metric: bool = False
 ) -> list[Comparison]:
     """One comparison for each pair, with the metric `lead` first.
 
     Holm's correction is across all their tests, or across each metric's.
     """
     results = {id(run.result): run.result for pair in pairs for run in pair}
-    sides = {key: _Side(result, result.rows) for key, result in results.items()}
+    sides = {key: _Tallied(result, result.rows) for key, result in results.items()}
     found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)], lead) for a, b in pairs]
     families = defaultdict(list)
     for tested in (tested for one in found for tested in one.differences):
@@ -103,7 +110,7 @@ def compare(
     return [replace(one, differences=[corrected[id(tested)] for tested in one.differences]) for one in found]
 
 
-def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str | None) -> Comparison:
+def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lead: str | None) -> Comparison:
     a, b = _paired(whole_a, whole_b)
     changes = a.result.manifest.conditions.changes(b.result.manifest.conditions)
     warnings = confounding(changes)
@@ -137,15 +144,15 @@ def _compare(name_a: str, name_b: str, whole_a: _Side, whole_b: _Side, lead: str
     )
 
 
-def _paired(a: _Side, b: _Side) -> tuple[_Side, _Side]:
+def _paired(a: _Tallied, b: _Tallied) -> tuple[_Tallied, _Tallied]:
     if a.keys == b.keys and np.array_equal(a.groups, b.groups):
         return a, b
     others = dict(zip(b.keys, b.rows, strict=True))
-    a = _Side(a.result, [row for key, row in zip(a.keys, a.rows, strict=True) if key in others])
-    return a, _Side(b.result, [others[key] for key in a.keys], grouped_as=a)
+    a = _Tallied(a.result, [row for key, row in zip(a.keys, a.rows, strict=True) if key in others])
+    return a, _Tallied(b.result, [others[key] for key in a.keys], grouped_as=a)
 
 
-def _moved_slices(a: _Side, b: _Side, metric: str) -> list[MovedSlice]:
+def _moved_slices(a: _Tallied, b: _Tallied, metric: str) -> list[MovedSlice]:
     left, right = a.tallies[metric], b.tallies[metric]
     slices = [
         MovedSlice(attribute, value, len(places), left.value_at(places), right.value_at(places))
@@ -157,7 +164,7 @@ def _moved_slices(a: _Side, b: _Side, metric: str) -> list[MovedSlice]:
     return sorted(moved, key=lambda one: -abs(one.b - one.a))[:_SHOWN_SLICES]
 
 
-def _examples(a: _Side, b: _Side, metric: str) -> list[Example]:
+def _examples(a: _Tallied, b: _Tallied, metric: str) -> list[Example]:
     moves = sample_moves(a.tallies[metric], b.tallies[metric])
     return [
         Example(
@@ -167,12 +174,6 @@ def _examples(a: _Side, b: _Side, metric: str) -> list[Example]:
         for place in np.argsort(-sign * moves, kind="stable")[:_SHOWN_EXAMPLES]
         if sign * moves[place] > 0
     ]
-
-
-MODEL_CONDITIONS = {"backend", "digest"}
-_AFTER_THE_ANSWER = {"task", "postprocess", "scorer", "scored_with", "evaluator"}
-_PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
-MAY_BE_IGNORED = Notice("penalty_ignored")
 
 
 def confounding(changes: list[Change]) -> list[Notice]:
@@ -203,14 +204,17 @@ def without_effect(changes: list[Change], same_answers: bool, same_scores: bool)
     return found
 
 
-class _Named(NamedTuple):
+class _Operand(NamedTuple):
     word: str
     revision: Revision
     model: str | None  # None: each model that it lists
 
 
-def pair_runs(words: Sequence[str], benchmarks: Sequence[str] = ()) -> list[tuple[Run, Run]]:
-    """Every two of the words, on each benchmark. No word: the listed models. One: it and the workspace."""
+def pair_runs(words: Sequence[str], benchmarks: Sequence[str] = ()) -> list[tuple[NamedResult, NamedResult]]:
+    """Pairs the runs that the words after `ocrlab compare` name, on each benchmark.
+
+    No word stands for all listed models, and a single one is paired with the workspace.
+    """
     here = Revision(WORKSPACE)
     named = [_resolve(word, here) for word in words or here.listed["models"]]
     if len(named) == 1:
@@ -218,13 +222,13 @@ def pair_runs(words: Sequence[str], benchmarks: Sequence[str] = ()) -> list[tupl
             raise UserError(
                 "name two models, revisions or experiments, as in `ocrlab compare HEAD workspace`."
             )
-        named.append(_Named(WORKSPACE, here, None))
+        named.append(_Operand(WORKSPACE, here, None))
     return [pair for a, b in combinations(named, 2) for pair in _pairs(a, b, benchmarks)]
 
 
-def _resolve(word: str, here: Revision) -> _Named:
+def _resolve(word: str, here: Revision) -> _Operand:
     if word == WORKSPACE or word in here.listed["models"]:
-        return _Named(word, here, None if word == WORKSPACE else word)
+        return _Operand(word, here, None if word == WORKSPACE else word)
     name, _, model = word.partition(":")
     if not (revision := find_revision(name)):
         if word in load_params().models:
@@ -235,10 +239,10 @@ def _resolve(word: str, here: Revision) -> _Named:
         raise UserError(unknown("model, revision or experiment", name, known))
     if model and model not in revision.listed["models"]:
         raise UserError(f"{name}: {unknown('model', model, revision.listed['models'])}")
-    return _Named(word, revision, model or None)
+    return _Operand(word, revision, model or None)
 
 
-def _pairs(a: _Named, b: _Named, benchmarks: Sequence[str]) -> Iterator[tuple[Run, Run]]:
+def _pairs(a: _Operand, b: _Operand, benchmarks: Sequence[str]) -> Iterator[tuple[NamedResult, NamedResult]]:
     shared = [name for name in a.revision.listed["benchmarks"] if name in b.revision.listed["benchmarks"]]
     if not shared:
         raise UserError(f"{a.word} and {b.word} have no benchmark in common.")
@@ -249,7 +253,7 @@ def _pairs(a: _Named, b: _Named, benchmarks: Sequence[str]) -> Iterator[tuple[Ru
             yield _run(a, benchmark, left), _run(b, benchmark, right)
 
 
-def _model_pairs(a: _Named, b: _Named) -> list[tuple[str, str]]:
+def _model_pairs(a: _Operand, b: _Operand) -> list[tuple[str, str]]:
     left, right = ([side.model] if side.model else side.revision.listed["models"] for side in (a, b))
     if len(left) == len(right) == 1:
         return [(left[0], right[0])]
@@ -258,5 +262,6 @@ def _model_pairs(a: _Named, b: _Named) -> list[tuple[str, str]]:
     return pairs
 
 
-def _run(side: _Named, benchmark: str, model: str) -> Run:
-    return Run(side.word if side.model else f"{side.word}:{model}", side.revision.result(benchmark, model))
+def _run(side: _Operand, benchmark: str, model: str) -> NamedResult:
+    name = side.word if side.model else f"{side.word}:{model}"
+    return NamedResult(name, side.revision.result(benchmark, model))

@@ -1,4 +1,4 @@
-"""Every model under every post-processing profile and scorer, from stored answers."""
+"""This rescores stored answers under every post-processing profile and scorer, to see if ranks hold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,31 +14,31 @@ from ocrlab.scoring.postprocess import PROFILES, postprocess
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import ScoreSettings, get_task
 
-Setting = tuple[str, str]  # a profile and a scorer
+Scoring = tuple[str, str]  # a profile and a scorer
 
 
 @dataclass(frozen=True)
 class Sensitivity:
     benchmark: str
     metric: Metric
-    own: Setting  # the one that the results were scored under
-    values: dict[Setting, dict[str, float]]  # by model, in the order of the own setting's ranking
+    own: Scoring  # the one that the results were scored under
+    values: dict[Scoring, dict[str, float]]  # by model, in the order of the own setting's ranking
 
-    def rank(self, setting: Setting, model: str) -> int:
+    def rank(self, setting: Scoring, model: str) -> int:
         return 1 + sum(self._leads(setting, other, model) for other in self.values[setting])
 
-    def reversals(self, setting: Setting) -> list[tuple[str, str]]:
-        """Each (a, b) where a leads b under this setting and trails it under the own one."""
+    def reversals(self, setting: Scoring) -> list[tuple[str, str]]:
+        """Lists each (a, b) where a leads b under this setting and trails it under the one in use."""
         pairs = permutations(self.values[setting], 2)
         return [(a, b) for a, b in pairs if self._leads(setting, a, b) and self._leads(self.own, b, a)]
 
-    def _leads(self, setting: Setting, a: str, b: str) -> bool:
+    def _leads(self, setting: Scoring, a: str, b: str) -> bool:
         lead = self.values[setting][a] - self.values[setting][b]
         return (lead if self.metric.higher_is_better else -lead) > 1e-12
 
 
 def choose_metrics(results: dict[str, list[Result]], name: str | None) -> dict[str, Metric]:
-    """For each benchmark that has it, the named headline metric; by default, its first."""
+    """Finds the named headline metric, or else the first, in each benchmark that has it."""
     known = {benchmark: shared_metrics(runs) for benchmark, runs in results.items()}
     found = {
         benchmark: matching[0]
@@ -74,7 +74,7 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
 
 def _rescored(
     result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings
-) -> dict[Setting, float]:
+) -> dict[Scoring, float]:
     cleaned = {
         profile: [(place, postprocess(row["raw"], profile)[0]) for place, row in enumerate(result.rows)]
         for profile in PROFILES

@@ -1,4 +1,4 @@
-"""Samples divided by each attribute, and by the length of their label."""
+"""Slices divide the samples by each attribute, and by the length of their label."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -12,7 +12,7 @@ _LENGTH_TOPS = (0, 1, 2, 4, 8, 16, 64, 256, 1024, 4096)
 
 
 def slice_places(rows: Rows) -> dict[str, dict[str, list[int]]]:
-    """Attribute, then value, to the rows' indexes. An attribute on which all rows agree is left out."""
+    """Maps each attribute and value to its rows' indexes. It leaves out an attribute that divides nothing."""
     found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     lengths = defaultdict(list)
     for place, (row, attributes) in enumerate(zip(rows, attributes_of(rows), strict=True)):

@@ -1,4 +1,4 @@
-"""The commands that compare and judge results."""
+"""These commands compare and judge results."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The commands that show and export results."""
+"""These commands show and export results."""
 
 from itertools import chain
 from pathlib import Path

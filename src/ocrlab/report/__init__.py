@@ -1,1 +1,1 @@
-"""What readers see of the results."""
+"""This package presents results: in the terminal, as Markdown or JSON, and as pages."""

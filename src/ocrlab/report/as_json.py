@@ -11,7 +11,6 @@ from ocrlab.analysis.stats.significance import Difference
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
-    """Rates are fractions, as in metrics.json."""
     found = asdict(comparison)
     del found["differences"]
     found["warnings"] = [notice.text() for notice in comparison.warnings]

@@ -1,4 +1,4 @@
-"""One benchmark's results, ranked, with what a reader must know before comparing them."""
+"""A board holds one benchmark's ranked results, and what a reader must know before comparing them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Board:
 
     @cached_property
     def results(self) -> list[Result]:
-        """Best first."""
+        """Returns the results, best first."""
         return [standing.result for standing in self.standings]
 
     @property
@@ -46,18 +46,18 @@ class Board:
         return next(metric for metric in (*self.metrics, *self.runs[0].task.other) if metric.name == name)
 
     def has(self, name: str) -> bool:
-        """Whether the metric was computed for any model."""
+        """Says whether the metric was computed for any model."""
         return any(run.metrics[name] is not None for run in self.runs)
 
     def is_best(self, result: Result, metric: Metric) -> bool:
-        """Whether some model scores worse, and none better."""
+        """Says whether some model scores worse, and none better."""
         values = {run.headline[metric.name] for run in self.runs if metric.name in run.headline}
         best = max if metric.higher_is_better else min
         return len(values) > 1 and result.headline.get(metric.name) == best(values)
 
     @cached_property
     def slices(self) -> dict[str, dict[str, list[int]]]:
-        """Attribute, then value, to places among the rows. Attributes are the user's own text."""
+        """Maps each attribute and value to its rows' indexes. A summary has only the label's length."""
         found = slice_places(self.runs[0].rows)
         slices: dict[str, dict[str, list[int]]] = {}
         for name, values in found.items():
@@ -71,7 +71,7 @@ class Board:
 
     @cached_property
     def notes(self) -> dict[str, list[str]]:
-        """Each caveat, and the models that it is about."""
+        """Maps each note to the models that it is about."""
         found: dict[str, list[str]] = {}
         for result in self.results:
             for note in dict.fromkeys(self._notes_on(result)):
@@ -79,7 +79,7 @@ class Board:
         return dict(sorted(found.items(), key=lambda note: self.is_everyone(note[1])))
 
     def marks(self, model: str) -> list[int]:
-        """The numbers of the notes that set a model apart."""
+        """Returns the numbers of the notes that set a model apart."""
         notes = enumerate(self.notes.values(), 1)
         return [number for number, models in notes if model in models and not self.is_everyone(models)]
 
@@ -87,8 +87,8 @@ class Board:
         return len(models) == len(self.runs) > 1
 
     def label(self, result: Result) -> str:
-        """For charts, where a note's number would be lost."""
-        return result.model + " †" * bool(self.marks(result.model))
+        """Names a model in a chart, where a note's number would be lost."""
+        return f"{result.model} †" if self.marks(result.model) else result.model
 
     @property
     def backends(self) -> list[str]:

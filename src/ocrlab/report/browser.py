@@ -1,4 +1,4 @@
-"""The sample browser's data: a small index to filter by, and the texts in compressed chunks."""
+"""This packs the sample browser's index, texts, pictures and formulas into a size that can be forwarded."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class Browser:
 
 
 def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Browser:
-    size = SIZES[layout]
+    budget = BUDGETS[layout]
     metrics = [*board.metrics, *map(board.metric, view.also_scored)]
     by_sample = list(zip(*(result.rows for result in board.results), strict=True))
     merits = [[round(view.merit(row), 3) for row in rows] for rows in by_sample]
@@ -56,7 +56,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     for place in _by_interest(merits):
         record = _record(by_sample[place], metrics)
         _count_confusions(view, record, confused)
-        if len(held) < MOST_SAMPLES and chunks.size < size.budget * _TEXT_SHARE:
+        if len(held) < MOST_SAMPLES and chunks.size < budget.most_bytes * _TEXT_SHARE:
             held.append(place)
             chunks.add(record | _extras(view, record))
     chunks.close()
@@ -69,7 +69,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
         "display": view.display,
         "formula": FORMULA.pattern,
         "merits": [merits[place] for place in held],
-        "right": ["".join("01"[view.right(row)] for row in by_sample[place]) for place in held],
+        "right": ["".join("1" if view.right(row) else "0" for row in by_sample[place]) for place in held],
         "tagged": [
             [[tags.setdefault(tag, len(tags)) for tag in _tags(row)] for row in by_sample[place]]
             for place in held
@@ -83,7 +83,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
         "chunks": chunks.packed,
     }
     names = [by_sample[place][0]["image"] for place in held]
-    made = pictures(dataset, names, size, size.budget - len(json.dumps(data)))
+    made = pictures(dataset, names, budget, budget.most_bytes - len(json.dumps(data)))
     return Browser(
         data,
         made,
@@ -95,7 +95,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
 
 
 class _Chunks:
-    """Models give much the same text for a sample, so its answers compress well side by side."""
+    """Compresses samples in chunks. Models give much the same text, so answers pack well side by side."""
 
     def __init__(self) -> None:
         self.packed: list[tuple[int, str]] = []  # how many samples, and their deflated JSON
@@ -118,7 +118,7 @@ class _Chunks:
 
 
 def _by_interest(merits: list[list[float]]) -> list[int]:
-    """What is kept first when not all fits: the worst read, mixed with a random draw and the best read."""
+    """Orders the samples for when not all fit: the worst read, mixed with a random draw and the best read."""
     worst = sorted(range(len(merits)), key=lambda place: sum(merits[place]))
     drawn = Random(0).sample(worst, len(worst))
     mixed = zip(worst[::2], worst[1::2], drawn, reversed(worst), strict=False)
@@ -170,41 +170,41 @@ def _extras(view: View, record: Row) -> Row:
 
 
 def _tags(row: Row) -> list[str]:
-    """Each as `section.name` of strings.toml."""
+    """Lists a row's kind of error and its flags, each as `section.name` of strings.toml."""
     kind = [f"kind.{row['error_kind']}"] if row.get("error_kind") else []
     return kind + [f"flag.{flag}" for flag in row["flags"]]
 
 
 @dataclass(frozen=True)
-class Size:
+class Budget:
     least_pixels: int  # any smaller could not be read, so pictures are left out instead
     most_pixels: int
     bytes_per_pixel: float  # typical of our JPEG, in base64
-    budget: int  # for one benchmark's pictures and texts together
+    most_bytes: int  # for one benchmark's pictures and texts together
 
 
 # By the benchmark's `layout`.
-SIZES = {
-    "line": Size(12_000, 120_000, 0.3, 20_000_000),
-    "page": Size(800_000, 1_600_000, 0.13, 44_000_000),
+BUDGETS = {
+    "line": Budget(12_000, 120_000, 0.3, 20_000_000),
+    "page": Budget(800_000, 1_600_000, 0.13, 44_000_000),
 }
 _QUALITY = 55
 _METADATA = {"exif", "xmp", "comment", "photoshop"}  # these may hold a photo's place
 
 
-def pictures(dataset: Path, names: Sequence[str], size: Size, budget: int) -> list[str]:
-    """The pictures of as many of the first `names` as fit."""
-    names = names[: int(budget / (size.least_pixels * size.bytes_per_pixel))]
+def pictures(dataset: Path, names: Sequence[str], budget: Budget, room: int) -> list[str]:
+    """Returns data URLs of as many of the first `names` as fit, upright and on white."""
+    names = names[: int(room / (budget.least_pixels * budget.bytes_per_pixel))]
     if not names:
         return []
-    pixels = min(budget / len(names) / size.bytes_per_pixel, size.most_pixels)
+    pixels = min(room / len(names) / budget.bytes_per_pixel, budget.most_pixels)
     made = {
-        name: _picture(data, pixels, pixels * size.bytes_per_pixel)
+        name: _picture(data, pixels, pixels * budget.bytes_per_pixel)
         for name, data in read_images(dataset, set(names))
     }
     kept = []
     for name in names:
-        if (budget := budget - len(made[name])) < 0:
+        if (room := room - len(made[name])) < 0:
             break
         kept.append(made[name])
     return kept
@@ -247,12 +247,12 @@ _CONVERTER = LatexToMathML(
 
 
 def prose(text: str) -> str:
-    """With spaces in place of formulas, tags and Markdown's marks, so that all else keeps its place."""
+    """Replaces formulas, tags and Markdown's marks with spaces, so that all else keeps its place."""
     return _MARKUP.sub(lambda found: " " * len(found[0]), text)
 
 
 def formulas_in(texts: Iterable[str]) -> dict[str, str]:
-    """Each formula, with its delimiters, to its MathML. One that can't be read is left to show as source."""
+    """Maps each formula, with its delimiters, to its MathML. One that can't be read is left out."""
     found = {match[0]: match for text in texts for match in FORMULA.finditer(text)}
     converted = {}
     for source, match in found.items():

@@ -1,4 +1,4 @@
-"""What all charts share: pygal's settings, axis ticks, labels that fit, and SVG that is safe to inline."""
+"""pygal draws these charts as inline SVG, and assets/charts.css styles them. They know nothing of OCR."""
 
 from collections.abc import Mapping, Sequence
 from math import ceil, floor, log10
@@ -29,7 +29,7 @@ _SETTINGS = {
 
 
 def settings(rows: Sequence[str] = (), *, narrow: bool = False, **more: object) -> dict[str, Any]:
-    """For a chart with these labels down its left side."""
+    """Returns pygal's settings for a chart with these labels down its left side."""
     # pygal takes every character to be 0.6 em wide.
     guessed = max(map(len, rows), default=0) * FONT * 0.6
     needed = max(map(text_width, rows), default=0)
@@ -42,7 +42,7 @@ def settings(rows: Sequence[str] = (), *, narrow: bool = False, **more: object) 
 
 
 def fit(label: str) -> str:
-    """Short enough for a chart, and free of characters that XML forbids."""
+    """Shortens a label for a chart, and drops the characters that XML forbids."""
     label = printable(label)
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
@@ -57,7 +57,7 @@ def text_width(text: str) -> float:
 
 
 def ticks(low: float, high: float) -> list[dict[str, Any]]:
-    """Up to six round values that span the range."""
+    """Returns up to six round values that span the range."""
     if high - low < 1e-9:
         high = low + 1
     power = 10 ** floor(log10((high - low) / 4))
@@ -67,7 +67,7 @@ def ticks(low: float, high: float) -> list[dict[str, Any]]:
 
 
 def log_ticks(low: float, high: float) -> list[dict[str, Any]]:
-    """Powers of ten, placed at their logarithms."""
+    """Returns powers of ten, placed at their logarithms."""
     powers = range(floor(log10(low)), ceil(log10(high)) + 1)
     return [{"value": power, "label": f"{10.0**power:g}"} for power in powers]
 
@@ -77,7 +77,7 @@ def span(marks: Sequence[dict[str, Any]]) -> tuple[float, float]:
 
 
 def inline(tree: Any, kind: str, description: str) -> Markup:
-    """The drawing alone: without pygal's script, styles, tooltip data and dated comment."""
+    """Returns the drawing alone, without pygal's script, styles, tooltip data and dated comment."""
     etree.strip_elements(tree, etree.Comment, "defs", "desc")
     for unwanted in tree.xpath(
         "title | .//g[contains(@class, 'guides')]/title | .//g[contains(@class, 'tooltip')]"
@@ -108,7 +108,10 @@ class Estimate(NamedTuple):
 def error_bars(
     estimates: Sequence[Estimate], axis: str, *, from_zero: bool = False, narrow: bool = False
 ) -> Markup:
-    ends = [end for estimate in estimates for end in (estimate.low, estimate.high)] + [0] * from_zero
+    """Draws values with error bars, one to a row. With `from_zero` it is a forest plot."""
+    ends = [end for estimate in estimates for end in (estimate.low, estimate.high)]
+    if from_zero:
+        ends.append(0)
     marks = ticks(min(ends), max(ends))
     labels = [fit(estimate.label) for estimate in estimates]
     chart = pygal.XY(
@@ -136,7 +139,7 @@ _PALEST, _DARKEST = (247, 251, 255), (84, 160, 214)  # one hue, and light enough
 
 
 def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis: str, form: str) -> Markup:
-    """`parts` holds a value for each row, and takes the colours of charts.css in its order."""
+    """Draws a bar for each row. `parts` has a value for each, and takes charts.css's colours in order."""
     labels = [fit(row) for row in rows]
     top = max(map(sum, zip(*parts.values(), strict=True)))
     marks = ticks(0, max(top, 4))
@@ -160,16 +163,16 @@ def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis
 def heat_map(
     rows: Sequence[str], columns: Mapping[str, Sequence[float | None]], worst: float, best: float
 ) -> Markup:
-    """`columns` holds a value for each row. The better it is, the darker."""
+    """Draws a heat map. `columns` holds a value for each row, and a better one is darker."""
     labels, heads = [fit(row) for row in rows], [fit(column) for column in columns]
     left, slant = max(map(text_width, labels)), max(map(text_width, heads)) * 0.7
     turned = slant / 0.7 > PLOT_WIDTH / len(heads) - 12
-    width = left + 30 + max(PLOT_WIDTH - 60, _CELL_WIDTH * len(heads)) + slant * turned
+    width = left + 30 + max(PLOT_WIDTH - 60, _CELL_WIDTH * len(heads)) + (slant if turned else 0)
     chart = pygal.HorizontalStackedBar(
         **settings(labels, width=width, height=ROW_HEIGHT * len(rows) + 24 + (slant if turned else FONT)),
         range=(0, len(heads)),
         print_values=True,
-        x_label_rotation=45 * turned,
+        x_label_rotation=45 if turned else 0,
         x_labels=labels[::-1],
         y_labels=[{"value": place + 0.5, "label": head} for place, head in enumerate(heads)],
     )
@@ -198,7 +201,7 @@ _HEIGHT = 300  # any lower, and pygal breaks the title of the y axis
 _LOG_RATIO = 30  # values further apart than this would crowd into one corner of a linear axis
 _GAP = 9
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+_LabelArea = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 class Point(NamedTuple):
@@ -208,7 +211,7 @@ class Point(NamedTuple):
 
 
 def scatter(points: Sequence[Point], x_axis: str, y_axis: str, extent: Sequence[Point] = ()) -> Markup:
-    """The axes also span the points of `extent`, so that several charts can share them."""
+    """Draws named points. The axes also span those of `extent`, so that charts can share them."""
     _, xs, ys = zip(*points, *extent, strict=True)
     logarithmic = 0 < min(xs) * _LOG_RATIO < max(xs)
     x_marks = log_ticks(min(xs), max(xs)) if logarithmic else ticks(0, max(xs))
@@ -238,11 +241,11 @@ def scatter(points: Sequence[Point], x_axis: str, y_axis: str, extent: Sequence[
 
 
 def _name_dots(tree: Any, labels: Sequence[str]) -> None:
-    """pygal prints labels over one another. Each takes the nearest free place, with a line if that is far."""
+    """Puts each label in the nearest free place, as pygal would print them over one another."""
     area = tree.find(".//g[@class='plot']/rect")
     width, height = float(area.get("width")), float(area.get("height"))
     dots = [(dot, float(dot.get("cx")), float(dot.get("cy"))) for dot in tree.iter("circle")]
-    taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for _, x, y in dots]
+    taken: list[_LabelArea] = [(x - 5, y - 5, x + 5, y + 5) for _, x, y in dots]
     for (dot, x, y), label in sorted(zip(dots, labels, strict=True), key=lambda pair: pair[0][2]):
         size = text_width(label)
         places = [
@@ -274,5 +277,5 @@ def _name_dots(tree: Any, labels: Sequence[str]) -> None:
             dot.addprevious(etree.Element("path", line))
 
 
-def _overlap(one: Box, other: Box) -> bool:
+def _overlap(one: _LabelArea, other: _LabelArea) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] + 1 and other[1] < one[3] + 1

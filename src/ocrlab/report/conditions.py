@@ -18,18 +18,18 @@ _SHAREABLE = {
 _SHOWN_ELSEWHERE = {"benchmark", "model", "conditions", "notices", "exceptions"}
 
 
-class Entry(NamedTuple):
+class ManifestLine(NamedTuple):
     name: str
     values: list[tuple[str | None, list[str]]]  # each with its models, the commonest last; None: not set
 
 
-def condition_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
-    """What may move a score."""
+def condition_entries(results: Sequence[Result], summary_only: bool) -> list[ManifestLine]:
+    """Lists the conditions, which are all that may move a score."""
     return _entries({result.model: result.manifest.conditions for result in results}, summary_only)
 
 
-def record_entries(results: Sequence[Result], summary_only: bool) -> list[Entry]:
-    """The rest of the manifests."""
+def record_entries(results: Sequence[Result], summary_only: bool) -> list[ManifestLine]:
+    """Lists the rest of the manifests."""
     records = {}
     for result in results:
         rest = {name: it for name, it in result.manifest.to_json().items() if name not in _SHOWN_ELSEWHERE}
@@ -45,14 +45,14 @@ def shown(name: str, value: Any, summary_only: bool) -> str | None:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _entries(by_model: dict[str, Row], summary_only: bool) -> list[Entry]:
+def _entries(by_model: dict[str, Row], summary_only: bool) -> list[ManifestLine]:
     entries = []
     for name in dict.fromkeys(name for values in by_model.values() for name in values):
         models: dict[str | None, list[str]] = {}
         for model, values in by_model.items():
             models.setdefault(shown(name, values.get(name), summary_only), []).append(model)
         if list(models) != [None]:
-            entries.append(Entry(name, sorted(models.items(), key=lambda pair: len(pair[1]))))
+            entries.append(ManifestLine(name, sorted(models.items(), key=lambda pair: len(pair[1]))))
     return entries
 
 

@@ -1,4 +1,4 @@
-"""Character diffs, and the confusions that they show."""
+"""These functions make character diffs, and find the confusions that they show."""
 
 import re
 from collections import Counter
@@ -20,12 +20,14 @@ _LONGEST_EXCERPT = 160
 
 
 def diff(label: str, prediction: str) -> list[int]:
-    """Counts of code points, in threes: kept, missing from the prediction, added by it. The rest is kept."""
+    """Counts code points in threes: kept, missing from the prediction, added by it. The rest is kept."""
     if label == prediction:
         return []
     if label and label in prediction:  # keep it whole, although as few edits might scatter it
         before, _, after = prediction.partition(label)
-        return [0, 0, len(before)] * bool(before) + [len(label), 0, len(after)] * bool(after)
+        leading = [0, 0, len(before)] if before else []
+        trailing = [len(label), 0, len(after)] if after else []
+        return leading + trailing
     chance = _CHANCE_MATCH if len(label) > _LONG_TEXT else 0
     counts: list[int] = []
     kept = read = written = 0
@@ -41,7 +43,7 @@ def diff(label: str, prediction: str) -> list[int]:
 
 
 def excerpt(label: str, prediction: str) -> Iterator[tuple[str, str]]:
-    """The first changes and what is around them, as pieces of text that are `kept`, `missing` or `added`."""
+    """Yields the first changes and their context, as pieces that are `kept`, `missing` or `added`."""
     shown = 0
     for kind, text in _pieces(strict_form(label), strict_form(prediction)):
         if shown > _LONGEST_EXCERPT:
@@ -68,7 +70,7 @@ def _threes(counts: list[int]) -> Iterator[tuple[int, int, int]]:
 
 
 def confusions(label: str, prediction: str, counts: list[int]) -> Iterator[tuple[str, str]]:
-    """Each character of the label that was read as another."""
+    """Yields each character of the label that was read as another, with that other."""
     read = written = 0
     for kept, missing, added in _threes(counts):
         read, written = read + kept, written + kept
@@ -79,7 +81,7 @@ def confusions(label: str, prediction: str, counts: list[int]) -> Iterator[tuple
 
 
 def commonest(by_model: list[Counter[tuple[str, str]]], most: int) -> list[tuple[tuple[str, str], list[int]]]:
-    """The pairs that are commonest over all models, each with every model's count."""
+    """Returns the pairs that are commonest over all models, each with every model's count."""
     overall: Counter[tuple[str, str]] = sum(by_model, Counter())
     # Counter's own order would fill a tie with the first model's mistakes.
     pairs = nsmallest(most, overall, key=lambda pair: (-overall[pair], pair))

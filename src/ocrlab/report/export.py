@@ -1,4 +1,4 @@
-"""Per-sample rows for other programs: CSV for spreadsheets, and JSON Lines."""
+"""This writes results for other programs: rows as CSV or JSON Lines, and the headline metrics for DVC."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -46,6 +46,7 @@ _DECIMALS = 6
 
 
 def write_metrics(results: dict[str, list[Result]]) -> None:
+    """Writes the numbers that go into git. They hold no user's text, no time and no path."""
     from dvclive import Live
 
     bars = []

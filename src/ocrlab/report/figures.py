@@ -1,4 +1,4 @@
-"""The report's figures. Each function gives those of one kind, or none where a benchmark lacks the data."""
+"""Each function draws the report's figures of one kind, or none where a benchmark lacks the data."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -122,7 +122,7 @@ def error_kinds(board: Board, unit: str) -> Iterator[Figure]:
 
 
 def defences(board: Board) -> Iterator[Figure]:
-    """One for each model, all on one scale."""
+    """Draws the defences' grades for each model, all on one scale."""
     t = board.t
     by_model = {
         board.label(result): [
@@ -142,7 +142,7 @@ def defences(board: Board) -> Iterator[Figure]:
 
 
 def heat_maps(board: Board, name: str) -> Iterator[Figure]:
-    """One for each attribute, all on one scale."""
+    """Draws a heat map for each attribute, all on one scale."""
     metric, groups = board.metric(name), groups_of(board.runs[0].rows)
     tallies = {board.label(result): Tally(metric, result.rows, groups) for result in board.results}
     slices = dict([*board.slices.items()][:_MOST_ATTRIBUTES])
@@ -162,7 +162,7 @@ def heat_maps(board: Board, name: str) -> Iterator[Figure]:
     ]
     if not cells:
         return
-    worst, best = (min(cells), max(cells))[:: 1 if metric.higher_is_better else -1]
+    worst, best = (min(cells), max(cells)) if metric.higher_is_better else (max(cells), min(cells))
     for attribute, columns in maps.items():
         rows = [f"{value} ({len(places):,})" for value, places in slices[attribute].items()]
         yield Figure(board.t.term("attribute", attribute), "", heat_map(rows, columns, worst, best))

@@ -1,4 +1,4 @@
-"""The report: one HTML file for all of a workspace's results."""
+"""This writes the report and the page of comparisons. Each is one file that can load nothing else."""
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
 from ocrlab.report.browser import Browser, build_browser
 from ocrlab.report.charts import Estimate, error_bars
-from ocrlab.report.conditions import Entry, condition_entries, record_entries, shown
+from ocrlab.report.conditions import ManifestLine, condition_entries, record_entries, shown
 from ocrlab.report.diff import excerpt
 from ocrlab.report.figures import Figure
 from ocrlab.report.strings import Strings
@@ -37,8 +37,8 @@ class Section:
     figures: list[Figure]
     defences: list[Figure]
     heat_maps: dict[str, list[Figure]]  # by metric
-    conditions: list[Entry]
-    record: list[Entry]
+    conditions: list[ManifestLine]
+    record: list[ManifestLine]
     browser: Browser | None
 
 
@@ -87,7 +87,7 @@ def write_effects_page(
 
 
 def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
-    """One pair gets a plot of all its metrics; several get a plot for each metric."""
+    """Draws one forest plot of all metrics for one pair, or a plot for each metric for several pairs."""
     first = comparisons[0]
     if len(comparisons) == 1:
         rows = [_estimate(_name(found.metric, t), found) for found in first.differences]
@@ -101,7 +101,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
         label = comparison.b if one_baseline else f"{comparison.b} − {comparison.a}"
         for found in comparison.differences:
             by_metric.setdefault(_name(found.metric, t), []).append(
-                _estimate(label + " †" * bool(comparison.warnings), found)
+                _estimate(f"{label} †" if comparison.warnings else label, found)
             )
     caption = t("effects.baseline", a=first.a) if one_baseline else ""
     for name, rows in by_metric.items():

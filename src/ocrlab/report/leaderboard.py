@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ocrlab.analysis.ranking import Standing, standings
 from ocrlab.records import Official, Result
 from ocrlab.report.numbers import counted, signed
-from ocrlab.report.terminal import Block, Heading, Table, as_text
+from ocrlab.report.terminal import Heading, Passage, TextTable, as_text
 from ocrlab.scoring.metric import Metric
 
 
@@ -14,7 +14,7 @@ def leaderboards(results: dict[str, list[Result]]) -> str:
     return as_text(leaderboard_blocks(results))
 
 
-def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Block]:
+def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Passage]:
     for benchmark, runs in results.items():
         ranked = standings(runs)
         metrics = [
@@ -22,7 +22,7 @@ def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Block]:
         ]
         yield Heading(f"{benchmark}: {counted(len(runs[0].rows), 'sample')}, out of 100 [95% interval]")
         rows = [row for standing in ranked for row in _rows(standing, metrics)]
-        yield Table(
+        yield TextTable(
             ["#", "model", *(metric.name for metric in metrics), "signature"], rows, "ll" + "r" * len(metrics)
         )
         if any(run.official for run in runs):

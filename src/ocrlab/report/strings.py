@@ -1,4 +1,4 @@
-"""The words of a page in one language, from strings.toml."""
+"""This looks up the words of a page in strings.toml, in one language."""
 
 import re
 import tomllib
@@ -27,12 +27,12 @@ class Strings:
         }
 
     def __call__(self, key: str, **values: object) -> str:
-        """The sentence at `section.name`, with its blanks filled."""
+        """Returns the sentence at `section.name`, with its blanks filled."""
         section, name = key.split(".")
         return _SPACE_IN_CHINESE.sub("", self.sections[section][name].format(**values))
 
     def term(self, section: str, name: str) -> str:
-        """The word for a name from the data, such as a flag. One that the table lacks stands for itself."""
+        """Translates a name from the data, such as a flag. One that the table lacks stands for itself."""
         return self.sections[section].get(name, name)
 
     def notice(self, notice: Notice, summary_only: bool = False) -> str:

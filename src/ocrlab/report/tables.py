@@ -13,13 +13,13 @@ from ocrlab.analysis.stats.significance import Difference
 from ocrlab.records import Change
 from ocrlab.report.conditions import shown
 from ocrlab.report.numbers import counted, p_value, percent, signed, span
-from ocrlab.report.terminal import Block, Heading, Table, excerpts
+from ocrlab.report.terminal import Heading, Passage, TextTable, excerpts
 
 DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
 _METRIC_HEADERS = ["metric", "A", "B", *DIFFERENCE_HEADERS]
 
 
-def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
     for comparison in comparisons:
         yield Heading(f"{comparison.benchmark}: A = {comparison.a}, B = {comparison.b}")
         yield from _conditions(comparison)
@@ -28,14 +28,14 @@ def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
     yield from _legend(comparisons)
 
 
-def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    """For many pairs: a row for each, on its first metric."""
+def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
+    """Lays many pairs out as one row each, on the metric that judges them."""
     for benchmark in dict.fromkeys(one.benchmark for one in comparisons):
         pairs = [one for one in comparisons if one.benchmark == benchmark]
         yield Heading(benchmark)
         rows = [[one.a, one.b, *_metric_cells(found)] for one in pairs for found in one.differences[:1]]
         if rows:
-            yield Table(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
+            yield TextTable(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
         yield from _pooled_conditions(pairs)
     yield from _legend(comparisons)
     yield "Name two for their conditions, other metrics, slices and examples. --json has them for all pairs."
@@ -74,9 +74,9 @@ def _metric_cells(found: Difference) -> list[str]:
     return [metric.name, percent(found.a, metric), percent(found.b, metric), *difference_cells(found)]
 
 
-def _conditions(comparison: Comparison) -> Iterator[Block]:
+def _conditions(comparison: Comparison) -> Iterator[Passage]:
     if comparison.changes:
-        yield Table(["condition", "A", "B"], [_change_cells(change) for change in comparison.changes])
+        yield TextTable(["condition", "A", "B"], [_change_cells(change) for change in comparison.changes])
     else:
         yield "No condition differs."
     if comparison.warnings:
@@ -92,12 +92,12 @@ def _change_cells(change: Change) -> list[str]:
     ]
 
 
-def _statistics(comparison: Comparison) -> Iterator[Block]:
+def _statistics(comparison: Comparison) -> Iterator[Passage]:
     yield (
         f"{counted(comparison.samples, 'sample')}, {comparison.identical:,} with identical answers."
         f" Signatures: {' and '.join(comparison.signatures)}."
     )
-    yield Table(_METRIC_HEADERS, [_metric_cells(found) for found in comparison.differences], "lrrrrrrr")
+    yield TextTable(_METRIC_HEADERS, [_metric_cells(found) for found in comparison.differences], "lrrrrrrr")
     metric = comparison.differences[0].metric
     if comparison.slices:
         rows = [
@@ -110,7 +110,7 @@ def _statistics(comparison: Comparison) -> Iterator[Block]:
             ]
             for moved in comparison.slices
         ]
-        yield Table([f"where {metric.name} moved most", "samples", "A", "B", "difference"], rows, "lrrrr")
+        yield TextTable([f"where {metric.name} moved most", "samples", "A", "B", "difference"], rows, "lrrrr")
     if comparison.examples:
         rows = [
             [
@@ -120,10 +120,10 @@ def _statistics(comparison: Comparison) -> Iterator[Block]:
             ]
             for example in comparison.examples
         ]
-        yield Table(["example", "image", "label", "A", "B"], rows)
+        yield TextTable(["example", "image", "label", "A", "B"], rows)
 
 
-def check_blocks(checked: Checked) -> Iterator[Block]:
+def check_blocks(checked: Checked) -> Iterator[Passage]:
     result, manifest = checked.result, checked.result.manifest
     yield Heading(f"{result.benchmark}, {result.model}: {overall(checked.judgements)}")
     yield (
@@ -131,7 +131,7 @@ def check_blocks(checked: Checked) -> Iterator[Block]:
         f" signature {manifest.signature}"
     )
     yield from (f"Notice: {notice.text()}" for notice in manifest.notices)
-    yield Table(
+    yield TextTable(
         ["threshold", "measured", "95% interval", "verdict"],
         [_judgement_cells(one) for one in checked.judgements],
         "lrr",
@@ -156,12 +156,12 @@ def _judgement_cells(judgement: Judgement) -> list[str]:
     ]
 
 
-def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
+def sensitivity_blocks(table: Sensitivity) -> Iterator[Passage]:
     yield Heading(f"{table.benchmark}: {table.metric.name} and (rank); * marks the setting in use")
     models = list(table.values[table.own])
     rows = [
         [
-            f"{profile}, {scorer}" + " *" * ((profile, scorer) == table.own),
+            f"{profile}, {scorer}" + (" *" if (profile, scorer) == table.own else ""),
             *(
                 f"{percent(value, table.metric)} ({table.rank((profile, scorer), model)})"
                 for model, value in values.items()
@@ -170,7 +170,7 @@ def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
         ]
         for (profile, scorer), values in table.values.items()
     ]
-    yield Table(["post-processing, scorer", *models, "ranking"], rows, "l" + "r" * len(models))
+    yield TextTable(["post-processing, scorer", *models, "ranking"], rows, "l" + "r" * len(models))
     changed = {setting: pairs for setting in table.values if (pairs := table.reversals(setting))}
     for (profile, scorer), pairs in changed.items():
         yield f"Under {profile}, {scorer}: {'; '.join(f'{a} passes {b}' for a, b in pairs)}."
@@ -178,7 +178,7 @@ def sensitivity_blocks(table: Sensitivity) -> Iterator[Block]:
         yield f"The ranking holds under all {len(table.values)} settings."
 
 
-def effects_blocks(effects: Effects) -> Iterator[Block]:
+def effects_blocks(effects: Effects) -> Iterator[Passage]:
     baseline, metrics = effects.runs[0].result, effects.metrics
     yield Heading(f"{baseline.benchmark}, {baseline.model}: {counted(len(baseline.rows), 'sample')}")
     if not metrics:
@@ -193,7 +193,7 @@ def effects_blocks(effects: Effects) -> Iterator[Block]:
         tested = next(one for one in found.differences if one.metric.name == first.name)
         row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
     headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
-    yield Table([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
+    yield TextTable([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
     for found in effects.comparisons:
         if found.warnings:
             yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"
@@ -208,14 +208,14 @@ def effects_blocks(effects: Effects) -> Iterator[Block]:
             ]
             for one in effects.interactions
         ]
-        yield Table(
+        yield TextTable(
             ["together", f"Δ {first.name} beyond the sum", "95% interval", "p (Holm)", "verdict"],
             rows,
             "lrrr",
         )
 
 
-def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
+def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Passage]:
     rows = [
         [
             one.name,
@@ -225,7 +225,7 @@ def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Block]:
         ]
         for one in experiments
     ]
-    yield Table(["experiment", "changes", "new requests", "state"], rows, "llr")
+    yield TextTable(["experiment", "changes", "new requests", "state"], rows, "llr")
     total, rounds = sum(one.requests for one in experiments), sum(one.requests > 0 for one in experiments)
     yield f"{counted(total, 'new request')}, for {rounds} of {len(experiments)} experiments."
     yield from dict.fromkeys(note for one in experiments if not one.saved for note in _guard_notes(one))

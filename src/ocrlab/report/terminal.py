@@ -1,4 +1,4 @@
-"""Headings, sentences and tables, for the terminal or as Markdown. Text from users and models stays text."""
+"""This renders passages for the terminal or as Markdown. Text from users and models stays text."""
 
 import json
 import re
@@ -17,38 +17,39 @@ class Heading(str):
 
 
 class Quoted(str):
-    """A label, a prediction or a setting. Markdown sets it as code, where it can't link or mention anyone."""
+    """Marks a label, a prediction or a setting. Markdown sets it as code, where it can't link or mention."""
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
     align: str = ""  # `l` or `r` for each column; left by default
 
 
-Block = str | Table
+Passage = str | TextTable
 
 
-def as_text(blocks: Iterable[Block]) -> str:
+def as_text(blocks: Iterable[Passage]) -> str:
     parts = []
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TextTable):
             parts.append(f"\n{_table(block, markdown=False)}\n")
         else:
             parts.append(f"\n{_plain(block)}" if isinstance(block, Heading) else _plain(block))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(parts)).strip("\n")
 
 
-def as_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(
-        _table(block, markdown=True)
-        if isinstance(block, Table)
-        else "### " * isinstance(block, Heading) + _escaped(block)
-        for block in blocks
-    )
+def as_markdown(blocks: Iterable[Passage]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, TextTable):
+            parts.append(_table(block, markdown=True))
+        else:
+            parts.append(f"### {_escaped(block)}" if isinstance(block, Heading) else _escaped(block))
+    return "\n\n".join(parts)
 
 
-def _table(table: Table, markdown: bool) -> str:
+def _table(table: TextTable, markdown: bool) -> str:
     cell = _escaped if markdown else _plain
     return tabulate(
         [[cell(value) for value in row] for row in table.rows],
@@ -72,13 +73,14 @@ def _escaped(value: object) -> str:
 
 
 def excerpts(*texts: str, width: int = 30) -> list[Quoted]:
-    """The same short stretch of each text, from a little before they first differ."""
+    """Cuts the same short stretch from each text, starting a little before they first differ."""
     first = next(
         (place for place, chars in enumerate(zip(*texts, strict=False)) if len(set(chars)) > 1),
         min(map(len, texts)),
     )
     start = max(first - width // 4, 0) if max(map(len, texts)) > width else 0
+    before = "…" if start else ""
     return [
-        Quoted("…" * (start > 0) + text[start : start + width] + "…" * (len(text) > start + width))
+        Quoted(before + text[start : start + width] + ("…" if len(text) > start + width else ""))
         for text in texts
     ]

@@ -1,10 +1,10 @@
-"""What each variant did to the scores, and how a grid's factors interact."""
+"""This measures what each variant did to the scores, and how a grid's factors interact."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ocrlab.analysis.ablation.plan import Variant
-from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, Run, compare, confounding
+from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, NamedResult, compare, confounding
 from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.analysis.stats.intervals import Interval
 from ocrlab.analysis.stats.significance import contrast, holm
@@ -15,7 +15,7 @@ from ocrlab.scoring.metric import Metric
 
 @dataclass(frozen=True)
 class Interaction:
-    """What two changes do together, beyond the sum of what each does alone."""
+    """Says what two changes do together, beyond the sum of what each does alone."""
 
     levels: tuple[str, str]
     delta: float
@@ -25,9 +25,9 @@ class Interaction:
 
 @dataclass(frozen=True)
 class Effects:
-    """One model on one benchmark."""
+    """Holds the variants' effects for one model on one benchmark."""
 
-    runs: list[Run]  # the baseline first
+    runs: list[NamedResult]  # the baseline first
     metrics: list[Metric]
     comparisons: list[Comparison]  # of each other run with the baseline
     interactions: list[Interaction]  # on the first metric
@@ -36,7 +36,7 @@ class Effects:
 def measure_effects(
     variants: Sequence[Variant], results: Sequence[Result], lead: str | None = None
 ) -> Effects:
-    runs = [Run(variant.name, result) for variant, result in zip(variants, results, strict=True)]
+    runs = [NamedResult(variant.name, result) for variant, result in zip(variants, results, strict=True)]
     comparisons = compare([(runs[0], run) for run in runs[1:]], lead, per_metric=True)
     comparisons = [
         replace(found, warnings=_warnings(found, comparisons, len(_moved(variants[0], variant))))
@@ -49,7 +49,7 @@ def measure_effects(
 
 
 def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[Notice]:
-    """A comparison's warnings, given what the plan intended and what its other variants show."""
+    """Adapts a comparison's warnings to what the plan intended and what its other variants show."""
     if not found.changes:
         return [*found.warnings, Notice("no_part")]
     needless = confounding(found.changes) if len(found.changes) == planned_changes else []

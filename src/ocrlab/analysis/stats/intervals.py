@@ -1,4 +1,4 @@
-"""95% intervals for one run's metrics. docs/statistics.md gives the methods and their coverage."""
+"""These functions give 95% intervals for one run. docs/statistics.md has the methods and their coverage."""
 
 from math import isnan, sqrt
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Interval(NamedTuple):
 
 
 def interval(metric: Metric, rows: Rows) -> Interval | None:
-    """In the metric's own units. None if it was not computed."""
+    """Returns the interval in the metric's own units, or None if the metric was not computed."""
     return interval_of(Tally(metric, rows, groups_of(rows))) if rows else None
 
 
@@ -60,12 +60,12 @@ def unseen_share(size: float) -> float:
 
 
 def full_marks(metric: Metric) -> float:
-    """The top of the metric's scale: 1 for rates, 100 for Overall."""
+    """Returns the top of the metric's scale: 1 for rates, 100 for Overall."""
     return 100 / metric.scale
 
 
 def critical_value(size: int) -> float:
-    """Student's t, times the factor by which a bootstrap of so few understates the spread."""
+    """Returns Student's t, times the factor by which a bootstrap of so few understates the spread."""
     freedom = max(size - 1, 1)
     return float(stdtrit(freedom, 1 - ALPHA / 2)) * sqrt((freedom + 1) / freedom)
 
@@ -77,7 +77,7 @@ def _all_alike(tally: Tally) -> Interval:
 
 
 def bootstrap(tally: Tally) -> Interval:
-    """Bias-corrected and accelerated (BCa) percentiles."""
+    """Returns the bias-corrected and accelerated (BCa) interval of the cluster bootstrap."""
     values = tally.resampled[~np.isnan(tally.resampled)]
     tied = np.isclose(values, tally.value, rtol=1e-6, atol=0)
     below = np.mean(np.where(tied, 0.5, values < tally.value))

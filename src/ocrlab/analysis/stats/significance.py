@@ -1,4 +1,4 @@
-"""The difference between two runs on the same samples, and whether it is more than noise."""
+"""Paired tests say whether the difference between two runs on the same samples is more than noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,18 +57,19 @@ def difference(a: Tally, b: Tally) -> Difference | None:
 
 
 def sample_moves(a: Tally, b: Tally) -> Floats:
-    """How much better B is on each sample; 0 where only one of the two has a value."""
+    """Returns how much better B is on each sample, or 0 where only one of the two has a value."""
     both = a.by_sample.any(axis=1) & b.by_sample.any(axis=1)
     changed = ~np.isclose(a.by_sample, b.by_sample, rtol=0, atol=1e-12).all(axis=1)
     return np.where(np.any(both & changed, axis=1), b.merit - a.merit, 0.0)
 
 
 def mcnemar(gained: int, lost: int) -> float:
+    """Returns the two-sided p-value of the exact McNemar test."""
     return min(1.0, 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The p-values, corrected for their number."""
+    """Corrects the p-values for their number, by Holm's step-down method."""
     corrected, highest = list(p_values), 0.0
     for rank, place in enumerate(np.argsort(p_values)):
         corrected[place] = highest = max(highest, min(1.0, p_values[place] * (len(p_values) - rank)))
@@ -76,14 +77,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _bonett_price(rose: int, fell: int, size: int) -> Interval:
-    """Wald's interval for paired shares, with one more sample each way so that it holds for few."""
+    """Returns Wald's interval for paired shares, with one more sample each way so that it holds for few."""
     up, down = (rose + 1) / (size + 2), (fell + 1) / (size + 2)
     reach = Z * sqrt((up + down - (up - down) ** 2) / (size + 2))
     return Interval(max(up - down - reach, -1.0), min(up - down + reach, 1.0))
 
 
 def contrast(pairs: Sequence[tuple[Tally, Tally]]) -> tuple[Interval, float]:
-    """The interval and p-value of Σ (b − a), by a paired bootstrap.
+    """Returns the interval and p-value of Σ (b − a), by a paired cluster bootstrap.
 
     It uses Student's t on the resamples' spread: counting resamples gives no p small enough to survive Holm.
     """

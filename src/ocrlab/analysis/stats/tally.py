@@ -1,4 +1,4 @@
-"""A metric's per-sample counts as arrays, and their seeded bootstrap."""
+"""A tally holds a metric's per-sample counts as arrays, and resamples them by a seeded cluster bootstrap."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -19,14 +19,14 @@ _MOST_DRAWN = 4096
 
 
 def groups_of(rows: Rows) -> Places:
-    """A number for each row's `group`. A row with none is a group by itself."""
+    """Numbers each row's cluster, which its `group` attribute names. A row with none stands alone."""
     numbers: dict[object, int] = {}
     names = (attributes.get("group") or place for place, attributes in enumerate(attributes_of(rows)))
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
 
 
 class Tally:
-    """One metric on one run. Tallies with the same groups are resampled alike, which pairs them."""
+    """Holds one metric's counts on one run. Tallies with equal groups are resampled alike, and so paired."""
 
     def __init__(self, metric: Metric, rows: Rows, groups: Places) -> None:
         self.metric, self._groups = metric, groups
@@ -51,35 +51,35 @@ class Tally:
 
     @cached_property
     def size(self) -> int:
-        """How many independent observations the metric rests on: for Overall, those of its rarest part."""
+        """Counts the independent observations behind the metric: for Overall, those of its rarest part."""
         return int(self.by_group.any(axis=1).sum(axis=0).min())
 
     @property
     def binomial(self) -> bool:
-        """Whether it is a share of independent samples, each right or wrong."""
+        """Says whether the metric is a share of independent samples, each right or wrong."""
         return self.metric.proportion and self.size == self.totals[1, 0]
 
     @cached_property
     def merit(self) -> Floats:
-        """What each sample adds to the value, signed so that more is better."""
+        """Returns what each sample adds to the value, signed so that more is better."""
         added: Floats = self.by_sample[:, 0] @ (self._weights / np.maximum(self.totals[1], 1))
         return added if self.metric.higher_is_better else -added
 
     @cached_property
     def influence(self) -> Floats:
-        """How far each group pulls the value, to first order."""
+        """Returns how far each group pulls the value, to first order."""
         sizes = np.maximum(self.totals[1], 1)
         residuals = self.by_group[:, 0] - self.by_group[:, 1] * self.totals[0] / sizes
         return np.asarray(residuals @ (self._weights / sizes))
 
     @property
     def varies(self) -> bool:
-        """False if all groups score alike, so that resampling them shows nothing."""
+        """Says whether the groups' scores differ. If they do not, resampling them shows nothing."""
         return self.size > 0 and bool(np.abs(self.influence).max() > 1e-12)
 
     @cached_property
     def resampled(self) -> Floats:
-        """The value in each resample of the groups; NaN in one that drew none with a value."""
+        """Returns the value in each resample of the groups, or NaN where none drawn has a value."""
         drawn = self.by_group
         if len(drawn) > _MOST_DRAWN:
             drawn = _add_up(drawn, np.random.default_rng(SEED).permutation(len(drawn)) % _MOST_DRAWN)
@@ -94,7 +94,7 @@ def _add_up(counts: Floats, numbers: Places) -> Floats:
 
 @lru_cache(maxsize=4)
 def _times_drawn(size: int) -> NDArray[np.float32]:
-    """How often each resample draws each group. One matrix product then resamples any metric."""
+    """Counts how often each resample draws each group, so that one matrix product resamples any metric."""
     random = np.random.default_rng(SEED)
     times = np.empty((RESAMPLES, size), dtype=np.float32)
     for block in np.array_split(times, 20):
