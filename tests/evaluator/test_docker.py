@@ -16,8 +16,8 @@ from support.needs import needs, needs_program
 from support.pages import answered, use_demo_pages
 
 from ocrlab.errors import UserError
-from ocrlab.evaluator.batches import evaluate_pages
-from ocrlab.evaluator.page import NoResultError
+from ocrlab.evaluator.figures import evaluate_pages
+from ocrlab.evaluator.records import NoResultError
 from ocrlab.evaluator.run import Evaluator
 from ocrlab.pipeline.results import load_result
 
@@ -76,7 +76,7 @@ def test_inputs_are_mounted_read_only_with_no_network(build, tmp_path, monkeypat
         "CDM_SAVE_VIS=0",
         "OMNIDOCBENCH_LATEX_TO_TEXT_TIMEOUT_SEC=0",
         '"image_path": "page0.png"',
-        '"match_method": "quick_match"',
+        "match_method: quick_match",
         "LOOK_AROUND 答案",
     ):
         assert expected in seen

@@ -2,7 +2,7 @@
 
 from support.needs import REPO
 
-from ocrlab.evaluator.page import Page
+from ocrlab.evaluator.records import AnsweredPage
 
 DEMO_LABELS = REPO / "data/demo/pages/labels.json"
 
@@ -13,7 +13,7 @@ def page_record(image, text="Some words."):
 
 
 def answered(*answers):
-    return [Page(page_record(f"page{number}.png"), answer) for number, answer in enumerate(answers)]
+    return [AnsweredPage(page_record(f"page{number}.png"), answer) for number, answer in enumerate(answers)]
 
 
 def use_demo_pages(workspace, **keys):

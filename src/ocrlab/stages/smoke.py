@@ -1,7 +1,7 @@
 """Clears all listed models before any of them starts its long work."""
 
 from ocrlab import workspace
-from ocrlab.evaluator.preflight import evaluator_problems
+from ocrlab.evaluator import evaluator_problems
 from ocrlab.inference.gate import clear
 from ocrlab.inference.planned import planned_jobs
 from ocrlab.inference.store import open_store

@@ -8,10 +8,9 @@ from support.needs import SHARED, needs_shared
 
 from ocrlab._util.files import read_json, write_json
 from ocrlab.data.omnidocbench import page_sample
-from ocrlab.evaluator import batches
-from ocrlab.evaluator.output import read_output
-from ocrlab.evaluator.page import NoResultError, Page
-from ocrlab.evaluator.run import Evaluator
+from ocrlab.evaluator.figures import evaluate_pages
+from ocrlab.evaluator.records import AnsweredPage, NoResultError
+from ocrlab.evaluator.run import Evaluator, read_output
 from ocrlab.scoring.metric import mean
 from ocrlab.tasks.pages import OVERALL
 
@@ -24,7 +23,7 @@ METRICS = {"text_block": [], "reading_order": [], "display_formula": ["CDM"]} | 
 
 
 def pages_of(truth):
-    return [Page(page_sample(page).annotation["page"], "") for page in read_json(DATA / "gt" / truth)]
+    return [AnsweredPage(page_sample(page).annotation["page"], "") for page in read_json(DATA / "gt" / truth)]
 
 
 def leaderboard(rows):
@@ -112,10 +111,10 @@ def test_merged_batches_give_the_unbatched_figures(tmp_path, monkeypatch, size):
         write_case(folder := tmp_path / str(len(sizes)), case, [page.image for page in pages])
         return read_output(folder, pages, cdm=True)
 
-    monkeypatch.setattr(batches, "BATCH_SIZE", size)
+    monkeypatch.setattr("ocrlab.evaluator.figures.BATCH_SIZE", size)
     monkeypatch.setattr(Evaluator, "check", lambda self: None)
     monkeypatch.setattr(Evaluator, "score", replay)
-    rows = batches.evaluate_pages(Evaluator("image", True, 1), pages_of("real.json"), "test")
+    rows = evaluate_pages(Evaluator("image", True, 1), pages_of("real.json"), "test")
     assert (max(sizes), sum(sizes)) == (size, 10)
     assert leaderboard(rows) == pytest.approx(official_leaderboard(), abs=1e-9)
 

@@ -1,18 +1,20 @@
-"""Batches, kept results and the stage, with the container replaced by a function."""
+"""Batches, cached results and the stage, with the container replaced by a function."""
 
 import shutil
 
 import pytest
 from support.pages import answered, page_record, use_demo_pages
 
+from ocrlab._util.files import read_json, write_json
 from ocrlab.errors import UserError
-from ocrlab.evaluator import batches
-from ocrlab.evaluator.batches import evaluate_pages
-from ocrlab.evaluator.page import FIGURES, NoResultError, Page, StalledError
+from ocrlab.evaluator import figures
+from ocrlab.evaluator.figures import evaluate_pages
+from ocrlab.evaluator.records import FIGURES, AnsweredPage, NoResultError, OfficialFigures, StalledError
 from ocrlab.evaluator.run import KNOWN_PAGE, Evaluator
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_result
 from ocrlab.scoring.pages.page import score_page
+from ocrlab.workspace import cache_dir, official_file
 
 IMAGE = "sha256:" + "1" * 64
 EVALUATOR = Evaluator(IMAGE, True, 10)
@@ -41,16 +43,25 @@ def runs(monkeypatch):
 
 
 def test_a_rerun_resumes_and_scores_only_what_changed(runs, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
+    monkeypatch.setattr(figures, "BATCH_SIZE", 2)
     with pytest.raises(KeyboardInterrupt):
         evaluate_pages(EVALUATOR, answered("a", "b", "c", "CTRL-C"), "test")
     runs.clear()
     evaluate_pages(EVALUATOR, answered("a", "b", "c", "d"), "test")
     evaluate_pages(EVALUATOR, answered("a", "B", "c", "d"), "test")
-    evaluate_pages(EVALUATOR, [Page(page_record("page0.png", "A corrected label."), "a")], "test")
+    evaluate_pages(EVALUATOR, [AnsweredPage(page_record("page0.png", "A corrected label."), "a")], "test")
     evaluate_pages(Evaluator("another", True, 10), answered("a"), "test")
     evaluate_pages(Evaluator(IMAGE, False, 10), answered("a"), "test")
     assert runs == [["c", "d"], ["B"], ["a"], ["a"], ["a"]]
+
+
+def test_results_that_the_first_release_cached_are_still_used(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    row = dict.fromkeys(FIGURES, 0.125) | {"notes": []}
+    name = "441583a374cc35fec1d352b767af079d09b68c0e5e7c240b94ef01fe2c2072a3"  # as 73f7996 made it
+    write_json(cache_dir("official") / name, {"row": row, "timeout": 10})
+    assert evaluate_pages(EVALUATOR, answered("a"), "test") == [row]
+    assert not runs
 
 
 def test_a_stalled_page_is_tried_again_only_with_more_time(runs):
@@ -62,13 +73,15 @@ def test_a_stalled_page_is_tried_again_only_with_more_time(runs):
 
 def test_a_looping_answer_and_a_page_that_shares_a_file_name_go_alone(runs):
     loop = "and so on, " * 500
-    evaluate_pages(EVALUATOR, [*answered("a", loop, "b"), Page(page_record("page0.jpg"), "twin")], "test")
+    evaluate_pages(
+        EVALUATOR, [*answered("a", loop, "b"), AnsweredPage(page_record("page0.jpg"), "twin")], "test"
+    )
     assert runs == [["a", "b"], [loop], ["twin"]]
 
 
 def test_a_page_that_fails_even_unanswered_stops_the_run(runs):
     with pytest.raises(UserError, match=r"fails on broken\.png even with an empty answer"):
-        evaluate_pages(EVALUATOR, [Page(page_record("broken.png"), "a")], "test")
+        evaluate_pages(EVALUATOR, [AnsweredPage(page_record("broken.png"), "a")], "test")
 
 
 def test_results_have_the_official_figures_with_ours_beside_them(runs, workspace):
@@ -90,6 +103,11 @@ def test_results_have_the_official_figures_with_ours_beside_them(runs, workspace
     assert result.signature != ours.signature
     assert "stalled the official evaluator" in result.manifest.notices[-1].text()
     assert load_result("demo_pages", "vendor", columns=[]).headline == result.headline
+
+    stored = read_json(official_file("demo_pages"))["vendor"]
+    assert " ".join(stored) == "image summary ours difference manifest scoring pages"
+    assert list(stored["pages"][0]) == ["image", "overall", *FIGURES, "notes"]
+    assert OfficialFigures.from_json(stored).to_json() == stored
 
 
 def test_official_figures_of_older_answers_are_not_shown(runs, workspace):

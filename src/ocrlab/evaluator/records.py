@@ -1,0 +1,68 @@
+"""What the evaluator is given for a page, and what it gives back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from ocrlab.data.omnidocbench import prediction_names
+from ocrlab.records import Manifest
+
+FIGURES = ("text_edit", "teds", "teds_s", "cdm", "order_edit", "formula_edit", "table_edit")
+
+
+@dataclass(frozen=True)
+class AnsweredPage:
+    record: dict[str, Any]  # in OmniDocBench's format
+    answer: str
+
+    @property
+    def image(self) -> str:
+        return str(self.record["page_info"]["image_path"])
+
+    @property
+    def answer_file(self) -> str:
+        return prediction_names(self.image)[0]
+
+
+@dataclass(frozen=True)
+class OfficialPage:
+    """The evaluator's figures for one page. A figure is None if the page has no such element."""
+
+    image: str
+    overall: float | None
+    text_edit: float | None
+    teds: float | None
+    teds_s: float | None
+    cdm: float | None
+    order_edit: float | None
+    formula_edit: float | None
+    table_edit: float | None
+    notes: list[str]  # what went wrong on this page, such as `stalled`
+
+
+@dataclass(frozen=True)
+class OfficialFigures:
+    """One model's entry in `data/official/<benchmark>.json`. The fields' names are the file's keys."""
+
+    image: str  # the evaluator's Docker image
+    summary: dict[str, float | None]  # the official value of each metric
+    ours: dict[str, float | None]  # our scorer's value of the same metrics
+    difference: dict[str, float | None]  # ours less the official value
+    manifest: Manifest  # the scores' manifest, with the evaluator's condition and notices
+    scoring: str  # the hash of the scores that these figures belong to, which tells when they are stale
+    pages: list[OfficialPage]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"manifest": self.manifest.to_json(), "pages": list(map(asdict, self.pages))}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        pages = [OfficialPage(**page) for page in stored["pages"]]
+        return cls(**stored | {"manifest": Manifest.from_json(stored["manifest"]), "pages": pages})
+
+
+class NoResultError(Exception):
+    """A run gave nothing that can be trusted."""
+
+
+class StalledError(NoResultError):
+    """It was stopped at its time limit."""
