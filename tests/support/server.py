@@ -30,7 +30,18 @@ class Said:
 
 
 HANG_UP = Response(0, b"")
-BLANK_LINES = Response(200, b"")  # without end, as from a gateway that keeps the connection alive
+
+
+@dataclass
+class Endless:
+    """A reply that never ends: its start, and then one piece again and again."""
+
+    start: bytes
+    piece: bytes
+    pause: float = 0.02
+
+
+BLANK_LINES = Endless(b"HTTP/1.1 200 OK\r\n\r\n", b"\n")  # as from a gateway that keeps the connection alive
 
 
 class ScriptedServer:
@@ -128,7 +139,7 @@ class ScriptedServer:
             return Said("")
         self.asked.append(body)
         said = self.answer(label, body)
-        return said if isinstance(said, Said | Response) else Said(said)
+        return said if isinstance(said, Said | Response | Endless) else Said(said)
 
     def _generate(self, body):
         chat = "messages" in body
@@ -139,7 +150,9 @@ class ScriptedServer:
         elif not asked.get("content" if chat else "prompt"):
             self._load(body)
             said = Said("", "load")
-        elif isinstance(said := self._read(next(iter(asked.get("images", ())), None), body), Response):
+        elif isinstance(
+            said := self._read(next(iter(asked.get("images", ())), None), body), Response | Endless
+        ):
             return said
         thinking = {"thinking": said.thinking} if said.thinking else {}
         message = {"role": "assistant", "content": said.text, **thinking}
@@ -153,7 +166,7 @@ class ScriptedServer:
 
     def _completion(self, body):
         (url,) = (part["image_url"]["url"] for part in body["messages"][0]["content"] if "image_url" in part)
-        if isinstance(said := self._read(url.partition(",")[2], body), Response):
+        if isinstance(said := self._read(url.partition(",")[2], body), Response | Endless):
             return said
         message = {"role": "assistant", "content": said.text}
         if said.thinking:
@@ -196,11 +209,11 @@ class _Handler(BaseHTTPRequestHandler):
         reply = script.intercept(self.path, body) or script.reply(self.path, body)
         if reply is HANG_UP:
             raise ConnectionError
-        if reply is BLANK_LINES:
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        if isinstance(reply, Endless):
+            self.wfile.write(reply.start)
             while True:
-                self.wfile.write(b"\n")
-                time.sleep(0.02)
+                self.wfile.write(reply.piece)
+                time.sleep(reply.pause)
         response = reply if isinstance(reply, Response) else Response(200, reply)
         data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)

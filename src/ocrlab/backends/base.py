@@ -15,6 +15,7 @@ from ocrlab.records import Identity, Notice, Sample
 Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 
 WARM_UP_TOKENS = 128  # a model that loops must not turn the warm-up into half an hour
+MAX_REPLY_BYTES = 32 * 2**20  # of a reply's body, or of all that a program prints
 
 
 class Outage(UserError):
@@ -159,6 +160,14 @@ class RecordedModel(Model):
 
     @abstractmethod
     def look_up(self, samples: Sequence[Sample]) -> list[Reply]: ...
+
+
+def timed_out(timeout: float) -> Failure:
+    return Failure(f"no answer within {timeout:g} s", worth_retrying=True)
+
+
+def over_size_limit() -> Failure:
+    return Failure(f"the answer is over the limit of {MAX_REPLY_BYTES // 2**20} MiB")
 
 
 def required_prompt(question: Question) -> str:

@@ -1,20 +1,28 @@
-"""JSON over HTTP, and whose fault each kind of error is."""
+"""What the backends with a server share: JSON over HTTP, whose fault each error is, and the entry's pins."""
 
 from __future__ import annotations
 
 import json
 import re
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
-from functools import cache
-from threading import local
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from ocrlab._util.http import is_loopback, new_transport
-from ocrlab.backends.base import Busy, Failure, LiveModel, Outage, Reply
+from ocrlab._util.http import Session, TooLargeError, is_loopback
+from ocrlab.backends.base import (
+    MAX_REPLY_BYTES,
+    Busy,
+    Failure,
+    LiveModel,
+    Outage,
+    Reply,
+    over_size_limit,
+    timed_out,
+)
 from ocrlab.records import Identity
 
 if TYPE_CHECKING:
@@ -30,50 +38,42 @@ _REPEAT_GUARD = re.compile(r"repeat limit", re.IGNORECASE)
 _LASTING_500 = re.compile(r"SameBatch|invalid format|unknown format|must be of type")
 
 
-@cache
-def _parsed_url(url: str) -> httpx.URL:
-    import httpx
-
-    return httpx.URL(url)
-
-
 class NotFound(Outage):
-    pass
+    """The server has no such path, or no such model."""
 
 
 class Api:
-    """One server. Each thread has its own connection: httpx's shared pool slows down as it grows."""
+    """Talks to one server. No text leaves it with the API key in it."""
 
     def __init__(self, url: str, key: str | None = None) -> None:
         self.url = url.rstrip("/")
-        self._key = key
-        self._headers = {"Content-Type": "application/json", "User-Agent": "ocrlab"}
+        headers = {"Content-Type": "application/json", "User-Agent": "ocrlab"}
         if key:
-            self._headers["Authorization"] = f"Bearer {key}"
-        self._thread = local()
-        self._transports: list[httpx.HTTPTransport] = []
+            headers["Authorization"] = f"Bearer {key}"
+        self._key = ApiKey(key) if key else None
+        self._session = Session(self.url, headers, MAX_REPLY_BYTES)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for transport in self._transports:
-            transport.close()
+        self._session.close()
 
     @property
     def on_this_machine(self) -> bool:
-        return is_loopback(_parsed_url(self.url).host)
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     def query(
         self, path: str, parse: Callable[[Any], T], body: object = None, timeout: float = QUERY_SECONDS
     ) -> T:
-        """A request with no image, so every error is the server's."""
+        """Sends a request with no image, so every error is the server's."""
         try:
             return self._call(path, parse, body, timeout)
         except Failure as error:
             raise Outage(f"{self.url}{path}: {error}") from error
 
     def generate(self, path: str, parse: Callable[[Any], Reply], body: object, timeout: float) -> Reply:
+        """Sends a request with an image, which may be the cause of a `Failure`."""
         try:
             return self._call(path, parse, body, timeout)
         except Failure as error:
@@ -82,49 +82,41 @@ class Api:
             raise
 
     def _call(self, path: str, parse: Callable[[Any], T], body: object, timeout: float) -> T:
-        response, text = self._send(path, body, timeout)
-        if not response.is_success:
-            raise self._fault(response, self._shown(text))
+        with self._stream(path, body, timeout) as chunks:
+            text = b"".join(chunks).decode(errors="replace")
+        if self._key:
+            text = self._key.hide_in_reply(text)
         try:
             return parse(json.loads(text, parse_constant=lambda not_a_number: None))
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Failure(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True) from error
 
-    def _send(self, path: str, body: object, timeout: float) -> tuple[httpx.Response, str]:
+    @contextmanager
+    def _stream(self, path: str, body: object, timeout: float) -> Iterator[Iterator[bytes]]:
+        """Gives a successful reply's chunks as they come. Anything else is a `Failure` or an `Outage`."""
         import httpx
 
-        deadline = time.monotonic() + timeout
-        limits = {"connect": QUERY_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
+        content = None if body is None else json.dumps(body).encode()
         try:
-            request = httpx.Request(
-                "GET" if body is None else "POST",
-                _parsed_url(self.url + path),
-                headers=self._headers,
-                content=None if body is None else json.dumps(body).encode(),
-                extensions={"timeout": limits},
-            )
-            response = self._transport().handle_request(request)
-            response.request = request
-            return response, _read_by(deadline, response).decode(errors="replace")
+            with self._session.stream(path, content, timeout) as (response, chunks):
+                if response.is_success:
+                    yield chunks
+                    return
+                text = b"".join(chunks).decode(errors="replace")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Busy(f"nothing answers at {self.url} ({error}). Is the server running?") from error
         except httpx.TimeoutException as error:
-            raise Failure(f"no answer within {timeout:g} s", worth_retrying=True) from error
+            raise timed_out(timeout) from error
+        except TooLargeError as error:
+            raise over_size_limit() from error
         except httpx.InvalidURL as error:
             raise Outage(f"{self.url} is not an address: {error}") from error
         except httpx.HTTPError as error:
-            raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from error
+            raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from None
+        raise self._fault(response, self._shown(text))
 
-    def _transport(self) -> httpx.HTTPTransport:
-        transport: httpx.HTTPTransport | None = getattr(self._thread, "transport", None)
-        if transport is None:
-            transport = self._thread.transport = new_transport(_parsed_url(self.url))
-            self._transports.append(transport)
-        return transport
-
-    def _shown(self, text: str) -> str:
-        """Some services quote the key in their errors."""
-        return (text.replace(self._key, "[key]") if self._key else text).strip()[:_SHOWN_CHARACTERS]
+    def _shown(self, error: str) -> str:
+        return (self._key.hide_in_error(error) if self._key else error).strip()[:_SHOWN_CHARACTERS]
 
     def _fault(self, response: httpx.Response, text: str) -> Exception:
         status, wait = response.status_code, retry_after(response.headers)
@@ -143,21 +135,37 @@ class Api:
         return (NotFound if status in (404, 405) else Outage)(f"{response.url} answered {said}")
 
 
-def _read_by(deadline: float, response: httpx.Response) -> bytes:
-    """httpx limits only silence, and gateways send blank lines for as long as the model is stuck."""
-    import httpx
+class ApiKey:
+    """Takes a key out of what a server says, also where JSON or a URL has escaped its characters.
 
-    chunks = []
-    with closing(response):
-        for chunk in response.iter_bytes():
-            if time.monotonic() > deadline and not chunk.strip():
-                raise httpx.ReadTimeout("only blank lines")
-            chunks.append(chunk)
-    return b"".join(chunks)
+    Local servers are often given a placeholder, such as `ollama`, `x` or `1234`, which a document may hold
+    too. So an answer loses such a key only after `Bearer`, and an error only where it is a whole word.
+    """
+
+    def __init__(self, key: str) -> None:
+        spelt = "".join(map(_any_spelling, key))
+        is_mixed = any(map(str.isalpha, key)) and not key.isalpha()
+        if len(key) >= 12 or (len(key) >= 7 and is_mixed):
+            self._in_reply = self._in_error = re.compile(spelt)
+        else:
+            self._in_reply = re.compile(rf"(?<=Bearer ){spelt}(?!\w)")
+            self._in_error = re.compile(rf"(?<!\w){spelt}(?!\w)")
+
+    def hide_in_reply(self, text: str) -> str:
+        return self._in_reply.sub("[key]", text)
+
+    def hide_in_error(self, text: str) -> str:
+        return self._in_error.sub("[key]", text)
+
+
+def _any_spelling(character: str) -> str:
+    # JSON that is quoted in JSON doubles the backslashes.
+    plain = character if character.isalnum() else rf"\\{{0,7}}{re.escape(character)}"
+    return rf"(?:{plain}|(?:\\{{1,4}}u00|%)(?i:{ord(character):02x}))"
 
 
 def retry_after(headers: httpx.Headers) -> float | None:
-    """The seconds that the server asks us to wait."""
+    """Returns the seconds that the server asks us to wait."""
     from email.utils import parsedate_to_datetime
 
     with suppress(KeyError, ValueError):
@@ -170,6 +178,8 @@ def retry_after(headers: httpx.Headers) -> float | None:
 
 
 class ServedModel(LiveModel):
+    """This is the entry of a generative model behind a server."""
+
     needs_approval: ClassVar[bool] = True
     generative: ClassVar[bool] = True
     remarks: ClassVar[set[str]] = {"source", "digest", "quantisation", "allow_remote", "api_key_env"}
@@ -194,9 +204,17 @@ class ServedModel(LiveModel):
 def served_reply(
     text: object, thinking: object, ending: str | None, counts: tuple[object, object], raw: Any
 ) -> Reply:
-    """`ending` is the server's reason for stopping; there is none after Ollama's repeat guard."""
+    """Builds a reply. `ending` is the server's reason for stopping; Ollama's repeat guard gives none."""
     if not isinstance(text, str | None):
         raise TypeError("the answer is not text")
+    if ending is None and not text and not thinking:
+        # Ollama 0.30 and later answer so when their engine fails.
+        raise Failure("the server stopped before any text. It may be out of memory", worth_retrying=True)
+    flags = []
+    if thinking:
+        flags.append("thinking")
+    if ending is None:
+        flags.append("repeat_guard")
     error = None
     if ending in ("load", "content_filter", "abort", "error"):
         error = f"the server ended the answer with '{ending}'"
@@ -207,7 +225,7 @@ def served_reply(
     return Reply(
         text or "",
         truncated={"stop": False, "length": True}.get(ending or ""),
-        flags=["thinking"] * bool(thinking) + ["repeat_guard"] * (ending is None and error is None),
+        flags=flags,
         error=error,
         prompt_tokens=prompt_tokens,
         output_tokens=output_tokens,
