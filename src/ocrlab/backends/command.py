@@ -1,33 +1,66 @@
 """Any program that prints an image's text, such as Tesseract. No shell is involved."""
 
+# ruff: noqa: PTH110, PTH112, PTH113 (pathlib raises if an argument is too long for a path)
+
+import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
-from os.path import isfile
+from contextlib import closing, contextmanager, suppress
+from os.path import exists, isdir, isfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from pydantic import Field
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import Failure, LiveModel, Loaded, Outage, Question, Reply, Settings, image_format
+from ocrlab._util.process import Programs, TooMuchOutputError
+from ocrlab._util.user_code import imported_files, module_files, read_source, with_original
+from ocrlab.backends.base import (
+    MAX_REPLY_BYTES,
+    Failure,
+    LiveModel,
+    Loaded,
+    Outage,
+    Question,
+    Reply,
+    Settings,
+    image_format,
+    over_size_limit,
+    timed_out,
+)
+from ocrlab.errors import UserError
 from ocrlab.records import Identity
 
+MAX_FOLDER_FILES = 50_000
 _IMAGE = "{image}"
 _VERSION_SECONDS = 60
 _SHOWN_CHARACTERS = 500
+_PYTHON = re.compile(r"(?:\S*/)?python[\d.]*")
+_MODULE = re.compile(r"(?<!\S)-[a-zA-Z]?m\s*([\w.]+)")
+_SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh)\b")
+# These change with every run or experiment, and are no part of a model.
+_OUR_PATHS = (
+    *(workspace.PARAMS, workspace.PROBE_LOCK, workspace.PROBE, workspace.DATASETS, workspace.SAMPLES),
+    *(workspace.SMOKE_OK, workspace.RAW, workspace.PREDICTIONS, workspace.SCORES, workspace.OFFICIAL),
+    *(workspace.GUARDS, workspace.REPORT, workspace.METRICS),
+    *("dvc.yaml", "dvc.lock", "dvc_plots", "experiments", "data/review.csv"),
+)
 
 
 class CommandModel(LiveModel):
     command: list[str] = Field(min_length=1)
     version_command: list[str] | None = Field(default=None, min_length=1)
     revision: str | None = None
+    ignore: list[str] = Field(default_factory=list)  # paths that are no part of the model, such as its log
 
     def inputs(self) -> list[Path]:
-        return [Path(word) for word in _located(self.command) if isfile(word)]  # noqa: PTH113
+        root = workspace.root().resolve()
+        named = [path for path in self._named_paths() if not root.is_relative_to(path)]
+        return list(dict.fromkeys(named + self._code()))
 
     def identify(self) -> Identity:
         program, *arguments = _located(self.command)
@@ -35,10 +68,12 @@ class CommandModel(LiveModel):
             raise Outage(f"there is no program `{program}`. Install it, or give its path.")
         version = self._version(program)
         # A script is the real program, whatever version its interpreter or an old constant in it gives.
-        files = [Path(word) for word in arguments if isfile(word)]  # noqa: PTH113 (a long word is no error)
-        if version is None or _is_script(Path(found)):
+        files = [Path(word) for word in arguments if isfile(word) and not self._ignores(Path(word))]
+        if version is None or _shebang(Path(found)):
             files.append(Path(found))
-        return Identity(hash_json([self.command, self.revision, stamp_files(files)]), version)
+        # A command with nothing more must keep the digest that ocrlab 0.1 gave it.
+        more = self._further_stamps({file.resolve() for file in files})
+        return Identity(hash_json([self.command, self.revision, stamp_files(files), *more]), version)
 
     def settings(self, question: Question, identity: Identity) -> Settings:
         return {}
@@ -53,14 +88,15 @@ class CommandModel(LiveModel):
                 file = Path(folder, f"image.{image_format(image)}")
                 file.write_bytes(image)
                 words = [word.replace(_IMAGE, str(file)) for word in command]
-                done = _run(words, b"" if takes_file else image, timeout)
+                done = _run(programs, words, None if takes_file else file, timeout)
             return Reply(done.stdout.decode("utf-8-sig", errors="replace"), truncated=False)
 
-        yield Loaded(read, read)
+        with closing(Programs(MAX_REPLY_BYTES)) as programs:
+            yield Loaded(read, read)
 
     def _version(self, program: str) -> str | None:
         try:
-            done = _run(_located(self.version_command or [program, "--version"]), b"", _VERSION_SECONDS)
+            done = _ask(_located(self.version_command or [program, "--version"]))
         except Failure as error:
             if self.version_command or error.worth_retrying:
                 raise Outage(f"its version is unknown: {error}") from error
@@ -69,25 +105,162 @@ class CommandModel(LiveModel):
         first_line, _, _ = (done.stdout or done.stderr).decode(errors="replace").strip().partition("\n")
         return first_line.strip() or None
 
+    def _further_stamps(self, stamped: set[Path]) -> list[object]:
+        """Stamps the user's code and each named path apart, so that an edit does not hash weights again."""
+        stamps: list[object] = []
+        if code := [file for file in self._code() if file not in stamped]:
+            stamps.append(stamp_files(code))
+        for path in self._named_paths():
+            if path.is_file() and path not in stamped:
+                stamps.append(stamp_files([path]))
+            elif path.is_dir() and (files := self._files_in(path)):
+                stamps.append([list(files), stamp_files(list(files.values()))])
+        return stamps
+
+    def _named_paths(self) -> list[Path]:
+        """Lists the paths in the arguments: `A`, `--key=A`, `@A`, `A,B` and Docker's `A:/mount`."""
+        names = []
+        for word in self.command[1:]:
+            value = word.split("=", 1)[-1]
+            names += [word, value, *(part.partition(":")[0].removeprefix("@") for part in value.split(","))]
+        paths = [path for name in names if name and (path := _existing(name))]
+        scratch = (Path("/"), Path(gettempdir()).resolve())
+        return [path for path in dict.fromkeys(paths) if path not in scratch and not self._ignores(path)]
+
+    def _code(self) -> list[Path]:
+        program, *arguments = _located(self.command)
+        files = _code_files([shutil.which(program) or program, *arguments])
+        return [file for file in files if not self._ignores(file)]
+
+    def _ignores(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(ignored) for ignored in _resolved(self.ignore))
+
+    def _files_in(self, folder: Path) -> dict[str, Path]:
+        """Lists a folder's files by their names in it, in order. An experiment's own file comes first."""
+        skipped = {*_resolved([*self.ignore, *map(str, _OUR_PATHS)]), workspace.store_path().resolve()}
+        files: dict[str, Path] = {}
+        for top in with_original(folder):
+            for file in _walk(top, skipped):
+                files.setdefault(file.relative_to(top).as_posix(), file)
+                if len(files) > MAX_FOLDER_FILES:
+                    raise UserError(
+                        f"a model's `command` names {folder}, which holds more than {MAX_FOLDER_FILES:,} "
+                        "files. List it, or what the program does not read of it, in the model's `ignore`."
+                    )
+        return dict(sorted(files.items()))
+
+
+def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    """Gives a folder's files, less hidden ones, bytecode and virtual environments. It follows links."""
+    seen = set(skipped)
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen or "pyvenv.cfg" in names:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
+        for name in names:
+            file = Path(parent, name)
+            if not name.startswith(".") and real / name not in skipped and _is_readable(file):
+                yield file
+
+
+def _code_files(command: list[str]) -> list[Path]:
+    """Lists the user's code that a command runs, through shell scripts too, and all that it imports."""
+    shell = " ".join(command)  # grows by each shell script and each script's first line
+    python = [(word, Path.cwd()) for word in command if "import" in word]  # as in `python -c`
+    unread = [Path(word).resolve() for word in command if _is_readable(Path(word))]
+    unread += _scripts_in(shell, Path.cwd())
+    files: list[Path] = []
+    while unread:
+        if (script := unread.pop()) in files:
+            continue
+        shebang = _shebang(script)
+        if script.suffix == ".py" or "python" in shebang:
+            files.append(script)
+            python.append((read_source(script), script.parent))
+            shell += f"\n{shebang.removeprefix('#!')}"
+        elif script.suffix == ".sh" or re.search(r"sh\b", shebang):
+            files.append(script)
+            source = re.sub(r"(?m)^\s*#.*", "", read_source(script))
+            unread += _scripts_in(source, script.parent)
+            shell += f"\n{source}"
+    path = _python_path(shell.split())
+    for source, folder in python:
+        files += imported_files(source, folder, path)
+    for module in _MODULE.findall(shell):
+        files += module_files(f"{module}.__main__", path)
+    return list(dict.fromkeys(files))
+
+
+def _scripts_in(line: str, folder: Path) -> list[Path]:
+    """Lists the scripts that a shell's text names. `$HERE/ocr.py` is taken to lie in `folder`."""
+    paths = (_existing(name) or _existing(f"{folder}/{name}") for name in _SCRIPT.findall(line))
+    return [path for path in paths if path and _is_readable(path)]
+
+
+def _python_path(words: list[str]) -> list[str]:
+    """Asks the command's own Python where it imports from, since packages may be installed as editable."""
+    stated = [word.removeprefix("PYTHONPATH=") for word in words if word.startswith("PYTHONPATH=")]
+    lists = [*stated, os.environ.get("PYTHONPATH", "")]
+    if python := next(filter(_PYTHON.fullmatch, words), None):
+        with suppress(Failure, Outage):  # it may exist only in a container
+            asked = _ask(_located([python, "-c", "import sys; print(*sys.path, sep=':', end='')"]))
+            lists.append(os.fsdecode(asked.stdout))
+    return [folder for folders in lists for folder in folders.strip("\"'").split(":") if folder]
+
 
 def _located(command: list[str]) -> list[str]:
-    """Queued experiments run in a copy of the workspace, which lacks its untracked files."""
-    return [
-        str(path) if not isfile(word) and isfile(path := workspace.root() / word) else word  # noqa: PTH113
-        for word in command
-    ]
+    """Points to the user's files where an experiment's copy of the workspace lacks them."""
+    located: list[str] = []
+    for word in command:
+        option, equals, value = word.partition("=")
+        # A program or a module may share its name with a folder.
+        takes_folder = bool(located) and located[-1] != "-m"
+        if not exists(word) and (
+            isfile(path := workspace.root() / word) or (word and takes_folder and isdir(path))
+        ):
+            located.append(str(path))
+        elif value and not exists(value) and exists(path := workspace.root() / value):
+            located.append(f"{option}{equals}{path}")
+        else:
+            located.append(word)
+    return located
 
 
-def _is_script(program: Path) -> bool:
+def _existing(name: str) -> Path | None:
+    return next((Path(path).resolve() for path in (name, workspace.root() / name) if exists(path)), None)
+
+
+def _resolved(names: list[str]) -> list[Path]:
+    return [twin for name in names for twin in with_original(Path(name).expanduser())]
+
+
+def _is_readable(path: Path) -> bool:
+    return isfile(path) and os.access(path, os.R_OK)
+
+
+def _shebang(program: Path) -> str:
+    """Returns a script's first line. It is empty for any other file."""
     with program.open("rb") as file:
-        return file.read(2) == b"#!"
+        line = file.readline(256)
+    return line.decode(errors="replace") if line.startswith(b"#!") else ""
 
 
-def _run(words: list[str], given: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
+def _ask(words: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return _run(Programs(MAX_REPLY_BYTES), words, None, _VERSION_SECONDS)
+
+
+def _run(
+    programs: Programs, words: list[str], stdin: Path | None, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
     try:
-        done = subprocess.run(words, input=given, capture_output=True, timeout=timeout)
+        done = programs.run(words, stdin, timeout)
     except subprocess.TimeoutExpired as error:
-        raise Failure(f"no answer within {timeout:g} s", worth_retrying=True) from error
+        raise timed_out(timeout) from error
+    except TooMuchOutputError as error:
+        raise over_size_limit() from error
     except OSError as error:
         raise Outage(f"`{words[0]}` cannot be started: {error.strerror}") from error
     if done.returncode:
