@@ -71,3 +71,34 @@ def test_an_ambiguous_list_is_refused(content, message):
     Path("a.csv").write_bytes(content)
     with pytest.raises(UserError, match=message):
         read_known_names(Path("a.csv"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "客戶名單\n\n編號,姓名\n1,王建國\n2,趙敏\n",
+        "Customers, 2026;\nid;name\n1;王建國\n;\nid;name\n2;趙敏\n",
+        "sep=;\nid;name\n1;王建國\n2;趙敏\n",
+        "sep=|\nid|name\n1|王建國\n2|趙敏\n",
+        'sep=;\n"王建國";\n\ufeff趙敏;\n',
+    ],
+)
+def test_titles_and_separator_lines_are_passed_over(content):
+    Path("a.csv").write_text(content, "utf-8")
+    known = read_known_names(Path("a.csv"))
+    assert "王建國" in known and "趙敏" in known
+    assert not any(word in known for word in ("name", "姓名", "客戶名單", "sep=", "sep=;"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("客戶名單\n1,王建國\n2,趙敏\n", "line 2 has several columns"),
+        ("name,city\nSmith, John,London\n", "line 2: 3 cells under 2"),
+        ("name,Name\n王建國,趙敏\n", "two columns"),
+    ],
+)
+def test_a_table_that_would_be_garbled_is_refused(content, message):
+    Path("a.csv").write_text(content, "utf-8")
+    with pytest.raises(UserError, match=message):
+        read_known_names(Path("a.csv"))

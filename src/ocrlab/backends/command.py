@@ -44,10 +44,13 @@ _MODULE = re.compile(r"(?<!\S)-[a-zA-Z]?m\s*([\w.]+)")
 _SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh)\b")
 # These change with every run or experiment, and are no part of a model.
 _OUR_PATHS = (
-    *(workspace.PARAMS, workspace.PROBE_LOCK, workspace.PROBE, workspace.DATASETS, workspace.SAMPLES),
-    *(workspace.SMOKE_OK, workspace.RAW, workspace.PREDICTIONS, workspace.SCORES, workspace.OFFICIAL),
-    *(workspace.GUARDS, workspace.REPORT, workspace.METRICS),
-    *("dvc.yaml", "dvc.lock", "dvc_plots", "experiments", "data/review.csv"),
+    *workspace.OUTPUTS,
+    workspace.PARAMS,
+    "dvc.yaml",
+    "dvc.lock",
+    "dvc_plots",
+    "experiments",
+    "data/review.csv",
 )
 
 

@@ -57,16 +57,19 @@ def _continue(url: str, partial: Path) -> None:
             strong = "" if (tag := reply.headers.get("ETag", "")).startswith("W/") else tag
             version.write_text(strong or reply.headers.get("Last-Modified", ""))
         size = have + int(reply.headers["Content-Length"]) if "Content-Length" in reply.headers else None
-        if (size or 0) > MAX_UNPACKED_BYTES:
-            raise UserError(
-                f"{url} is larger than the limit for an archive, {MAX_UNPACKED_BYTES // 2**30} GiB"
-            )
+        _check_size(url, size or 0)
         with (
             partial.open("ab" if have else "wb") as file,
             tqdm(desc="download", total=size, initial=have, unit="B", unit_scale=True, disable=None) as bar,
         ):
             for chunk in reply.iter_raw():
                 bar.update(file.write(chunk))
+                _check_size(url, file.tell())
+
+
+def _check_size(url: str, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise UserError(f"{url} is larger than the limit for an archive, {MAX_UNPACKED_BYTES // 2**30} GiB")
 
 
 def _can_use(reply: httpx.Response, have: int) -> bool:

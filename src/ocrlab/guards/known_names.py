@@ -1,21 +1,23 @@
-"""The business's own list of names."""
+"""Reads the business's own list of names, and finds the listed names that are close to another."""
 
-import csv
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from io import StringIO
 from itertools import chain
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
-from ocrlab.data.formats.base import codec
-from ocrlab.errors import UserError
+from ocrlab.data.formats.base import SPACE, Reading, WrongEncodingError, open_text
+from ocrlab.data.formats.delimited import quoted_table
+from ocrlab.errors import UserError, refuse
 from ocrlab.scoring.explain import KINDS, explain, readings, simplified
 from ocrlab.scoring.names.document import bare
 from ocrlab.scoring.names.fields import clean
 
+_NAME_COLUMNS = ("name", "姓名")
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's
 _CLOSE_RATIO = 50  # one character of two
 _WEIGHED, _SUGGESTED = 20, 3
 
@@ -28,7 +30,7 @@ class KnownNames:
         return bare(name) in self._listed
 
     def close_to(self, name: str) -> list[str]:
-        """Listed names that sound the same or share half the characters, the likeliest first."""
+        """Returns listed names that sound the same or share half the characters, the likeliest first."""
         name = bare(name)
         plain = simplified(name)
         # Half its characters are shared only if one of its rarer half is.
@@ -84,31 +86,37 @@ class KnownNames:
 
 
 def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
-    """A name on each line. In a table, the column headed `name` or 姓名."""
+    """Reads a table's column headed `name` or 姓名, as label files are read, or else a name on each line."""
     try:
-        text = clean(path.read_text(codec(encoding)))
-    except UnicodeError as error:
+        with open_text(path, encoding) as file:
+            lines = [clean(line) for line in file]
+    except WrongEncodingError as error:
         raise UserError(
             f"{path} is not {encoding or 'UTF-8'}. Save it as UTF-8, or set guards.encoding, such as big5."
         ) from error
     except UserError as error:
         raise UserError(f"guards.encoding: {error}") from error
-    first_line = text.lstrip().partition("\n")[0]
     separators = "\t" if path.suffix.lower() == ".txt" else "\t,;"
-    separator = next((mark for mark in separators if mark in first_line), "\t")
-    try:
-        rows = [
-            row
-            for row in csv.reader(StringIO(text), delimiter=separator, strict=True)
-            if "".join(row).strip()
-        ]
-    except csv.Error as error:
-        raise UserError(f"{path} is no list of names: {error}") from error
-    header = [cell.strip().lower() for cell in rows[0]] if rows else []
-    column = next((place for place, cell in enumerate(header) if cell in ("name", "姓名")), None)
-    if column is None and sum(map(bool, header)) > 1:
-        raise UserError(f"{path} has several columns. Head the one with the names `name` or 姓名.")
-    names = [row[column or 0] for row in rows[column is not None :] if len(row) > (column or 0)]
-    if not any(map(str.strip, names)):
+    if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
+        separators, lines[0] = stated[1], "\n"
+    # The name stands for both the image and the text of a label.
+    reading = Reading(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
+    if (records := quoted_table(lines, separators, reading)) is None:
+        names = [_lone_cell(number, line, separators, reading) for number, line in enumerate(lines, 1)]
+    else:
+        names = [str(record.image).strip(SPACE) for record in records]
+    refuse(path, reading.problems)
+    if not any(names):
         raise UserError(f"{path} holds no names")
     return KnownNames(names)
+
+
+def _lone_cell(number: int, line: str, separators: str, reading: Reading) -> str:
+    cell = line.strip(SPACE + separators)
+    if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', cell):
+        return quoted[1].replace('""', '"')
+    if not reading.problems and any(mark in cell for mark in separators):
+        reading.problems.append(
+            f"line {number} has several columns. Head the one with the names `name` or 姓名."
+        )
+    return cell

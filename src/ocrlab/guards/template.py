@@ -1,14 +1,19 @@
 """The user's template: which fields to guard, and where they are on each form."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from ocrlab._util.validation import Strict, refusing
-from ocrlab.errors import UserError
+from ocrlab.errors import UserError, unknown
 from ocrlab.params import read_yaml
-from ocrlab.scoring.names.fields import PERSON
+from ocrlab.scoring.names.fields import PERSON, read_kind
+
+_MEANS_PERSON = re.compile(
+    r"pers\w{0,5}|(person|people)[ _-]?names?|people|human|(full[ _-]?)?names?|人[名物員员]?|姓名|名字|"
+)
 
 
 def _has_letters(word: str) -> str:
@@ -30,7 +35,7 @@ _Words = Annotated[
 
 
 class Slot(Strict):
-    """One field of a form. With no `after`, it is read only from a JSON answer."""
+    """Says where one field of a form is. With no `after`, it is read only from a JSON answer."""
 
     after: _Words = Field(default_factory=list)  # role words that the value follows
     before: _Words = Field(default_factory=list)  # words that follow it, where no mark does
@@ -44,7 +49,7 @@ _FORMS = TypeAdapter(dict[str, Annotated[Form, Field(min_length=1)]])
 
 
 def read_template(path: Path) -> list[Form]:
-    """The file holds the fields of one form, or several forms by name."""
+    """Reads a file that holds the fields of one form, or several forms by name."""
     document = read_yaml(path)
     if not isinstance(document, dict):
         raise UserError(
@@ -52,8 +57,21 @@ def read_template(path: Path) -> list[Form]:
         )
     with refusing(path):
         if any(map(_is_form, document.values())):
-            return list(_FORMS.validate_python(document).values())
-        return [_FORM.validate_python(document)]
+            forms = list(_FORMS.validate_python(document).values())
+        else:
+            forms = [_FORM.validate_python(document)]
+    try:
+        return [{name: _with_read_kind(name, slot) for name, slot in form.items()} for form in forms]
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def _with_read_kind(name: str, slot: Slot) -> Slot:
+    """Reads the kind as labels have it. Another word for a person would switch off the known-name check."""
+    kind = read_kind(name, slot.kind)
+    if kind != PERSON and _MEANS_PERSON.fullmatch(kind):
+        raise UserError(f"field {name}: {unknown('kind', kind, [PERSON])}")
+    return slot.model_copy(update={"kind": kind})
 
 
 def _is_form(entry: Any) -> bool:

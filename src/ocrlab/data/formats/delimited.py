@@ -20,7 +20,7 @@ _SWALLOWED_ROW = re.compile(r"\n[^\n,;\t]+\.(?:jpe?g|png|webp|tiff?|bmp)[,;\t]",
 
 def read_csv(path: Path, reading: Reading) -> Iterator[Record]:
     lines = _lines(path, reading)
-    if (records := _quoted_table(lines, ",;\t", reading)) is not None:
+    if (records := quoted_table(lines, ",;\t", reading)) is not None:
         yield from records
     elif first := next((line for line in lines if line.strip(SPACE)), None):
         cells = re.split(r"[,;\t]", first.strip())
@@ -48,7 +48,8 @@ def _lines(path: Path, reading: Reading) -> list[str]:
         return file.readlines()
 
 
-def _quoted_table(lines: list[str], separators: str, reading: Reading) -> Iterator[Record] | None:
+def quoted_table(lines: list[str], separators: str, reading: Reading) -> Iterator[Record] | None:
+    """Reads the rows under a header that has the wanted columns. Returns None if there is no such header."""
     for index, line in enumerate(islice(lines, _HEADER_LINES)):
         for separator in separators:
             if reading.find_columns(cell.strip(SPACE + '"') for cell in line.split(separator)):

@@ -38,6 +38,14 @@ def read_fields(text: str, annotation: Mapping[str, Any]) -> list[Field]:
     return [field for entry in entries if (field := _field(entry, text, cleaned))]
 
 
+def read_kind(field: str, given: object) -> str:
+    """Reads a field's kind, from a label or a template, in any case and width."""
+    kind = unicodedata.normalize("NFKC", str(given)).strip().lower()
+    if kind != PERSON and OSA.distance(kind, PERSON) == 1:  # a typing slip would take a name out of NRR
+        raise UserError(f"field {field}: {unknown('kind', kind, [PERSON])}")
+    return kind
+
+
 def _single_name(text: str, annotation: Mapping[str, Any]) -> list[dict[str, Any]]:
     name, span = annotation.get("name_gt"), annotation.get("name_span")
     if not name:
@@ -56,9 +64,7 @@ def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
         if key not in entry:
             raise UserError(f"a field has no `{key}`: {entry!r:.80}")
     name, given = str(entry["name"]), entry["value"]
-    kind = unicodedata.normalize("NFKC", str(entry["kind"])).strip().lower()
-    if kind != PERSON and OSA.distance(kind, PERSON) == 1:  # a typing slip would take a name out of NRR
-        raise UserError(f"field {name}: {unknown('kind', kind, [PERSON])}")
+    kind = read_kind(name, entry["kind"])
     if isinstance(given, bool | list | dict):
         raise UserError(f"field {name}: its value must be text, not {given!r:.40}")
     if given is None or not (value := clean(str(given)).strip()):
