@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.file_servers import ArchiveServer
+from support.server import Endless
 
 from ocrlab.data import archive
 from ocrlab.data.dataset import read_dataset
@@ -139,3 +140,10 @@ def test_an_archive_past_the_limit_or_cut_short_is_refused(pack, monkeypatch):
     path.write_bytes(content)
     with pytest.raises(UserError, match="unpacks to over"):
         archive.unpack(path)
+
+
+def test_a_download_with_no_stated_length_ends_at_the_size_limit(server, monkeypatch):
+    monkeypatch.setattr("ocrlab.data.download.MAX_UNPACKED_BYTES", 1000)
+    server.intercept = lambda path, body: Endless(b"HTTP/1.1 200 OK\r\n\r\n", b"x" * 600)
+    with pytest.raises(UserError, match="larger than the limit"):
+        download(f"{server.url}/set.zip")

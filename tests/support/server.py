@@ -120,7 +120,7 @@ class ScriptedServer:
         return self._listed(tag) | {"size_vram": int(1000 * self.gpu_share), "context_length": context}
 
     def _show(self, body):
-        capabilities = ["completion"] + ["vision"] * (_tag(body) not in self.blind)
+        capabilities = ["completion"] if _tag(body) in self.blind else ["completion", "vision"]
         return {"capabilities": capabilities, "model_info": {"general.architecture": self.architecture}}
 
     def _models(self, _):

@@ -12,7 +12,7 @@ from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
 from ocrlab.records import Identity, Notice, Sample
 
-Settings = dict[str, Any]  # all that determines an answer, beside the identity and the image
+RequestSettings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 
 WARM_UP_TOKENS = 128  # a model that loops must not turn the warm-up into half an hour
 MAX_REPLY_BYTES = 32 * 2**20  # of a reply's body, or of all that a program prints
@@ -23,7 +23,7 @@ class Outage(UserError):
 
 
 class Busy(Outage):
-    """An outage that may pass, so the request is tried again first."""
+    """This outage may pass, so the request is tried again first."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -40,7 +40,7 @@ class Failure(Exception):
 
 @dataclass(frozen=True)
 class Question:
-    """All that a benchmark and params.yaml ask of models. Each backend takes the part it can use."""
+    """Holds what params.yaml asks of a model on one benchmark. A backend takes the part that it can use."""
 
     layout: str
     prompt: str | None = None
@@ -56,6 +56,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Reply:
+    """Holds what a model said of one image."""
+
     text: str = ""
     truncated: bool | None = None  # None: unknown
     flags: list[str] = field(default_factory=list)  # what only the backend can see
@@ -67,7 +69,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where and how a loaded model runs. None: it cannot be known."""
+    """Says where and how a loaded model runs. None stands for what cannot be known."""
 
     gpu_share: float | None = None
     context_length: int | None = None
@@ -84,7 +86,7 @@ Reader = Callable[[bytes], Reply]  # called from many threads; raises Failure or
 
 @dataclass(frozen=True)
 class Loaded:
-    """A model that is ready to be asked."""
+    """Holds the functions of a model that is ready to be asked."""
 
     read: Reader
     read_briefly: Reader  # for the warm-up: the same request, cut to WARM_UP_TOKENS
@@ -92,7 +94,7 @@ class Loaded:
 
 
 class Model(Strict):
-    """An entry of the catalogue in params.yaml."""
+    """Each entry of `models` in params.yaml is one of these. Its fields are the entry's keys."""
 
     # Its answers cost much time or money, so a long run waits for a person's approval.
     needs_approval: ClassVar[bool] = False
@@ -106,11 +108,14 @@ class Model(Strict):
 
     @abstractmethod
     def identify(self) -> Identity:
-        """Which weights would answer now. Raises `Outage` if they are out of reach."""
+        """Says which weights would answer now. Raises `Outage` if they are out of reach."""
 
     @abstractmethod
-    def settings(self, question: Question, identity: Identity) -> Settings:
-        """Raises `UserError` for a part of the question that would be dropped silently."""
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
+        """Returns all else that determines an answer. It goes into the store's key.
+
+        Raises `UserError` for a part of the question that would be dropped silently.
+        """
 
     def inputs(self) -> list[Path]:
         """Lists the user's files and folders that the entry names. No command may write onto them."""
@@ -131,32 +136,34 @@ class Model(Strict):
         ]
 
     def broken_pins(self, identity: Identity) -> list[str]:
-        """How the identity differs from what params.yaml demands."""
+        """Lists how the identity differs from what params.yaml demands."""
         return []
 
 
 class LiveModel(Model):
-    """A model that is sent images."""
+    """This kind of model is sent images."""
 
     tried_in_preflight: ClassVar[bool] = True
     recheck_seconds: ClassVar[float] = 10  # how often a run confirms the identity
 
     @property
     def on_each_node(self) -> bool:
-        """Whether each node of a cluster has one of its own. If not, the driver asks it."""
+        """Says whether each node of a cluster has one of its own. If not, the driver asks it."""
         return False
 
     def problems(self, identity: Identity) -> list[str]:
-        """Why it must not be asked, as far as that shows without loading it."""
+        """Lists why it must not be asked, as far as that shows without loading it."""
         return []
 
     @abstractmethod
-    def load(self, settings: Settings, identity: Identity, timeout: float) -> AbstractContextManager[Loaded]:
-        """Load the model, and unload it afterwards."""
+    def load(
+        self, settings: RequestSettings, identity: Identity, timeout: float
+    ) -> AbstractContextManager[Loaded]:
+        """Loads the model, and unloads it afterwards."""
 
 
 class RecordedModel(Model):
-    """Answers that were made elsewhere, and are found by the samples' names."""
+    """This kind of model has answers that were made elsewhere, and finds them by the samples' names."""
 
     @abstractmethod
     def look_up(self, samples: Sequence[Sample]) -> list[Reply]: ...
@@ -177,5 +184,5 @@ def required_prompt(question: Question) -> str:
 
 
 def image_format(image: bytes) -> str:
-    """The image policy sends only these two."""
+    """Returns `png` or `jpeg`, since the image policy sends no other format."""
     return "png" if image.startswith(b"\x89PNG") else "jpeg"

@@ -27,7 +27,7 @@ from ocrlab.backends.base import (
     Outage,
     Question,
     Reply,
-    Settings,
+    RequestSettings,
     image_format,
     over_size_limit,
     timed_out,
@@ -78,11 +78,11 @@ class CommandModel(LiveModel):
         more = self._further_stamps({file.resolve() for file in files})
         return Identity(hash_json([self.command, self.revision, stamp_files(files), *more]), version)
 
-    def settings(self, question: Question, identity: Identity) -> Settings:
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
         return {}
 
     @contextmanager
-    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
+    def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         command = _located(self.command)
         takes_file = any(_IMAGE in word for word in command)
 

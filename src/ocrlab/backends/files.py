@@ -6,7 +6,7 @@ from pathlib import Path
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import Outage, Question, RecordedModel, Reply, Settings
+from ocrlab.backends.base import Outage, Question, RecordedModel, Reply, RequestSettings
 from ocrlab.records import Identity, Sample
 
 
@@ -25,10 +25,11 @@ class FilesModel(RecordedModel):
         names = [file.relative_to(path).as_posix() for file in files]
         return Identity(hash_json([names, stamp_files(files), self.encoding]), verified=False)
 
-    def settings(self, question: Question, identity: Identity) -> Settings:
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
         return {}
 
     def look_up(self, samples: Sequence[Sample]) -> list[Reply]:
+        # Every stage imports the backends, and only this needs the file readers.
         from ocrlab.data.predictions import read_predictions
 
         matched = read_predictions(workspace.locate(self.path), samples, self.encoding)

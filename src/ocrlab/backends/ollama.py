@@ -20,7 +20,7 @@ from ocrlab.backends.base import (
     Placement,
     Question,
     Reply,
-    Settings,
+    RequestSettings,
     required_prompt,
 )
 from ocrlab.backends.http import Api, ServedModel, served_reply
@@ -39,7 +39,7 @@ class OllamaModel(ServedModel):
         with self._connect() as server:
             return server.identify()
 
-    def settings(self, question: Question, identity: Identity) -> Settings:
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
         section = OllamaSettings.model_validate(question.section.model_dump())
         return {
             "endpoint": section.endpoint,
@@ -54,7 +54,7 @@ class OllamaModel(ServedModel):
             return server.problems(self.allow_remote)
 
     @contextmanager
-    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
+    def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         # Left to itself, Ollama cuts a long prompt and drops early tokens, and still answers 200.
         common = {"model": self.tag, "stream": False, "truncate": False, "shift": False, "keep_alive": "10m"}
         common |= {key: settings[key] for key in ("think", "format") if settings[key] is not None}
@@ -76,7 +76,7 @@ class OllamaModel(ServedModel):
             yield OllamaServer(api, self.tag)
 
 
-def _content(settings: Settings, image: bytes) -> dict[str, Any]:
+def _content(settings: RequestSettings, image: bytes) -> dict[str, Any]:
     images = [b64encode(image).decode()]
     if settings["endpoint"] == "chat":
         return {"messages": [{"role": "user", "content": settings["prompt"], "images": images}]}
@@ -102,6 +102,8 @@ _GO_ENGINE = re.compile(r"qwen25vl|qwen3vl|qwen35|glmocr|deepseekocr|gemma[34]")
 
 @dataclass(frozen=True)
 class OllamaServer:
+    """Asks an Ollama server about one of its models. The native API and `/v1` share this."""
+
     api: Api
     tag: str
 
@@ -148,7 +150,7 @@ class OllamaServer:
 
     @contextmanager
     def loaded(self, request: dict[str, Any]) -> Iterator[None]:
-        """`request` has no prompt, so it only loads, which may take longer than an answer may."""
+        """Loads the model with a request that has no prompt, since that may take longer than an answer."""
         try:
             with suppress(Busy):  # the warm-up has the patience for this
                 self.api.query("/api/generate", dict, request, _LOAD_SECONDS)
@@ -159,7 +161,7 @@ class OllamaServer:
         self._unload(wait=_UNLOAD_SECONDS)
 
     def _unload(self, wait: float) -> None:
-        """Ollama answers before the memory is free, and the next model must find the GPU empty."""
+        """Unloads the model and waits. Ollama answers before the memory is free for the next one."""
         with suppress(Outage):
             self.api.query("/api/generate", dict, {"model": self.tag, "keep_alive": 0})
             deadline = time.monotonic() + wait
@@ -183,12 +185,12 @@ class OllamaServer:
 
 
 def listed_name(tag: str) -> str:
-    """Ollama ignores letter case, and adds `:latest`."""
+    """Returns a tag as Ollama compares it: in lower case, and with `:latest` if it has no version."""
     return (tag if ":" in tag.rpartition("/")[2] else f"{tag}:latest").lower()
 
 
 def _ignores_penalties(version: str, shown: dict[str, Any]) -> bool:
-    """Ollama's Go engine, which runs these families unless their projector is a file of its own."""
+    """Says whether the Go engine runs it, as for these families unless the projector is a separate file."""
     number = tuple(map(int, re.findall(r"\d+", version)[:3]))
     architecture = (shown.get("model_info") or {}).get("general.architecture", "")
     on_go_engine = (0, 0, 0) < number < (0, 30) and "projector_info" not in shown
@@ -200,6 +202,7 @@ _LISTENING = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def server_url() -> str:
+    """Reads `OLLAMA_HOST` as Ollama's own client does."""
     given = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
     scheme, _, rest = given.rpartition("://")
     address, slash, path = rest.partition("/")

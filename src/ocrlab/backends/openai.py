@@ -20,7 +20,7 @@ from ocrlab.backends.base import (
     Placement,
     Question,
     Reply,
-    Settings,
+    RequestSettings,
     image_format,
     required_prompt,
 )
@@ -71,7 +71,7 @@ class OpenAIModel(ServedModel):
         with self._connect() as server:
             return server.identify(self.revision, self.server)
 
-    def settings(self, question: Question, identity: Identity) -> Settings:
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
         names = {name: name for name in _STANDARD} | _EXTENSIONS.get(identity.server or "", {})
         if identity.server != "ollama" or self.max_tokens_field == "max_tokens":
             names["num_predict"] = self.max_tokens_field
@@ -104,7 +104,7 @@ class OpenAIModel(ServedModel):
             return []
 
     @contextmanager
-    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
+    def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         common = {"model": self.tag, "stream": False, **settings["options"]}
         if (schema := settings["format"]) is not None:
             named = {"name": "answer", "schema": schema}
@@ -168,6 +168,8 @@ _OWNERS = {"llamacpp": "llama-server", "vllm": "vllm"}
 
 @dataclass(frozen=True)
 class OpenAIServer:
+    """Finds out what it can about the program and the weights behind an address."""
+
     api: Api
     root: Api  # the same server, above `/v1`
     tag: str

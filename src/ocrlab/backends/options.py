@@ -27,7 +27,7 @@ class Options(Strict):
     num_thread: PositiveInt | None = None
 
     def over(self, others: "Options") -> dict[str, Any]:
-        """What is sent: these values, else the others'; null in both is left out."""
+        """Returns these values, else the others'. An option that is null in both is left out."""
         names = set(Options.model_fields)
         return others.model_dump(include=names, exclude_none=True) | self.model_dump(
             include=names, exclude_none=True

@@ -10,7 +10,7 @@ from threading import Lock
 from typing import ClassVar
 
 from ocrlab._util.cache import stamp_files
-from ocrlab.backends.base import Failure, LiveModel, Loaded, Question, Reply, Settings
+from ocrlab.backends.base import Failure, LiveModel, Loaded, Question, Reply, RequestSettings
 from ocrlab.records import Identity
 
 # By default detection enlarges the shorter side to 736 px, which costs several times as much.
@@ -33,11 +33,11 @@ class RapidOCRModel(LiveModel):
         models = Path(str(distribution("rapidocr").locate_file("rapidocr/models")))
         return Identity(stamp_files(sorted(models.glob("*.onnx"))))
 
-    def settings(self, question: Question, identity: Identity) -> Settings:
+    def settings(self, question: Question, identity: Identity) -> RequestSettings:
         return {"layout": question.layout, "detection_min_side": _DETECTION_MIN_SIDE}
 
     @contextmanager
-    def load(self, settings: Settings, identity: Identity, timeout: float) -> Iterator[Loaded]:
+    def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         from PIL import Image
         from rapidocr import RapidOCR
 

@@ -16,7 +16,7 @@ _OUTER_MARKS = re.compile(r"\A[^\w-]+|\W+\Z")
 
 @dataclass(frozen=True)
 class Doubt:
-    """One line of the review queue."""
+    """Gives the reason why a person should look at a field. It is one line of the review queue."""
 
     field: str
     value: str
@@ -26,19 +26,21 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Document:
+    """Holds one image's answer, the form that fits it, and the values found in it."""
+
     image: str
     answer: str
     form: Form
     values: Values
 
     def legible(self) -> Iterator[tuple[str, str]]:
-        """Field names and values, less those that `missing` reports."""
+        """Gives the fields' names and values, less those that `missing` reports."""
         for name, values in self.values.items():
             yield from ((name, value) for value in values if not UNREADABLE.search(value))
 
 
 def missing(document: Document) -> Iterator[Doubt]:
-    """What no defence can vouch for. Each of them sends these to review."""
+    """Doubts the fields that are absent or marked as unreadable. Every defence sends these to review."""
     for name, values in document.values.items():
         if not values:
             yield Doubt(name, "", "not found in the answer")
@@ -48,6 +50,7 @@ def missing(document: Document) -> Iterator[Doubt]:
 
 
 def unlisted(document: Document, known: KnownNames) -> Iterator[Doubt]:
+    """Doubts the people's names that are not on the list."""
     for name, value in document.legible():
         if document.form[name].kind == PERSON and value not in known:
             close = known.close_to(value)
@@ -56,11 +59,13 @@ def unlisted(document: Document, known: KnownNames) -> Iterator[Doubt]:
 
 
 def read_otherwise(document: Document, second: dict[str, str]) -> Iterator[Doubt]:
-    """`second` is the other reader's text for each field: of its box, or else of the whole page."""
+    """Doubts the values that differ in `second`, another reader's text of each field's box or page."""
     for name, value in document.legible():
         text, has_box = second[name], document.form[name].box is not None
         # A box may or may not take in the role word.
-        others = find_values(document.form, text)[name] or [_OUTER_MARKS.sub("", text)] * has_box
+        others = find_values(document.form, text)[name]
+        if has_box and not others:
+            others = [_OUTER_MARKS.sub("", text)]
         if not any(others):
             yield Doubt(name, value, "the second reader could not read it")
         elif _plain(value) not in map(_plain, others):
@@ -68,6 +73,7 @@ def read_otherwise(document: Document, second: dict[str, str]) -> Iterator[Doubt
 
 
 def unstable(document: Document, rereadings: Sequence[str]) -> Iterator[Doubt]:
+    """Doubts the values that change when the same model reads a disturbed page."""
     again = [find_values(document.form, answer) for answer in rereadings]
     for name, value in document.legible():
         if differing := [values[name] for values in again if _plain(value) not in map(_plain, values[name])]:
