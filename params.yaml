@@ -10,6 +10,7 @@ run:
   approve_above: 200  # more new requests than this to a served model need approval
   concurrency: 1  # requests in flight
   timeout:  # seconds a request may take; empty: the task's own
+  offline: false  # true: keep the recorded digests and server versions, and so the stored answers
 ollama:  # for every Ollama model. A value beats the benchmark's; empty in both: not sent
   endpoint: generate
   think: false

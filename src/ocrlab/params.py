@@ -80,6 +80,7 @@ class Run(Strict):
     approve_above: NonNegativeInt | None = 200
     concurrency: PositiveInt = Field(default=1, le=1024)
     timeout: PositiveFloat | None = None
+    offline: bool = False
 
 
 class Benchmark(Strict):

@@ -88,6 +88,60 @@ def attributes_of(rows: Rows) -> list[dict[str, str]]:
     return [parsed[cell] for cell in cells]
 
 
+@dataclass(slots=True)
+class Answer:
+    """Holds one reply of a model to one image. It is not frozen, since that would slow every request."""
+
+    text: str = ""
+    truncated: bool | None = None  # None if the backend can't tell
+    flags: list[str] = field(default_factory=list)  # what only the backend can see
+    error: str | None = None  # the sample's own failure
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    raw: Any = None  # the server's own words
+    latency: float | None = None  # in seconds; None for an answer that was recorded elsewhere
+    time: float | None = None  # when it was asked for, in seconds since 1970
+    setup: str | None = None  # a key of the manifest's `setups`
+    withdrawn: str | None = None  # why it was set aside, and is now only an attempt
+    attempts: list["Answer"] = field(default_factory=list)  # the earlier tries, which are stored apart
+
+    @property
+    def reply_flags(self) -> list[str]:
+        """Lists the flags that the text alone does not show."""
+        flags = list(self.flags)
+        if self.truncated:
+            flags.append("truncated")
+        if self.error is not None:
+            flags.append("failed")
+        return flags
+
+    def to_json(self) -> Row:
+        """Returns the stored form, which lacks the attempts."""
+        stored = {
+            "text": self.text,
+            "truncated": self.truncated,
+            "flags": self.flags,
+            "error": self.error,
+            "prompt_tokens": self.prompt_tokens,
+            "output_tokens": self.output_tokens,
+            "raw": self.raw,
+            "latency": self.latency,
+        }
+        for name, value in (("time", self.time), ("setup", self.setup), ("withdrawn", self.withdrawn)):
+            if value is not None:
+                stored[name] = value
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: Row) -> Self:
+        try:
+            answer = cls(**stored)
+        except TypeError as error:
+            raise UserError(f"a stored answer is damaged, or from a newer ocrlab: {error}") from error
+        answer.attempts = [Answer.from_json(attempt) for attempt in stored.get("attempts", ())]
+        return answer
+
+
 @dataclass(frozen=True)
 class Notice:
     """Something that departs from a clean run, and so stands beside the score."""

@@ -41,7 +41,7 @@ def test_no_shell_is_involved_and_no_sample_name_is_given(server):
 
 def test_a_programs_failure_is_the_samples_unless_it_fails_on_everything(server):
     answers = answers_of(server, "sh", "-c", "if grep -q 'words 1'; then echo unreadable >&2; exit 3; fi")
-    assert [answer["error"] for answer in answers] == [None, "`sh` ended with status 3: unreadable", None]
+    assert [answer.error for answer in answers] == [None, "`sh` ended with status 3: unreadable", None]
     with pytest.raises(Outage, match="warm-up"):
         answers_of(server, "false")
     with pytest.raises(Outage, match="no program `no-such-ocr`"):

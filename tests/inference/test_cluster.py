@@ -11,7 +11,8 @@ from ocrlab._util import cluster
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.backends import BACKENDS
 from ocrlab.errors import UserError
-from ocrlab.inference import hosts
+from ocrlab.inference.job import on_nodes
+from ocrlab.inference.preflight import find_problems
 from ocrlab.inference.runner import complete
 
 
@@ -34,7 +35,7 @@ def test_a_missing_extra_is_named(server, store, address, monkeypatch):
     for work in (lambda: complete(job, store), lambda: list(map_pages(abs, range(100)))):
         with pytest.raises(UserError, match=r"Install `ocrlab\[ray\]`"):
             work()
-    assert "ocrlab[ray]" in hosts.find_problems([job.order])[0]
+    assert "ocrlab[ray]" in find_problems([job])[0]
     assert not server.asked
 
 
@@ -88,7 +89,7 @@ def test_only_models_that_each_node_has_of_its_own_leave_the_driver(server, addr
         {"backend": "command", "command": ["./read.sh"]},
         {"backend": "files", "path": "answers.jsonl"},
     ]
-    assert [it for it in own + others if hosts.on_nodes(BACKENDS[it["backend"]].model_validate(it))] == own
+    assert [it for it in own + others if on_nodes(BACKENDS[it["backend"]].model_validate(it))] == own
 
 
 def test_other_software_is_named():

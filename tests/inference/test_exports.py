@@ -14,8 +14,9 @@ from support.workspace import WORDS
 from ocrlab._util.hashing import hash_bytes
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
-from ocrlab.inference.export import UNEXPORTED, read_export, retry_round, write_export
-from ocrlab.inference.retry import complete_unexported
+from ocrlab.inference.export import read_export, write_export
+from ocrlab.inference.runner import complete_unexported
+from ocrlab.inference.store import UNEXPORTED
 from ocrlab.pipeline.results import load_result
 from ocrlab.workspace import raw_file
 
@@ -35,7 +36,7 @@ def test_retry_then_push_then_a_clone_rescores_with_no_server(workspace, server,
     assert "vlm on words: 1 failed" in retry()
     workspace.dvc("repro")
     assert len(server.take()) == 1 and workspace.metrics()["words"]["vlm"]["em"] == 0
-    assert [attempt["error"] for attempt in read_export(EXPORT)[1][1]["attempts"]] == [
+    assert [attempt.error for attempt in read_export(EXPORT)[1][1].attempts] == [
         'HTTP 400: {"error": "refused"}'
     ]
 
@@ -63,13 +64,13 @@ def test_an_empty_store_is_filled_from_the_export(workspace, server):
 
 def test_two_runs_may_write_one_export_at_once(workspace, store):
     workspace.run_stages(until="infer")
-    before, (manifest, answers) = EXPORT.read_bytes(), read_export(EXPORT)
+    before, export = EXPORT.read_bytes(), read_export(EXPORT)
 
     def rows():
         run(sys.executable, "-m", "ocrlab", "stage", "infer", "words", "vlm")
-        yield from answers
+        yield from export.answers
 
-    write_export(EXPORT, manifest, rows(), store)
+    write_export(EXPORT, export._replace(answers=rows()), store)
     assert EXPORT.read_bytes() == before and list(EXPORT.parent.iterdir()) == [EXPORT]
 
 
@@ -83,7 +84,7 @@ def test_retried_samples_that_fail_again_are_no_streak_and_keep_every_attempt(wo
         retry()
         workspace.run_stages(until="infer")
         assert len(server.take()) == 6
-        assert [len(row["attempts"]) for row in read_export(EXPORT)[1]] == [earlier, 0] * 6
+        assert [len(row.attempts) for row in read_export(EXPORT)[1]] == [earlier, 0] * 6
 
 
 def test_retry_reopens_readings_that_have_no_export(workspace, server, store, capsys):
@@ -91,7 +92,7 @@ def test_retry_reopens_readings_that_have_no_export(workspace, server, store, ca
     job = make_job(server, benchmark="words (stability)")
     complete_unexported(job, store)
     assert "1 failed, and count as empty" in capsys.readouterr().err and len(server.take()) == 8
-    assert "vlm on words (stability): 1 failed" in retry() and retry_round(store, UNEXPORTED) == 1
+    assert "vlm on words (stability): 1 failed" in retry() and store.retry_round(UNEXPORTED) == 1
     assert texts(complete_unexported(job, store)) == labels(job) and len(server.take()) == 1
     assert "No finished run" in retry()
 
@@ -106,7 +107,7 @@ def test_a_colleagues_retry_replaces_our_failure(workspace, server):
     shutil.move("ours", ".store")
     server.take()
     workspace.run_stages(until="infer")
-    assert [row["text"] for row in read_export(EXPORT)[1]] == WORDS and server.asked == []
+    assert [row.text for row in read_export(EXPORT)[1]] == WORDS and server.asked == []
 
 
 def test_an_outage_publishes_nothing(workspace, server):
@@ -124,7 +125,7 @@ def test_odd_answers_are_stored_exported_and_scored(workspace, server):
     )
     server.answer = lambda label, body: odd[label]
     workspace.run_stages()
-    assert [row["text"] for row in read_export(EXPORT)[1]][:4] == list(odd.values())[:4]
+    assert [row.text for row in read_export(EXPORT)[1]][:4] == list(odd.values())[:4]
     result = load_result("words", "vlm")
     assert (result.metrics["samples"], result.metrics["em"]) == (6, 0)
     assert "truncated" in result.rows[4]["flags"] and "failed" in result.rows[5]["flags"]

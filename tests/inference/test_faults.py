@@ -12,10 +12,10 @@ from support.server import BLANK_LINES, HANG_UP, Response, Said
 from ocrlab.backends.base import Outage
 from ocrlab.backends.ollama import OllamaModel
 from ocrlab.cli import ocrlab
-from ocrlab.inference.export import reply_flags
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
 from ocrlab.inference.worker import Worker
+from ocrlab.tasks import get_task
 
 REFUSED = Response(400, {"error": "Failed to load image"})
 CRASH = Response(500, {"error": "model runner has unexpectedly stopped"})
@@ -47,8 +47,8 @@ def test_a_samples_own_failure_is_stored_and_not_asked_again(server, store, job,
     server.answer = only({"3"}, response)
     answers = complete(job, store)
     assert len(server.take()) == 7 + requests
-    assert [reply_flags(answer) for answer in answers] == [[]] * 3 + [flags] + [[]] * 4
-    assert len(answers[3]["attempts"]) == requests - 1
+    assert [answer.reply_flags for answer in answers] == [[]] * 3 + [flags] + [[]] * 4
+    assert len(answers[3].attempts) == requests - 1
     assert complete(job, store) == answers and server.take() == []
 
 
@@ -57,21 +57,21 @@ def test_a_time_out_is_tried_three_times_and_stored(server, store):
     server.answer = lambda label, body: (label == "1" and done.wait(30) and "late") or label
     answers = complete(make_job(server, 3, timeout=0.4), store)
     done.set()
-    assert answers[1]["error"] == "no answer within 0.4 s" and len(answers[1]["attempts"]) == 2
+    assert answers[1].error == "no answer within 0.4 s" and len(answers[1].attempts) == 2
 
 
 def test_blank_lines_do_not_put_off_the_time_out(server, store):
     server.answer = in_turn("1", BLANK_LINES)
     answers = complete(make_job(server, 3, timeout=0.4), store)
-    assert answers[1]["attempts"][0]["error"] == "no answer within 0.4 s"
+    assert answers[1].attempts[0].error == "no answer within 0.4 s"
 
 
-@pytest.mark.parametrize(("timeout", "back_off"), [(180, [2, 5]), (1800, [5, 20])])
-def test_a_passing_fault_is_retried_with_the_studys_back_off(server, store, waits, timeout, back_off):
+@pytest.mark.parametrize(("task", "back_off"), [("text", [2, 5]), ("pages", [5, 20])])
+def test_a_passing_fault_is_retried_with_the_studys_back_off(server, store, waits, task, back_off):
     server.answer = in_turn("2", CRASH, BUSY)
-    answers = complete(job := make_job(server, timeout=timeout), store)
+    answers = complete(job := make_job(server, back_off=get_task(task).back_off), store)
     assert texts(answers) == labels(job) and waits == back_off
-    assert [attempt["error"].count("HTTP 50") for attempt in answers[2]["attempts"]] == [1, 1]
+    assert [attempt.error.count("HTTP 50") for attempt in answers[2].attempts] == [1, 1]
 
 
 def test_retry_after_is_honoured(server, store, waits, job):
@@ -134,7 +134,7 @@ def test_a_neighbours_crash_is_not_the_samples_failure(server, store):
 
     server.answer = answer
     answers = complete(make_job(server, 2, concurrency=2), store)
-    assert [reply_flags(answer) for answer in answers] == [["failed"], []]
+    assert [answer.reply_flags for answer in answers] == [["failed"], []]
 
 
 def test_a_rate_limit_on_the_warm_up_image_is_waited_out(server, store):
@@ -204,10 +204,10 @@ def test_a_person_may_accept_a_streak(workspace, server):
         assert len(store.failed(job.keys)) == 6
 
 
-def test_the_repeat_guard_is_never_an_outage(server, store, job):
+def test_the_repeat_guard_is_no_outage_while_the_model_reads(server, store, job):
     server.answer = lambda label, body: Said("....", ending=None)
     answers = complete(job, store)
-    assert {(it["text"], it["truncated"], it["output_tokens"]) for it in answers} == {("....", None, None)}
+    assert {(it.text, it.truncated, it.output_tokens) for it in answers} == {("....", None, None)}
 
 
 def test_a_counted_answer_with_no_finish_reason_is_not_the_repeat_guard(server, store):
@@ -216,7 +216,7 @@ def test_a_counted_answer_with_no_finish_reason_is_not_the_repeat_guard(server, 
         200, {"choices": [choice], "usage": {"completion_tokens": 3}}
     )
     (answer,) = complete(make_job(server, 1, entry=openai(server)), store)
-    assert (reply_flags(answer), answer["truncated"], answer["output_tokens"]) == ([], None, 3)
+    assert (answer.reply_flags, answer.truncated, answer.output_tokens) == ([], None, 3)
 
 
 @pytest.mark.parametrize(("recheck_seconds", "kept"), [(0, 4), (1000, 0)])

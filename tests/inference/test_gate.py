@@ -14,8 +14,8 @@ from support.server import Response, Said
 
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
+from ocrlab.inference.approval import clear
 from ocrlab.inference.export import read_export
-from ocrlab.inference.gate import clear
 from ocrlab.inference.store import open_store
 from ocrlab.stages import infer
 from ocrlab.workspace import raw_file

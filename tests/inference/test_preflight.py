@@ -8,8 +8,8 @@ from support.server import Response
 
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError
+from ocrlab.inference.approval import clear
 from ocrlab.inference.export import read_export
-from ocrlab.inference.gate import clear
 from ocrlab.inference.runner import complete
 from ocrlab.inference.worker import warm_up_image
 from ocrlab.workspace import raw_file
@@ -104,8 +104,8 @@ def test_a_forwarded_model_needs_permission(server, store, native):
 def test_a_penalty_that_ollama_ignores_is_still_sent(server, store, version, architecture, penalty, ignored):
     server.version, server.architecture = version, architecture
     job = make_job(server, question={"options": Options(repeat_penalty=penalty)})
-    setup = store.record("setup", complete(job, store)[0]["setup"])
-    assert setup["ignored_options"] == ["repeat_penalty"] * ignored
+    setup = store.setups.get(complete(job, store)[0].setup)
+    assert setup.ignored_options == ["repeat_penalty"] * ignored
     assert [body["options"]["repeat_penalty"] for body in server.asked] == [penalty] * 8
 
 

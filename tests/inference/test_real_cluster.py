@@ -21,8 +21,9 @@ from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.backends.base import Outage
 from ocrlab.data.labels import read_labels
 from ocrlab.errors import UserError
-from ocrlab.inference import hosts
 from ocrlab.inference.export import read_export
+from ocrlab.inference.preflight import find_problems
+from ocrlab.inference.ray import model_nodes
 from ocrlab.inference.runner import complete
 from ocrlab.scoring.pages import batch
 from ocrlab.scoring.pages.batch import score_pages
@@ -95,8 +96,8 @@ def meet(*servers, count=1):
 
 def test_the_pipeline_gives_the_local_results_and_the_address_reruns_nothing(workspace, nodes, monkeypatch):
     def results():
-        manifest, rows = read_export(raw_file("words", "vlm"))
-        return manifest.conditions, [(row["key"], row["text"]) for row in rows], workspace.metrics()
+        manifest, answers, _, keys = read_export(raw_file("words", "vlm"))
+        return manifest.conditions, keys, texts(answers), workspace.metrics()
 
     def probed():
         return {file: file.read_bytes() for file in workspace.root.glob("data/probe/**/*.json")}
@@ -114,8 +115,8 @@ def test_the_pipeline_gives_the_local_results_and_the_address_reruns_nothing(wor
     assert len(nodes.a.asked) + len(nodes.b.asked) == 6
     assert not nodes.a.loaded and not nodes.b.loaded
 
-    manifest, rows = read_export(raw_file("words", "vlm"))
-    setups = [vars(manifest.setups[row["setup"]]) for row in rows]
+    manifest, rows, _, _ = read_export(raw_file("words", "vlm"))
+    setups = [vars(manifest.setups[row.setup]) for row in rows]
     assert {(it["node"], it["gpu_share"], it["nodes"]) for it in setups} == {("a", 1, 2), ("b", 0.5, 2)}
     assert sum(setup["node"] == "b" for setup in setups) == len(nodes.b.asked)
 
@@ -133,7 +134,7 @@ def test_nodes_that_differ_are_refused(server, nodes, store, change):
     job = make_job(server)
     nodes.join()
     vars(nodes.b).update(change)
-    (problem,) = hosts.find_problems([job.order])
+    (problem,) = find_problems([job])
     assert "the nodes differ: a has digest aaaaaaaaaaaa and version 0.24.0; b has" in problem
     with pytest.raises(Outage, match=r"node b: .* changed from"):
         complete(job, store)
@@ -144,7 +145,7 @@ def test_preflight_names_the_node(server, nodes):
     job = make_job(server, require_gpu=True)
     nodes.join()
     nodes.b.gpu_share = 0.5
-    (problem,) = hosts.find_problems([job.order])
+    (problem,) = find_problems([job])
     assert problem.startswith("node b: vlm: 50% of it is on the GPU")
 
 
@@ -236,7 +237,7 @@ def test_the_pages_of_a_node_that_dies_are_scored_by_another(nodes, tmp_path):
             assert not wait([scored], timeout=0.1).done
         nodes.cluster.kill("b")
         assert scored.result() == list(range(200))
-    while "b" in hosts.model_nodes().values():
+    while "b" in model_nodes().values():
         time.sleep(0.1)
 
 
@@ -261,7 +262,7 @@ def test_a_node_that_dies_costs_only_its_requests_in_flight(server, nodes, store
     answers = complete(job, store)
     assert texts(answers) == labels(job)
     assert 1 <= len(nodes.a.asked) + len(nodes.b.asked) - 40 <= 3
-    assert {store.record("setup", answer["setup"])["node"] for answer in answers} == {"a", "b"}
+    assert {store.setups.get(answer.setup).node for answer in answers} == {"a", "b"}
 
     killing.release()
     killed.clear()

@@ -4,8 +4,7 @@ from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends import BACKENDS
 from ocrlab.backends.base import Question
 from ocrlab.backends.options import Options
-from ocrlab.inference.job import Job
-from ocrlab.inference.request import Request
+from ocrlab.inference.job import Job, Request
 from ocrlab.records import Sample
 
 OLLAMA = {"backend": "ollama", "tag": "vlm"}
@@ -47,7 +46,7 @@ def in_turn(label, *responses):
 
 
 def texts(answers):
-    return [answer["text"] for answer in answers]
+    return [answer.text for answer in answers]
 
 
 def labels(job):

@@ -51,6 +51,7 @@ class ScriptedServer:
         self.digests = {"vlm:latest": "a" * 64, "other:latest": "b" * 64}
         self.labels = {}  # image bytes to label
         self.answer = lambda label, body: label  # tests replace this; it gives a text, Said or Response
+        self.warm_up = Said("Warm up 123")  # the reply to an image that is not in `labels`
         self.intercept = lambda path, body: None  # a Response replaces that of any request
         self.asked = []  # the bodies of requests for images in `labels`; warm-ups are not among them
         self.log = []  # (path, body, headers) of every request
@@ -136,7 +137,7 @@ class ScriptedServer:
     def _read(self, image, body):
         self._load(body)
         if image is None or (label := self.labels.get(b64decode(image))) is None:
-            return Said("")
+            return self.warm_up
         self.asked.append(body)
         said = self.answer(label, body)
         return said if isinstance(said, Said | Response | Endless) else Said(said)

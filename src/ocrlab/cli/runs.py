@@ -25,25 +25,25 @@ def status_command() -> None:
     """Show how far each run is, and the time left."""
     from tabulate import tabulate
 
-    from ocrlab.inference import reviews
-    from ocrlab.inference.planned import planned_jobs
-    from ocrlab.inference.smoke import duration
+    from ocrlab.inference.approval import duration, waiting
+    from ocrlab.inference.job import planned_jobs
     from ocrlab.inference.status import statuses
     from ocrlab.inference.store import open_store
     from ocrlab.params import load_params
 
     jobs = planned_jobs(load_params(), so_far=True)
     with open_store() as store:
-        found, waiting = statuses(jobs, store), reviews.waiting(store, "review")
+        reviews = waiting(store.smoke_runs)
+        found = statuses(jobs, store, reviews)
     rows = [
         [
-            it.benchmark,
-            it.model,
-            f"{it.done:,}/{it.total:,}",
+            it.progress.benchmark,
+            it.progress.model,
+            f"{it.progress.done:,}/{it.progress.total:,}",
             it.failed,
-            it.state,
+            it.progress.state,
             duration(it.seconds_left) if it.seconds_left else "",
-            it.experiment,
+            it.progress.experiment,
         ]
         for it in found
     ]
@@ -51,56 +51,61 @@ def status_command() -> None:
     click.echo(
         tabulate(rows, headers, disable_numparse=True) if rows else "No run is planned. Run `dvc repro`."
     )
-    if waiting:
+    if reviews:
         click.echo("A smoke run is waiting: `ocrlab approve` shows it.")
 
 
 @click.command("approve")
 @click.option("--yes", is_flag=True, help="Approve without being asked.")
-@click.option("--failures", is_flag=True, help="Accept a streak of failures as the samples' own instead.")
+@click.option(
+    "--failures", is_flag=True, help="Accept a streak that stopped a run as the model's own instead."
+)
 def approve_command(yes: bool, failures: bool) -> None:
     """Read the waiting smoke runs, and approve their full runs."""
-    from ocrlab.inference import reviews
-    from ocrlab.inference.smoke import describe_review, shown
+    from ocrlab.inference.approval import approve, describe_review, waiting
     from ocrlab.inference.store import open_store
     from ocrlab.params import load_params
 
     load_params()  # outside a workspace, say so rather than make a store
-    kind: reviews.ReviewKind = "streak" if failures else "review"
     with open_store() as store:
-        if not (waiting := reviews.waiting(store, kind)):
+        reviews = store.streaks if failures else store.smoke_runs
+        if not (chosen := waiting(reviews)):
             click.echo("Nothing is waiting for approval.")
             return
-        for it in waiting.values():
-            click.echo(
-                f"{it['model']} on {it['benchmark']}: {shown(it['said'])}"
-                if failures
-                else describe_review(it)
-            )
+        for review in chosen.values():
+            click.echo(describe_review(review))
         if not yes and not sys.stdin.isatty():
             raise UserError("nothing was approved: there is no terminal to ask at. Add --yes to approve.")
         if not yes:
-            click.confirm("Score such failures as wrong?" if failures else "Approve?", abort=True)
-        reviews.approve(store, kind, waiting, "ocrlab approve --yes" if yes else "ocrlab approve")
+            click.confirm("Score such streaks as the model's own?" if failures else "Approve?", abort=True)
+        approve(reviews, chosen, "ocrlab approve --yes" if yes else "ocrlab approve")
     click.echo("Approved. Run `dvc repro`, or the command that stopped, to go on.")
 
 
 @click.command("retry")
-def retry_command() -> None:
-    """Have the failed samples asked for again. Their earlier attempts are kept."""
-    from ocrlab.inference.retry import reopen_failures
+@click.option("--flag", "flags", multiple=True, help="Reopen the answers with this flag. [default: failed]")
+@click.option("--all", "everything", is_flag=True, help="Reopen every answer.")
+@click.option("--model", "models", multiple=True, help="Only this model's answers. [default: all models']")
+def retry_command(flags: tuple[str, ...], everything: bool, models: tuple[str, ...]) -> None:
+    """Have chosen answers asked for again. The earlier ones are kept as attempts."""
+    from ocrlab.inference.retry import reopen
     from ocrlab.inference.store import open_store
     from ocrlab.params import load_params
 
-    load_params()  # outside a workspace, say so rather than make a store
+    if flags and everything:
+        raise UserError("give either --flag or --all.")
+    params, flags = load_params(), flags or ("failed",)
     with open_store() as store:
-        counts = reopen_failures(store)
+        counts = reopen(params, store, None if everything else flags, models)
+    which = "reopened" if everything else " or ".join(flags)
     for title, count in counts.items():
-        click.echo(f"{title}: {count:,} failed")
+        click.echo(f"{title}: {count:,} {which}")
     if counts:
         click.echo("Run `dvc repro`, or the command that read them, to ask for them again.")
+    elif everything:
+        click.echo("There is no answer to reopen.")
     else:
-        click.echo("No finished run has a failed sample.")
+        click.echo(f"No finished run has an answer flagged {which}. --flag and --all choose others.")
 
 
 @click.command("guard")

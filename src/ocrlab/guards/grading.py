@@ -10,8 +10,8 @@ from ocrlab._util.files import Row, read_table
 from ocrlab.data.selection import read_selection
 from ocrlab.guards.defences import Document, Doubt
 from ocrlab.guards.inspection import Guards, Outcome, combined
-from ocrlab.inference.gate import clear
-from ocrlab.inference.planned import planned_job
+from ocrlab.inference.approval import clear
+from ocrlab.inference.job import planned_job
 from ocrlab.inference.store import open_store
 from ocrlab.params import load_params
 from ocrlab.scoring.metric import Rows

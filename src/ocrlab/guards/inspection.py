@@ -14,9 +14,8 @@ from ocrlab.guards.finding import choose_form
 from ocrlab.guards.known_names import read_known_names
 from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, unboxed_fields
 from ocrlab.guards.template import read_template
-from ocrlab.inference.identities import identify_models
-from ocrlab.inference.job import Job
-from ocrlab.inference.request import Request, plan_request
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import Job, Request, plan_request
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
 from ocrlab.records import LockedModel

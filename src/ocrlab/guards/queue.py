@@ -10,11 +10,10 @@ from ocrlab.data.images import prepare
 from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse
 from ocrlab.guards.inspection import Guards, combined, plan_guards
-from ocrlab.inference.gate import clear
-from ocrlab.inference.identities import identify_models
-from ocrlab.inference.job import Job, benchmark_job
-from ocrlab.inference.request import plan_request
-from ocrlab.inference.retry import complete_unexported
+from ocrlab.inference.approval import clear
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import Job, benchmark_job, plan_request
+from ocrlab.inference.runner import complete_unexported
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params
 from ocrlab.records import Sample
@@ -42,7 +41,7 @@ def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Pa
     with open_store() as store:
         clear([job], store, params.run.approve_above)
         answers = [
-            predict(answer["text"], "", profile)["prediction"] for answer in complete_unexported(job, store)
+            predict(answer.text, "", profile)["prediction"] for answer in complete_unexported(job, store)
         ]
         inspection = guards.prepare(job, answers)
         clear(inspection.jobs, store, params.run.approve_above)

@@ -13,7 +13,7 @@ from ocrlab._util.hashing import hash_bytes
 from ocrlab.data.images import open_image, prepare, to_png
 from ocrlab.guards.defences import Document
 from ocrlab.inference.job import Job
-from ocrlab.inference.retry import complete_unexported
+from ocrlab.inference.runner import complete_unexported
 from ocrlab.inference.store import Store
 from ocrlab.records import Sample
 
@@ -55,7 +55,7 @@ class Rereading:
 
     def texts(self, store: Store) -> dict[tuple[str, str], str]:
         answers = complete_unexported(self.job, store)
-        return {part: answer["text"] for part, answer in zip(self.parts, answers, strict=True)}
+        return {part: answer.text for part, answer in zip(self.parts, answers, strict=True)}
 
 
 def disturbed_pages(reader: Job, documents: Sequence[Document], count: int) -> Rereading:

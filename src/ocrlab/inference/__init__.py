@@ -1,1 +1,1 @@
-"""Asking models: what determines an answer, the store, and the runner."""
+"""Asks models, and keeps their answers. A request goes through `job`, `runner`, `worker` and `store`."""

@@ -1,46 +1,52 @@
-"""A run's raw answers as a DVC output. The first line is the manifest; then a line per sample."""
+"""An export holds a run's raw answers as a DVC output: a line for the manifest, then one for each sample."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from ocrlab import workspace
-from ocrlab._util.files import read_jsonl, replacing, write_jsonl
+from ocrlab._util.files import Row, read_jsonl, replacing, write_jsonl
 from ocrlab._util.hashing import hash_bytes
 from ocrlab.errors import UserError
-from ocrlab.inference.identities import note_exported
-from ocrlab.inference.store import Answer, Store
-from ocrlab.records import Manifest
+from ocrlab.inference.store import RETRIED, Store
+from ocrlab.records import Answer, Manifest, StoreKeys
 
-RETRIED = "ocrlab retry"  # why an attempt was withdrawn
-# Stands for all unexported jobs among the store's retry rounds. A stage that runs them depends on its round.
-UNEXPORTED = "unexported"
 _MANIFEST_START = re.compile(rb'\{"benchmark": "[^"]+", "model": "[^"]+", "conditions": ')
 
 
-def write_export(path: Path, manifest: Manifest, rows: Iterable[Answer], store: Store) -> None:
-    """A row is an answer with its sample's `image` and its `key`."""
+class Export(NamedTuple):
+    """Holds a run's answers. The three lists are in the samples' order."""
+
+    manifest: Manifest
+    answers: list[Answer]
+    ids: list[str]
+    keys: list[str]
+
+
+def write_export(path: Path, export: Export, store: Store) -> None:
+    rows = map(_row, export.ids, export.keys, export.answers)
     with replacing(path) as partial:
-        write_jsonl(partial, chain([manifest.to_json()], rows))
-    _note(store, path, manifest)
+        write_jsonl(partial, chain([export.manifest.to_json()], rows))
+    _note_imported(store, path, export.manifest)
 
 
-def read_export(path: Path) -> tuple[Manifest, list[Answer]]:
+def _row(image: str, key: str, answer: Answer) -> Row:
+    attempts = [attempt.to_json() for attempt in answer.attempts]
+    return {"image": image, "key": key, **answer.to_json(), "attempts": attempts}
+
+
+def read_export(path: Path) -> Export:
     try:
-        manifest, *answers = read_jsonl(path)
-    except ValueError as error:
+        manifest, *rows = read_jsonl(path)
+        ids, keys = [row.pop("image") for row in rows], [row.pop("key") for row in rows]
+    except (ValueError, KeyError) as error:
         raise UserError(
             f"{path} is damaged. Delete it, or restore it with `dvc checkout --force`."
         ) from error
-    return Manifest.from_json(manifest), answers
-
-
-def reply_flags(answer: Answer) -> list[str]:
-    """The flags that the text alone does not show."""
-    seen = {"truncated": answer["truncated"], "failed": answer["error"] is not None}
-    return [*answer["flags"], *(flag for flag in seen if seen[flag])]
+    return Export(Manifest.from_json(manifest), [Answer.from_json(row) for row in rows], ids, keys)
 
 
 def exports() -> list[Path]:
@@ -54,47 +60,65 @@ def _is_export(path: Path) -> bool:
 
 
 def import_exports(store: Store) -> None:
-    """Takes in what `dvc pull` brought. DVC deletes a stage's output before it reruns the stage."""
+    """Makes the answers in the workspace's exports stand, whether `dvc pull` or a checkout brought them."""
     for path in exports():
-        if not store.record("imported", _name(path)):
-            manifest, rows = read_export(path)
+        if store.imported.get(_place(path)) != _stamp(path):
+            export = read_export(path)
             with store.transaction():
-                _import(store, manifest, rows)
-                _note(store, path, manifest)
+                _import(store, export)
+                _note_imported(store, path, export.manifest)
 
 
-def retry_round(store: Store, request_signature: str) -> int:
-    return int(store.record("retries", request_signature) or 0)
-
-
-def _import(store: Store, manifest: Manifest, rows: list[Answer]) -> None:
-    about = manifest.store
-    assert about
-    attempts = [(row["key"], attempt) for row in rows for attempt in row.pop("attempts")]
-    answers = {row.pop("key"): row for row in rows}
-    for answer in answers.values():
-        del answer["image"]
-    answered = {key: answer for key, answer in answers.items() if answer["error"] is None}
-    store.withdraw(store.failed(answered), RETRIED)  # a colleague has retried these
-    # Failures from before our own `ocrlab retry` must not come back.
-    is_current = about.retry_round >= retry_round(store, about.request)
-    store.add((answers if is_current else answered).items())
-    store.add_attempts(attempts)
-    if is_current:
-        store.set_record("retries", about.request, about.retry_round)
-    for name, setup in manifest.setups.items():
-        store.set_record("setup", name, asdict(setup))
-    if manifest.approvals:
-        store.set_record("approvals", about.job, [asdict(it) for it in manifest.approvals])
-
-
-def _note(store: Store, path: Path, manifest: Manifest) -> None:
+def store_keys(manifest: Manifest) -> StoreKeys:
     assert manifest.store
-    note_exported(store, manifest.store.entry, asdict(manifest.identity))
-    store.set_record("imported", _name(path), True)
+    return manifest.store
 
 
-def _name(path: Path) -> str:
-    """The manifest stands for the file: it holds the job's signature and the answers' latencies."""
+def _import(store: Store, export: Export) -> None:
+    manifest, about = export.manifest, store_keys(export.manifest)
+    theirs = dict(zip(export.keys, export.answers, strict=True))
+    our_round, our_attempts = store.retry_round(about.request), store.attempts(theirs)
+
+    def we_reopened(key: str) -> bool:
+        attempts = our_attempts.get(key, [])
+        # An export of an earlier round may hold an answer that we never saw, to a sample that we reopened.
+        predates = about.retry_round < our_round and _retries(theirs[key].attempts) < _retries(attempts)
+        return predates or _is_reopened(theirs[key], attempts)
+
+    ours = store.find([key for key, answer in theirs.items() if answer.attempts])
+    store.withdraw([key for key in ours if _is_reopened(ours[key], theirs[key].attempts)], RETRIED)
+    standing = {key: answer for key, answer in theirs.items() if not we_reopened(key)}
+    store.add_pulled(about.request, standing)
+    store.add_attempts((key, attempt) for key, answer in theirs.items() for attempt in answer.attempts)
+    # An export with a reopened answer must not pass for current, even if its round has reached ours.
+    their_round = about.retry_round if len(standing) == len(theirs) else about.retry_round + 1
+    store.retry_rounds.set(about.request, max(our_round, their_round))
+    for name, setup in manifest.setups.items():
+        store.setups.set(name, setup)
+    if manifest.approvals:
+        store.approvals.set(about.job, manifest.approvals)
+
+
+def _retries(attempts: Iterable[Answer]) -> int:
+    return sum(attempt.withdrawn == RETRIED for attempt in attempts)
+
+
+def _is_reopened(answer: Answer, attempts: Iterable[Answer]) -> bool:
+    return any(attempt == replace(answer, withdrawn=RETRIED, attempts=[]) for attempt in attempts)
+
+
+def _note_imported(store: Store, path: Path, manifest: Manifest) -> None:
+    entry = store_keys(manifest).entry
+    earlier = [identity for identity in store.finished.get(entry) or [] if identity != manifest.identity]
+    store.finished.set(entry, [*earlier, manifest.identity])
+    store.imported.set(_place(path), _stamp(path))
+
+
+def _place(path: Path) -> str:
+    return f"{workspace.identity()}/{path.as_posix()}"
+
+
+def _stamp(path: Path) -> str:
+    """Identifies the file without reading all of it. Its manifest sums up the answers' latencies."""
     with path.open("rb") as file:
-        return hash_bytes(file.readline() + str(path.stat().st_size).encode())
+        return hash_bytes(file.readline() + f"{path.stat().st_size} {path.stat().st_mtime_ns}".encode())

@@ -1,32 +1,91 @@
-"""A job: one request to one model, for many images."""
+"""Describes a run: a `Request` is what determines an answer, and a `Job` asks it for many images."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from ocrlab import workspace
-from ocrlab._util.hashing import hash_json
-from ocrlab.backends.base import LiveModel, Model, RecordedModel
-from ocrlab.data.selection import Selection, sent_images
-from ocrlab.inference.preflight import Order
-from ocrlab.inference.request import Request
+from ocrlab._util import cluster
+from ocrlab._util.files import read_json
+from ocrlab._util.hashing import hash_bytes, hash_json
+from ocrlab.backends.base import LiveModel, Model, Question, RecordedModel
+from ocrlab.data.selection import Selection, read_selection, sent_images
+from ocrlab.errors import UserError
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
-from ocrlab.records import Sample
+from ocrlab.records import Conditions, Identity, Notice, Sample
 from ocrlab.tasks import get_task
+
+# Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
+PROTOCOL = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    """Holds all that determines an answer, beside the image."""
+
+    backend: str
+    identity: Identity
+    settings: dict[str, Any]
+    notices: list[Notice] = field(default_factory=list, compare=False)  # the backend's; they are in no key
+
+    @cached_property
+    def signature(self) -> str:
+        identity = self.identity
+        return hash_json([PROTOCOL, self.backend, identity.digest, identity.server_version, self.settings])
+
+    @property
+    def conditions(self) -> Conditions:
+        """Returns the request in a flat form, for people to compare."""
+        settings = dict(self.settings)
+        options = {f"options.{name}": value for name, value in settings.pop("options", {}).items()}
+        identity = {"digest": self.identity.digest, "server_version": self.identity.server_version}
+        return Conditions({"backend": self.backend, **identity, **settings, **options})
+
+    def key(self, image_hash: str) -> str:
+        """Returns the answer's key in the store."""
+        return hash_bytes(f"{self.signature}{image_hash}".encode())
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> Self:
+        notices = [Notice(**notice) for notice in value["notices"]]
+        return cls(value["backend"], Identity(**value["identity"]), value["settings"], notices)
+
+
+def plan_request(params: Params, benchmark: str, model: str, identity: Identity) -> Request:
+    entry, asked = params.benchmarks[benchmark], params.models[model]
+    question = Question(
+        entry.layout, entry.prompt, entry.options, entry.json_schema, params.section(asked.backend)
+    )
+    try:
+        return Request(
+            asked.backend, identity, asked.settings(question, identity), asked.notices(question, identity)
+        )
+    except UserError as error:
+        raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error
+
+
+def _no_images(names: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    return iter(())
 
 
 @dataclass(frozen=True)
 class Job:
+    """Asks one model one request for many images. One with no samples serves to check and load the model."""
+
     benchmark: str
     model_name: str
     model: Model
     request: Request
-    samples: list[Sample]
-    image_hashes: list[str]  # of the bytes sent, in the samples' order
-    images: Callable[[Collection[str]], Iterator[tuple[str, bytes]]]  # those bytes, for the named samples
+    samples: list[Sample] = field(default_factory=list)
+    image_hashes: list[str] = field(default_factory=list)  # of the bytes sent, in the samples' order
+    images: Callable[[Collection[str]], Iterator[tuple[str, bytes]]] = _no_images  # those bytes, by name
     timeout: float = 180
+    back_off: tuple[float, ...] = (2, 5)  # the seconds between a request's attempts
     concurrency: int = 1
     require_gpu: bool = False
     expected_flags: frozenset[str] = frozenset()  # normal for the task, so not shown in the smoke run
@@ -43,25 +102,29 @@ class Job:
 
     @cached_property
     def signature(self) -> str:
-        """This request for these images: what an approval holds for. Labels and names play no part."""
+        """Identifies this request for these images, whatever their labels. An approval holds for it."""
         return hash_json(sorted(set(self.keys)))
 
     @property
-    def order(self) -> Order:
+    def live_model(self) -> LiveModel:
         assert isinstance(self.model, LiveModel)
-        return Order(self.model_name, self.model, self.request, self.timeout, self.require_gpu)
+        return self.model
+
+    def without_samples(self) -> Self:
+        """Returns the part of the job that can be sent to another machine."""
+        return replace(self, samples=[], image_hashes=[], images=_no_images)
 
     def only(self, samples: list[Sample]) -> Self:
         hashes = {sample.id: sent for sample, sent in zip(self.samples, self.image_hashes, strict=True)}
         return replace(self, samples=samples, image_hashes=[hashes[sample.id] for sample in samples])
 
     def pending(self, store: Store) -> dict[str, str]:
-        """Sample name to key, for each answer that is still to ask for. Equal images are asked for once."""
+        """Maps each unanswered sample's name to its key. Equal images are asked for once."""
         names = {key: sample.id for sample, key in zip(self.samples, self.keys, strict=True)}
         return {names[key]: key for key in store.missing(names)}
 
 
-def benchmark_job(params: Params, benchmark: str, model: str, request: Request, selection: Selection) -> Job:
+def empty_job(params: Params, benchmark: str, model: str, request: Request) -> Job:
     entry = params.benchmarks[benchmark]
     task = get_task(entry.task)
     return Job(
@@ -69,11 +132,55 @@ def benchmark_job(params: Params, benchmark: str, model: str, request: Request, 
         model,
         params.models[model],
         request,
-        selection.samples,
-        selection.sent_hashes,
-        lambda names: sent_images(workspace.dataset_file(benchmark), selection, names),
         timeout=params.run.timeout or task.timeout,
+        back_off=task.back_off,
         concurrency=params.run.concurrency,
         require_gpu=entry.require_gpu,
         expected_flags=task.expected_flags,
     )
+
+
+def benchmark_job(params: Params, benchmark: str, model: str, request: Request, selection: Selection) -> Job:
+    return replace(
+        empty_job(params, benchmark, model, request),
+        samples=selection.samples,
+        image_hashes=selection.sent_hashes,
+        images=lambda names: sent_images(workspace.dataset_file(benchmark), selection, names),
+    )
+
+
+def planned_job(params: Params, benchmark: str, model: str, selection: Selection) -> Job:
+    """Returns the job that `probe` and `fingerprint` have planned."""
+    request = Request.from_json(read_json(workspace.plan_file(benchmark, model))["request"])
+    return benchmark_job(params, benchmark, model, request, selection)
+
+
+def planned_jobs(params: Params, so_far: bool = False) -> list[Job]:
+    """Lists the workspace's jobs. With `so_far`, it leaves out those that are not planned yet."""
+    jobs = []
+    for benchmark in params.run.benchmarks:
+        if so_far and not workspace.samples_file(benchmark).exists():
+            continue
+        selection = read_selection(workspace.samples_file(benchmark))
+        models = [it for it in params.run.models if not so_far or workspace.plan_file(benchmark, it).exists()]
+        jobs += [planned_job(params, benchmark, model, selection) for model in models]
+    return jobs
+
+
+def entry_hash(model: Model) -> str:
+    """Identifies a model's entry in params.yaml by the keys that say which weights answer."""
+    return hash_json(model.model_dump(exclude=model.remarks, exclude_defaults=True))[:16]
+
+
+def change_of(planned: Identity, live: Identity) -> str | None:
+    """Says how a model has changed, if that would change its answers' keys."""
+    if live.digest != planned.digest:
+        return f"its digest changed from {planned.digest[:12]} to {live.digest[:12]}"
+    if live.server_version != planned.server_version:
+        return f"its version changed from {planned.server_version} to {live.server_version}"
+    return None
+
+
+def on_nodes(model: Model) -> bool:
+    """Tells whether the nodes of a Ray cluster ask this model, in place of this machine."""
+    return bool(cluster.address()) and isinstance(model, LiveModel) and model.on_each_node

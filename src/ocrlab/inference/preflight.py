@@ -1,99 +1,39 @@
-"""What must hold before a model is asked. Every machine that asks goes through `ready`."""
+"""Finds all that would stop the models from being asked, before any long work."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from ocrlab.backends.base import LiveModel, Outage, Placement
-from ocrlab.inference.request import Request
-from ocrlab.inference.worker import Worker
-from ocrlab.records import Identity
+from ocrlab.backends.base import Outage
+from ocrlab.inference import ray
+from ocrlab.inference.job import Job, on_nodes
+from ocrlab.inference.worker import check_unloaded, load
 
 
-@dataclass(frozen=True)
-class Order:
-    """All that it takes to get a model ready. It can be sent to another machine."""
-
-    name: str
-    model: LiveModel
-    request: Request
-    timeout: float
-    require_gpu: bool
-
-
-class Unfit(Outage):
-    """Its arguments are all of one model's problems."""
-
-    def __str__(self) -> str:
-        return " ".join(self.args)
-
-
-@contextmanager
-def ready(order: Order) -> Iterator[tuple[Worker, Placement]]:
-    """The model checked, loaded and warmed up. Raises `Outage` if it is not fit to be asked."""
-    _check_unloaded(order)
-    with order.model.load(order.request.settings, order.request.identity, order.timeout) as loaded:
-        worker = Worker(loaded, order.timeout)
+def find_problems(jobs: Sequence[Job], loading: bool = True) -> list[str]:
+    """Lists the problems of live models, wherever each will be asked. Without `loading` it loads none."""
+    problems = _problems_here([job for job in jobs if not on_nodes(job.model)], loading)
+    spread = [job.without_samples() for job in jobs if on_nodes(job.model)]
+    for name, model in {job.model_name: job.model for job in spread}.items():
         try:
-            worker.warm_up()
-            placement = loaded.placement()
-            if order.require_gpu and (problems := _gpu_problems(placement)):
-                raise Unfit(*problems)
-            yield worker, placement
-        finally:
-            worker.stop()
+            ray.identify(model)
+        except Outage as error:
+            problems.append(f"{name}: {error}")
+            spread = [job for job in spread if job.model_name != name]
+    if spread:
+        for node, found in ray.on_each_node(_problems_here, spread, loading):
+            problems += [f"node {node}: {problem}" for problem in found]
+    return problems
 
 
-def find_problems(orders: Iterable[Order], load: bool = True) -> list[str]:
-    """Of all the models, which are loaded one at a time."""
+def _problems_here(jobs: Sequence[Job], loading: bool) -> list[str]:
+    """Tries the models on this machine, one at a time."""
     problems = []
-    for order in {(it.name, it.request.signature, it.require_gpu): it for it in orders}.values():
+    for job in {(it.model_name, it.request.signature, it.require_gpu): it for it in jobs}.values():
         try:
-            if load and order.model.tried_in_preflight:
-                with ready(order):
+            if loading and job.live_model.tried_in_preflight:
+                with load(job):
                     pass
             else:
-                _check_unloaded(order)
+                check_unloaded(job)
         except Outage as error:
-            problems += [f"{order.name}: {problem}" for problem in error.args]
+            problems += [f"{job.model_name}: {problem}" for problem in error.args]
     return list(dict.fromkeys(problems))
-
-
-def change_of(planned: Identity, live: Identity) -> str | None:
-    if live.digest != planned.digest:
-        return f"its digest changed from {planned.digest[:12]} to {live.digest[:12]}"
-    if live.server_version != planned.server_version:
-        return f"its version changed from {planned.server_version} to {live.server_version}"
-    return None
-
-
-def _check_unloaded(order: Order) -> None:
-    identity = order.request.identity
-    if change := change_of(identity, order.model.identify()):
-        raise Outage(
-            f"answers are missing, and {change}. "
-            "`dvc repro`, without OCRLAB_OFFLINE, asks the new one for all."
-        )
-    if problems := order.model.problems(identity):
-        raise Unfit(*problems)
-
-
-def _gpu_problems(placement: Placement) -> list[str]:
-    """Lists what breaks `require_gpu`. If the server does not tell, a notice in the manifest says so."""
-    if not placement.reports_gpu:
-        return []
-    problems = []
-    if placement.gpu_share != 1:
-        share = (
-            f"{int(placement.gpu_share * 100)}%" if placement.gpu_share is not None else "an unknown share"
-        )
-        problems.append(
-            f"{share} of it is on the GPU, and the benchmark has `require_gpu`. "
-            "Free the GPU or lower `num_ctx`, or set `require_gpu: false`."
-        )
-    problems += [
-        f"{other} is loaded too, and the benchmark has `require_gpu`. "
-        f"Wait for it, or run `{placement.unload_command} {other}`."
-        for other in placement.other_models
-    ]
-    return problems

@@ -1,46 +1,85 @@
-"""`ocrlab retry`: failed answers become earlier attempts, so their samples are asked for again."""
+"""`ocrlab retry` turns chosen answers into attempts, so their samples are asked for again."""
 
-import sys
 from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from ocrlab import workspace
-from ocrlab.inference.export import RETRIED, UNEXPORTED, exports, import_exports, read_export, retry_round
-from ocrlab.inference.job import Job
-from ocrlab.inference.runner import complete
-from ocrlab.inference.store import Answer, Store
+from ocrlab.data.selection import read_selection
+from ocrlab.errors import UserError, unknown
+from ocrlab.inference.export import exports, import_exports, read_export, store_keys
+from ocrlab.inference.job import planned_jobs
+from ocrlab.inference.store import RETRIED, UNEXPORTED, Store
+from ocrlab.params import Params
+from ocrlab.records import Answer
+from ocrlab.scoring.flags import TEXT_FLAGS, flag_answer
+
+_REPLY_FLAGS = ("failed", "truncated", "repeat_guard", "thinking")
 
 
-def complete_unexported(job: Job, store: Store) -> list[Answer]:
-    """For a job with no export, in which its failures would show and `reopen_failures` would find them."""
-    answers = complete(job, store)
-    if keys := store.failed(job.keys):
-        noted = {"workspace": workspace.identity(), "title": job.title, "keys": keys}
-        store.set_record("failures", job.signature, noted)
-        print(
-            f"{job.title}: {len(keys):,} failed, and count as empty. `ocrlab retry` has them asked again.",
-            file=sys.stderr,
-        )
-    return answers
+@dataclass(frozen=True)
+class _Run:
+    title: str
+    request: str  # whose retry round a reopened answer raises
+    labels: dict[str, str]  # by key; empty where the label is not at hand
+    prompt: str | None = None
+
+    @property
+    def model(self) -> str:
+        return self.title.partition(" on ")[0]
 
 
-def reopen_failures(store: Store) -> dict[str, int]:
-    """Of this workspace. Gives each run's count, by its title."""
+def reopen(
+    params: Params, store: Store, flags: Collection[str] | None, models: Collection[str]
+) -> dict[str, int]:
+    """Reopens this workspace's answers that have any of `flags`, and counts them by run.
+
+    With `flags` of None it reopens all answers. If `models` names any, only their runs are touched.
+    """
     import_exports(store)
-    failed: dict[str, set[str]] = defaultdict(set)
-    rounds = set()
-    for path in exports():
-        manifest, rows = read_export(path)
-        if keys := {row["key"] for row in rows if row["error"] is not None}:
-            failed[f"{manifest.model} on {manifest.benchmark}"] = keys
-            assert manifest.store
-            rounds.add(manifest.store.request)
-    for noted in store.records("failures").values():
-        if noted["workspace"] == workspace.identity() and (keys := set(store.failed(noted["keys"]))):
-            failed[noted["title"]] |= keys
-            rounds.add(UNEXPORTED)
+    runs = list(_runs(params, store))
+    _require_known("model", models, {*params.models, *(run.model for run in runs)})
+    runs = [run for run in runs if not models or run.model in models]
+    chosen: dict[str, set[str]] = defaultdict(set)
+    requests, known_flags = set(), {*TEXT_FLAGS, *_REPLY_FLAGS}
+    for run in runs:
+        for key, answer in store.find(run.labels).items():
+            known_flags.update(answer.flags)
+            was_asked = answer.latency is not None  # a recorded answer would only be read again
+            if was_asked and (flags is None or _flags(answer, run.labels[key], run.prompt) & set(flags)):
+                chosen[run.title].add(key)
+                requests.add(run.request)
+    _require_known("flag", flags or (), known_flags)
     with store.transaction():
-        for keys in failed.values():
-            store.withdraw(store.failed(keys), RETRIED)
-        for name in rounds:
-            store.set_record("retries", name, retry_round(store, name) + 1)
-    return {title: len(keys) for title, keys in failed.items()}
+        store.withdraw({key for keys in chosen.values() for key in keys}, RETRIED)
+        for request in requests:
+            store.retry_rounds.set(request, store.retry_round(request) + 1)
+    return {title: len(keys) for title, keys in chosen.items()}
+
+
+def _require_known(kind: str, names: Collection[str], known: set[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UserError(unknown(kind, name, known))
+
+
+def _flags(answer: Answer, label: str, prompt: str | None) -> set[str]:
+    return {*flag_answer(answer.text, label, prompt), *answer.reply_flags}
+
+
+def _runs(params: Params, store: Store) -> Iterator[_Run]:
+    """Yields the workspace's runs: the finished ones, the unfinished ones, and the guards' readings."""
+    for path in exports():
+        manifest, _, ids, keys = read_export(path)
+        file = workspace.samples_file(manifest.benchmark)
+        texts = {sample.id: sample.text for sample in read_selection(file).samples} if file.exists() else {}
+        labels = {key: texts.get(name, "") for name, key in zip(ids, keys, strict=True)}
+        title = f"{manifest.model} on {manifest.benchmark}"
+        yield _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
+    for job in planned_jobs(params, so_far=True):
+        if not workspace.raw_file(job.benchmark, job.model_name).exists():
+            labels = {key: sample.text for key, sample in zip(job.keys, job.samples, strict=True)}
+            yield _Run(job.title, job.request.signature, labels, job.request.settings.get("prompt"))
+    for run in store.unexported.all().values():
+        if run.workspace == workspace.identity():
+            yield _Run(run.title, UNEXPORTED, dict.fromkeys(run.keys, ""))

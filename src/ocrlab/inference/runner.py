@@ -3,43 +3,53 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
+from ocrlab import workspace
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, RecordedModel
-from ocrlab.inference.hosts import on_nodes
-from ocrlab.inference.job import Job
-from ocrlab.inference.pool import Pool, thread_pool
-from ocrlab.inference.progress import Progress, track
-from ocrlab.inference.ray_pool import ray_pool
-from ocrlab.inference.setups import setup_warnings
-from ocrlab.inference.store import Answer, Store
-from ocrlab.inference.watches import IdentityWatch, StreakWatch
-from ocrlab.inference.worker import Outcome
+from ocrlab.inference.job import Job, on_nodes
+from ocrlab.inference.manifest import setup_warnings
+from ocrlab.inference.outages import FailureWatch, IdentityWatch, StreakWatch, withdraw_unchecked
+from ocrlab.inference.ray import ray_pool
+from ocrlab.inference.status import Tracker, track
+from ocrlab.inference.store import Store, UnexportedRun
+from ocrlab.inference.worker import Outcome, Pool, answer_of, thread_pool
+from ocrlab.records import Answer
 
 
 def complete(job: Job, store: Store, end: str = "done") -> list[Answer]:
-    """Every sample's answer, in order. The model is not touched if all are stored.
+    """Returns every sample's answer, in order. The model is not touched if all are stored.
 
     `end` is the state that `ocrlab status` shows afterwards.
     """
-    if job.pending(store):
-        with _alone(job, store):
+    if job.pending(store) or set(store.unchecked.get(job.request.signature) or ()).intersection(job.keys):
+        with _request_lock(job, store):
+            withdraw_unchecked(job, store)
             if isinstance(job.model, RecordedModel):
-                replies = (vars(reply) | {"latency": None} for reply in job.model.look_up(job.samples))
-                store.add(zip(job.keys, replies, strict=True))
+                store.add(zip(job.keys, map(answer_of, job.model.look_up(job.samples)), strict=True))
             elif pending := job.pending(store):
                 open_pool = ray_pool if on_nodes(job.model) else thread_pool
-                with (
-                    track(job, store, len(pending), end) as progress,
-                    open_pool(job.order, job.concurrency) as pool,
-                ):
-                    _ask(job, pending, pool, store, progress)
-    return list(store.answers(job.keys))
+                with track(job, store, len(pending), end) as tracker, open_pool(job) as pool:
+                    _ask(job, pending, pool, store, tracker)
+    return store.answers(job.keys)
+
+
+def complete_unexported(job: Job, store: Store) -> list[Answer]:
+    """Completes a job that has no export, tells of its failures, and lets `ocrlab retry` find it."""
+    answers = complete(job, store)
+    store.unexported.set(job.signature, UnexportedRun(workspace.identity(), job.title, job.keys))
+    if failed := len(store.failed(job.keys)):
+        print(
+            f"{job.title}: {failed:,} failed, and count as empty. `ocrlab retry` has them asked again.",
+            file=sys.stderr,
+        )
+    return answers
 
 
 @contextmanager
-def _alone(job: Job, store: Store) -> Iterator[None]:
-    """Two runs of one request take turns, so the second asks for nothing twice."""
+def _request_lock(job: Job, store: Store) -> Iterator[None]:
+    """Makes two runs of one request take turns, so the second asks for nothing twice."""
     from filelock import Timeout
 
     lock = store.lock(job.request.signature)
@@ -54,50 +64,57 @@ def _alone(job: Job, store: Store) -> Iterator[None]:
         lock.release()
 
 
-def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, progress: Progress) -> None:
-    setups = _record_setups(job, pool, store, progress)
-    identity = IdentityWatch(job.order, pool, store)
-    streak = StreakWatch(job, list(pending.values()), store)
+def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, tracker: Tracker) -> None:
+    setups = _record_setups(job, pool, store, tracker)
+    identity, streaks = IdentityWatch(job, pool, store), StreakWatch(job, pool, store)
+    failures = FailureWatch(job, list(pending.values()), store)
     requests = ((pending[name], image) for name, image in job.images(pending))
     outages: list[str] = []
-    progress.start()
+    tracker.start()
     try:
         for outcome in _outcomes(pool, requests, outages):
+            key, answer = outcome.key, outcome.answer
             if outcome.attempts:
-                store.add_attempts((outcome.key, attempt) for attempt in outcome.attempts)
-            if outcome.answer is None:
+                store.add_attempts((key, attempt) for attempt in outcome.attempts)
+            if answer is None:
                 outages.append(str(outcome.outage))
-                streak.note_unanswered(outcome.key)
+                failures.note_unanswered(key)
                 continue
-            failed = outcome.answer["error"] is not None
-            if failed and outages:  # too close to the outage to blame the sample
-                store.add_attempts([(outcome.key, outcome.answer)])
-                streak.note_unanswered(outcome.key)
+            if answer.error is not None and outages:  # too close to the outage to blame the sample
+                store.add_attempts([(key, answer)])
+                failures.note_unanswered(key)
                 continue
-            store.add([(outcome.key, outcome.answer | {"setup": setups[outcome.setup]})])
-            progress.advance(failed)
-            identity.note(outcome.key)
-            if failed and (stopped := streak.note(outcome.key, outcome.answer["error"])):
+            answer.setup = setups[outcome.machine]
+            with store.transaction():
+                store.add([(key, answer)])
+                streaks.note(outcome.machine, key, answer)
+            tracker.advance(failed=answer.error is not None)
+            identity.note(key)
+            if answer.error is not None and (stopped := failures.note(key, answer.error)):
                 outages.append(stopped)
+            if not outages and (stopped := streaks.check_long()):
+                outages.append(stopped)
+        if not outages and (stopped := streaks.check_all()):
+            outages.append(stopped)
+        withdraw_unchecked(job, store)
     finally:
         identity.confirm()
     if outages:
         raise Outage(outages[0])
 
 
-def _record_setups(job: Job, pool: Pool, store: Store, progress: Progress) -> list[str]:
-    """Gives their names."""
-    names = [hash_json(setup)[:12] for setup in pool.setups]
+def _record_setups(job: Job, pool: Pool, store: Store, tracker: Tracker) -> list[str]:
+    """Stores each machine's setup, tells where a server did not do as asked, and returns their names."""
+    names = [hash_json(asdict(setup))[:12] for setup in pool.setups]
     for name, setup in zip(names, pool.setups, strict=True):
-        store.set_record("setup", name, setup)
-    options = job.request.settings.get("options", {})
-    for warning in dict.fromkeys(it for setup in pool.setups for it in setup_warnings(setup, options)):
-        progress.say(warning.text())
+        store.setups.set(name, setup)
+    for warning in dict.fromkeys(it for setup in pool.setups for it in setup_warnings(job, setup)):
+        tracker.say(warning.text())
     return names
 
 
 def _outcomes(pool: Pool, requests: Iterable[tuple[str, bytes]], outages: list[str]) -> Iterator[Outcome]:
-    """A slot is filled only once its last outcome has been dealt with, so a kill loses at most `slots`."""
+    """Yields the outcomes. A slot is filled only once its last one is stored, so a kill loses few."""
     in_flight = 0
     for request in requests:
         if in_flight == pool.slots:

@@ -1,43 +1,80 @@
-"""Asks one loaded model for one image: attempts, back-off, and whether a failure is the sample's own."""
+"""Loads a model and asks it: the warm-up, attempts, back-off, and whether a failure is the sample's own."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
-from threading import Event
+from queue import SimpleQueue
+from threading import Condition, Event, Lock, Thread
+from typing import Protocol
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from ocrlab.backends.base import Busy, Failure, Loaded, Outage, Reader, Reply
-from ocrlab.inference.store import Answer
-from ocrlab.inference.turns import Turns
+from ocrlab.backends.base import Busy, Failure, Loaded, Outage, Placement, Reader, Reply
+from ocrlab.inference.job import Job, change_of
+from ocrlab.inference.manifest import describe_setup
+from ocrlab.records import Answer, Identity, Setup
 
-# The OCF study's waits between its three attempts: for crops, and for pages, which may take half an hour.
-BACK_OFF, LONG_BACK_OFF = (2.0, 5.0), (5.0, 20.0)
-_LONG_TIMEOUT = 1800
 # A server that says when to come back is working, so it gets more patience.
 _INVITED_ATTEMPTS, _LONGEST_INVITED_WAIT = 8, 600
+_WARM_UP_TEXT = "Warm up 123"
 
 
 @dataclass
 class Outcome:
+    """Says how the request for one image ended."""
+
     key: str
     answer: Answer | None = None  # None after an outage
     attempts: list[Answer] = field(default_factory=list)  # the earlier, failed ones
     outage: str | None = None
-    setup: int = 0  # which of its pool's setups it was made with
+    machine: int = 0  # which of its pool's machines asked
+
+
+class Unfit(Outage):
+    """A model must not be asked. The arguments are all its problems."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
+class ReadWriteLock:
+    """Requests share this lock. A last attempt holds it alone, so no other request can cause its failure."""
+
+    def __init__(self) -> None:
+        self._writer = Lock()
+        self._reader_left = Condition()
+        self._readers = 0
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._writer:
+            with self._reader_left:
+                self._reader_left.wait_for(lambda: not self._readers)
+            yield
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        with self._writer, self._reader_left:
+            self._readers += 1
+        try:
+            yield
+        finally:
+            with self._reader_left:
+                self._readers -= 1
+                self._reader_left.notify()
 
 
 class Worker:
-    """Touches no store, so it may live in any thread or on any machine."""
+    """Asks one loaded model. It touches no store, so it may live in any thread or on any machine."""
 
-    def __init__(self, loaded: Loaded, timeout: float) -> None:
-        self._loaded = loaded
-        self._back_off = LONG_BACK_OFF if timeout >= _LONG_TIMEOUT else BACK_OFF
+    def __init__(self, loaded: Loaded, back_off: tuple[float, ...]) -> None:
+        self._loaded, self._back_off = loaded, back_off
         self._stopping = Event()
         self._quiet_until = 0.0
-        self._turns = Turns()
+        self._lock = ReadWriteLock()
         self._retrying = Retrying(
             retry=retry_if_exception(_may_pass),
             stop=self._gives_up,
@@ -45,31 +82,40 @@ class Worker:
             sleep=self._sleep,
             reraise=True,
         )
-
-    def warm_up(self) -> None:
-        self._read_easy_image("it fails on a plain warm-up image")
+        self.first_warm_up = self._warm_up("it fails on a plain warm-up image")
 
     def ask(self, key: str, image: bytes) -> Outcome:
         attempts: list[Answer] = []
         try:
             try:
-                return Outcome(key, self._with_retries(self._loaded.read, image, attempts), attempts)
+                answer = self._with_retries(self._loaded.read, image, attempts)
             except Failure:
-                # A failure is the sample's own only if the model still reads an easy image.
-                self._read_easy_image("it now fails even on the warm-up image")
-                return Outcome(key, attempts[-1], attempts[:-1])
+                self.check()  # a failure is the sample's own only if the model still reads an easy image
+                answer = attempts.pop()
         except Outage as error:
             return Outcome(key, None, attempts, str(error))
+        return Outcome(key, answer, attempts)
+
+    def check(self) -> Answer:
+        """Repeats the warm-up. Raises `Outage` if that fails, or if the model no longer reads the image."""
+        for _ in range(2):  # a model that samples may miss once
+            answer = self._warm_up("it now fails even on the warm-up image")
+            if reads_warm_up(answer) or not reads_warm_up(self.first_warm_up):
+                return answer
+        raise Outage(f"it read the warm-up image at the start, and now answers {answer.text[:80]!r} to it.")
 
     def stop(self) -> None:
-        """No further request is sent; those in flight go on."""
+        """Sends no further request. Those in flight go on."""
         self._stopping.set()
 
-    def _read_easy_image(self, complaint: str) -> None:
+    def _warm_up(self, complaint: str) -> Answer:
         try:
-            self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
+            answer = self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
         except Failure as error:
             raise Outage(f"{complaint}: {error}") from error
+        if answer.error is not None:
+            raise Outage(f"{complaint}: {answer.error}")
+        return answer
 
     def _with_retries(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
         return self._retrying(self._attempt, read, image, failed)
@@ -79,14 +125,14 @@ class Worker:
             self._sleep(quiet)
         # A wait in the server's queue, or a crash on a neighbour's image, must not count against this one.
         is_last = len(failed) >= len(self._back_off)
-        with self._turns.alone() if is_last else self._turns.shared():
+        with self._lock.exclusive() if is_last else self._lock.shared():
             if self._stopping.is_set():
                 raise Outage("the run has stopped")
-            answer = _stopwatch()
+            started, start = time.time(), time.perf_counter()
             try:
-                return answer(read(image))
+                return answer_of(read(image), started, time.perf_counter() - start)
             except (Failure, Outage) as error:
-                failed.append(answer(Reply(error=str(error))))
+                failed.append(answer_of(Reply(error=str(error)), started, time.perf_counter() - start))
                 raise
 
     def _gives_up(self, state: RetryCallState) -> bool:
@@ -114,17 +160,162 @@ def _retry_after(state: RetryCallState) -> float | None:
     return error.retry_after if isinstance(error, Busy) else None
 
 
-def _stopwatch() -> Callable[[Reply], Answer]:
-    started, start = round(time.time(), 6), time.perf_counter()
-    return lambda reply: vars(reply) | {"latency": round(time.perf_counter() - start, 6), "time": started}
+def answer_of(reply: Reply, started: float | None = None, latency: float | None = None) -> Answer:
+    return Answer(
+        text=reply.text,
+        truncated=reply.truncated,
+        flags=reply.flags,
+        error=reply.error,
+        prompt_tokens=reply.prompt_tokens,
+        output_tokens=reply.output_tokens,
+        raw=reply.raw,
+        latency=None if latency is None else round(latency, 6),
+        time=None if started is None else round(started, 6),
+    )
 
 
 @cache
 def warm_up_image() -> bytes:
-    """Drawn here, so it is in no data set: a server answers an image that it has just seen much faster."""
+    """Draws an image that is in no data set, since a server answers one that it has just seen much faster."""
     from PIL import Image, ImageDraw
 
     image = Image.new("RGB", (256, 64), "white")
-    ImageDraw.Draw(image).text((16, 12), "Warm up 123", fill="black", font_size=32)
+    ImageDraw.Draw(image).text((16, 12), _WARM_UP_TEXT, fill="black", font_size=32)
     image.save(buffer := BytesIO(), "PNG")
     return buffer.getvalue()
+
+
+def reads_warm_up(answer: Answer) -> bool:
+    """Tells whether an answer holds the warm-up image's word or its number."""
+    return "warm" in answer.text.lower() or "123" in answer.text
+
+
+@contextmanager
+def load(job: Job) -> Iterator[tuple[Worker, Placement]]:
+    """Checks, loads and warms up the job's model. Raises `Outage` if it is not fit to be asked."""
+    check_unloaded(job)
+    with job.live_model.load(job.request.settings, job.request.identity, job.timeout) as loaded:
+        worker = Worker(loaded, job.back_off)
+        try:
+            placement = loaded.placement()
+            if job.require_gpu and (problems := _gpu_problems(placement)):
+                raise Unfit(*problems)
+            yield worker, placement
+        finally:
+            worker.stop()
+
+
+def check_unloaded(job: Job) -> None:
+    """Raises `Outage` for the problems that show without loading the model."""
+    identity = job.request.identity
+    if change := change_of(identity, job.live_model.identify()):
+        raise Outage(
+            f"answers are missing, and {change}. "
+            "`dvc repro`, without `run.offline` or OCRLAB_OFFLINE, asks the new one for all."
+        )
+    if problems := job.live_model.problems(identity):
+        raise Unfit(*problems)
+
+
+def _gpu_problems(placement: Placement) -> list[str]:
+    """Lists what breaks `require_gpu`. If the server does not tell, a notice in the manifest says so."""
+    if not placement.reports_gpu:
+        return []
+    problems = []
+    if placement.gpu_share != 1:
+        share = (
+            f"{int(placement.gpu_share * 100)}%" if placement.gpu_share is not None else "an unknown share"
+        )
+        problems.append(
+            f"{share} of it is on the GPU, and the benchmark has `require_gpu`. "
+            "Free the GPU or lower `num_ctx`, or set `require_gpu: false`."
+        )
+    problems += [
+        f"{other} is loaded too, and the benchmark has `require_gpu`. "
+        f"Wait for it, or run `{placement.unload_command} {other}`."
+        for other in placement.other_models
+    ]
+    return problems
+
+
+class Pool(Protocol):
+    """Runs requests on one or more machines, which are known by their place in `setups`."""
+
+    slots: int  # how many requests may be in flight
+    setups: list[Setup]
+    first_warm_ups: list[Answer]
+
+    def submit(self, key: str, image: bytes) -> None: ...
+
+    def next_outcome(self) -> Outcome:
+        """Waits for any submitted request."""
+
+    def check(self, machine: int) -> Answer:
+        """Calls `Worker.check` on that machine."""
+
+    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
+        """Calls `Worker.ask` on that machine, ahead of the requests that wait."""
+
+    def identities(self) -> list[Identity]:
+        """Returns the model's present identity on each machine."""
+
+    def stop(self) -> None:
+        """Allows no further attempts. Each submitted request still gets its outcome."""
+
+
+class _Threads:
+    """Runs requests in daemon threads, since an executor's would keep Ctrl-C waiting for the slowest."""
+
+    def __init__(self, job: Job, worker: Worker, setup: Setup) -> None:
+        self.slots, self.setups, self.first_warm_ups = job.concurrency, [setup], [worker.first_warm_up]
+        self._job, self._worker = job, worker
+        self._requests: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
+        self._outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
+        # One request at a time needs no thread, and handing it over would cost a third more.
+        self._threads = self.slots if self.slots > 1 else 0
+        for _ in range(self._threads):
+            Thread(target=self._serve, daemon=True).start()
+
+    def submit(self, key: str, image: bytes) -> None:
+        self._requests.put((key, image))
+
+    def next_outcome(self) -> Outcome:
+        if not self._threads and (request := self._requests.get()):
+            return self._worker.ask(*request)
+        if isinstance(outcome := self._outcomes.get(), Exception):
+            raise outcome
+        return outcome
+
+    def check(self, machine: int) -> Answer:
+        return self._worker.check()
+
+    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
+        return self._worker.ask(key, image)
+
+    def identities(self) -> list[Identity]:
+        return [self._job.model.identify()]
+
+    def stop(self) -> None:
+        self._worker.stop()
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._requests.put(None)
+
+    def _serve(self) -> None:
+        while request := self._requests.get():
+            try:
+                self._outcomes.put(self._worker.ask(*request))
+            except Exception as error:
+                self._outcomes.put(error)
+
+
+@contextmanager
+def thread_pool(job: Job) -> Iterator[Pool]:
+    """Loads the model, and gives the pool of this machine."""
+    with load(job) as (worker, placement):
+        threads = _Threads(job, worker, describe_setup(placement, job.concurrency))
+        try:
+            yield threads
+        finally:
+            threads.close()

@@ -8,9 +8,8 @@ from ocrlab._util.files import read_json
 from ocrlab.data.fetch import stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.inference.export import retry_round
-from ocrlab.inference.identities import entry_hash, identify_models
-from ocrlab.inference.request import plan_request
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import entry_hash, plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Params
 from ocrlab.pipeline.probes import LockedSource, ProbeLock
@@ -127,4 +126,4 @@ def _is_reopened(manifest: Manifest) -> bool:
     if not manifest.store or not workspace.store_path().exists():
         return False
     with open_store() as store:
-        return retry_round(store, manifest.store.request) > manifest.store.retry_round
+        return store.retry_round(manifest.store.request) > manifest.store.retry_round

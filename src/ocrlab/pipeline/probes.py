@@ -84,7 +84,9 @@ class InferProbe:
     code: str
     request: dict[str, Any]  # as `Request.to_json` gives it
     source: str | None  # where the weights came from
-    retry_round: int  # after `ocrlab retry`, it keeps dvc.lock and the run cache from skipping the stage
+    retry_round: (
+        int | str
+    )  # after a retry or a pull, it keeps dvc.lock and the run cache from skipping `infer`
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ _PATTERNS = {
     ),
     "thinking": re.compile(r"</?(?:think|thought)>"),
 }
+TEXT_FLAGS = ("empty", "control_tokens", *_PATTERNS, "loop")
 _ECHOED_CHARACTERS = 16
 _LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
 _LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04

@@ -10,10 +10,10 @@ from ocrlab._util.files import Row, write_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
 from ocrlab.guards.inspection import plan_guards
-from ocrlab.inference.export import UNEXPORTED, import_exports
-from ocrlab.inference.identities import identify_models
-from ocrlab.inference.request import plan_request
-from ocrlab.inference.store import open_store
+from ocrlab.inference.export import import_exports
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import plan_request
+from ocrlab.inference.store import UNEXPORTED, open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
 from ocrlab.pipeline.probes import FetchProbe, InferProbe, LockedSource, ProbeLock, StageProbe, stage_code
@@ -42,7 +42,7 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
     """Yields each file with its content, and brings `lock` up to date."""
     with open_store() as store:
         import_exports(store)
-        retry_rounds = store.records("retries")
+        revisions = store.revisions()
     identities = identify_models(params, lock.models)
     for name in params.run.benchmarks:
         benchmark = params.benchmarks[name]
@@ -56,11 +56,11 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
             probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
             yield workspace.probe_file(name, stage), asdict(probe)
         if guards := plan_guards(params, name, lock.models):
-            guards |= {"code": stage_code("guard", task), "retry_round": retry_rounds.get(UNEXPORTED, 0)}
+            guards |= {"code": stage_code("guard", task), "retry_round": revisions.get(UNEXPORTED, 0)}
         yield workspace.probe_file(name, "guard"), guards
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
-            retry_round = retry_rounds.get(request.signature, 0)
+            retry_round = revisions.get(request.signature, 0)
             plan = InferProbe(
                 stage_code("infer"), request.to_json(), params.models[model].source, retry_round
             )

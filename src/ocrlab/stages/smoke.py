@@ -2,8 +2,8 @@
 
 from ocrlab import workspace
 from ocrlab.evaluator import evaluator_problems
-from ocrlab.inference.gate import clear
-from ocrlab.inference.planned import planned_jobs
+from ocrlab.inference.approval import clear
+from ocrlab.inference.job import planned_jobs
 from ocrlab.inference.store import open_store
 from ocrlab.params import load_params
 

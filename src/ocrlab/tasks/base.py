@@ -33,6 +33,7 @@ class Task:
     postprocess: str = "none"  # the default of `ocrlab score`
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
     timeout: float = 180  # seconds a request may take
+    back_off: tuple[float, ...] = (2, 5)  # seconds between its attempts, as in the OCF study
 
     def summarise(self, rows: Rows) -> dict[str, Any]:
         metrics = {metric.name: metric.value(rows) for metric in self.headline + self.other}

@@ -104,4 +104,5 @@ TASK = Task(
     postprocess="raw",
     expected_flags=frozenset({"markup"}),
     timeout=1800,
+    back_off=(5, 20),
 )

@@ -11,8 +11,7 @@ from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.analysis.ablation.jobs import Jobs, plan_jobs
 from ocrlab.analysis.ablation.overrides import Configured
 from ocrlab.errors import UserError
-from ocrlab.inference.export import retry_round
-from ocrlab.inference.gate import clear
+from ocrlab.inference.approval import clear
 from ocrlab.inference.job import Job
 from ocrlab.inference.store import open_store
 from ocrlab.pipeline.dvc_repo import experiment_ref
@@ -45,7 +44,8 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
         for one, planned in zip(variants, plan_jobs([one.params for one in variants]), strict=True):
             name, jobs = f"{prefix}-{one.variant.name}", planned.scored
             pending = {key for job in jobs for key in job.pending(store).values()}
-            requests = [(job.request.signature, retry_round(store, job.request.signature)) for job in jobs]
+            revisions = store.revisions()
+            requests = [(job.request.signature, revisions.get(job.request.signature, 0)) for job in jobs]
             inputs = hash_json([pipeline, one.params.model_dump(), requests])
             message, before = f"{_MADE_BY} {name}\n\nInputs: {inputs[:16]}", scratch.saved_message(name)
             if before is not None and not before.startswith(_MADE_BY):

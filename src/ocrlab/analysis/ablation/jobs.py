@@ -8,9 +8,8 @@ from typing import NamedTuple
 from ocrlab import workspace
 from ocrlab.backends.base import LiveModel
 from ocrlab.data.selection import Selection, read_selection, select
-from ocrlab.inference.identities import identify_models
-from ocrlab.inference.job import Job, benchmark_job
-from ocrlab.inference.request import plan_request
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import Job, benchmark_job, plan_request
 from ocrlab.params import Params
 from ocrlab.pipeline.probes import ProbeLock
 

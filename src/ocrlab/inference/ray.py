@@ -1,4 +1,4 @@
-"""The pool of a Ray cluster.
+"""Asks a model on each node of a Ray cluster that has a model server.
 
 Each node has two actors. Its host holds the loaded model, and dies with the node. Its relay takes the
 requests: if the node dies, Ray starts the relay again on another, and repeats the requests that it had.
@@ -6,50 +6,100 @@ Plain tasks would need a process for each request in flight.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from random import random
 from threading import Semaphore
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from tqdm import tqdm
 
 from ocrlab._util import cluster
-from ocrlab._util.files import Row
-from ocrlab.backends.base import Outage
+from ocrlab.backends.base import Model, Outage
 from ocrlab.errors import UserError
-from ocrlab.inference import hosts
-from ocrlab.inference.pool import Pool
-from ocrlab.inference.preflight import Order, change_of, ready
-from ocrlab.inference.setups import describe_setup
-from ocrlab.inference.worker import Outcome
-from ocrlab.records import Identity
+from ocrlab.inference.job import Job, change_of
+from ocrlab.inference.manifest import describe_setup
+from ocrlab.inference.worker import Outcome, Pool, load
+from ocrlab.records import Answer, Identity, Setup
 
+RESOURCE = "model_server"  # the Ray resource by which a node says that it has one
 _UNLOAD_SECONDS, _HURRIED_UNLOAD_SECONDS = 30, 2
 
 
-class _Host:
-    """Lives on a node. It reads that node's OLLAMA_HOST and API key: none of the driver's is sent."""
+def model_nodes() -> dict[str, str]:
+    """Maps the id of each node that has a model server to its name."""
+    try:
+        nodes = cluster.nodes_with(RESOURCE)
+    except cluster.ClusterError as error:
+        raise Outage(str(error)) from error
+    if not nodes:
+        raise Outage(
+            f"no node of the Ray cluster at {cluster.address()} has a model server. "
+            f"""Start those that have one with --resources='{{"{RESOURCE}": 1}}'."""
+        )
+    return nodes
 
-    def __init__(self, order: Order, concurrency: int, name: str) -> None:
-        self._order, self._concurrency, self._name = order, concurrency, name
-        self._slots = Semaphore(concurrency)
+
+def identify(model: Model) -> Identity:
+    """Says which weights would answer now. Raises `Outage` unless all nodes have the same."""
+    found: list[tuple[str, Identity]] = on_each_node(type(model).identify, model)
+    if len({(identity.digest, identity.server_version) for _, identity in found}) > 1:
+        each = (f"{node} has digest {it.digest[:12]} and version {it.server_version}" for node, it in found)
+        raise Outage(f"the nodes differ: {'; '.join(each)}. Give all the same weights and server version.")
+    return found[0][1]
+
+
+def _gather(references: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    """Returns the result of each node that still lives, by its id. One `Outage` tells of all that failed."""
+    results, errors = {}, {}
+    for node, reference in references.items():
+        try:
+            results[node] = cluster.result(reference)
+        except cluster.ClusterError as error:
+            if node in model_nodes():
+                errors[node] = f"node {names[node]}: {error}"
+        except UserError as error:
+            errors[node] = str(error)
+    if errors or not results:
+        raise Outage(" ".join(errors.values()) or "the nodes that were asked have died.")
+    return results
+
+
+def on_each_node(function: Callable[..., Any], *arguments: Any) -> list[tuple[str, Any]]:
+    """Calls the function on all model nodes at once, and returns each node's name and result."""
+    nodes, task = model_nodes(), cluster.task(function)
+    asked = {node: task.options(**cluster.placed_on(node)).remote(*arguments) for node in nodes}
+    return [(nodes[node], result) for node, result in _gather(asked, nodes).items()]
+
+
+class _Host:
+    """Holds the loaded model on a node. It uses that node's OLLAMA_HOST and API key, not the driver's."""
+
+    def __init__(self, job: Job, name: str) -> None:
+        self._job, self._name = job, name
+        self._slots = Semaphore(job.concurrency)
         self._loaded = ExitStack()
 
-    def open(self, software: dict[str, str]) -> Row:
+    def open(self, software: dict[str, str]) -> tuple[Setup, Answer]:
         with self._named():
             cluster.require_software(software)
-            self._worker, placement = self._loaded.enter_context(ready(self._order))
-        return describe_setup(placement, self._concurrency) | {"node": self._name}
+            self._worker, placement = self._loaded.enter_context(load(self._job))
+        setup = replace(describe_setup(placement, self._job.concurrency), node=self._name)
+        return setup, self._worker.first_warm_up
 
     def ask(self, key: str, image: bytes) -> Outcome:
         with self._slots:
             return self._worker.ask(key, image)
 
+    def check(self) -> Answer:
+        with self._named():
+            return self._worker.check()
+
     def identify(self) -> Identity:
         with self._named():
-            return self._order.model.identify()
+            return self._job.model.identify()
 
     def stop(self) -> None:
         self._worker.stop()
@@ -84,15 +134,17 @@ class _Relay:
 
 
 class _Nodes:
-    def __init__(self, order: Order, concurrency: int) -> None:
-        self._order, self._names = order, hosts.model_nodes()
+    """Spreads requests over the model nodes."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._names = job, model_nodes()
         self._ray, run = cluster.connect(), uuid4().hex
         # One more request waits on each node, so that its server does not idle while an answer travels.
-        self._room = concurrency + 1
+        self._room = job.concurrency + 1
         # A host may come to serve every relay, and must still be free to identify, stop and close.
         host = self._ray.remote(max_concurrency=self._room * len(self._names) + 2)(_Host)
         self._hosts = {
-            node: host.options(name=run + node, **cluster.placed_on(node)).remote(order, concurrency, name)
+            node: host.options(name=run + node, **cluster.placed_on(node)).remote(job, name)
             for node, name in self._names.items()
         }
         # No limit, since Ray also counts its tries at a node that it has not yet given up.
@@ -106,9 +158,10 @@ class _Nodes:
 
     def open(self) -> None:
         opening = {node: host.open.remote(cluster.software()) for node, host in self._hosts.items()}
-        setups = hosts.gather(opening, self._names)
-        self.setups = [setup | {"nodes": len(setups)} for setup in setups.values()]
-        self._places = list(setups)
+        opened = _gather(opening, self._names)
+        self.setups = [replace(setup, nodes=len(opened)) for setup, _ in opened.values()]
+        self.first_warm_ups = [warm_up for _, warm_up in opened.values()]
+        self._machines = list(opened)
 
     def submit(self, key: str, image: bytes) -> None:
         self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, image))
@@ -120,10 +173,16 @@ class _Nodes:
         except cluster.ClusterError as error:
             raise Outage(str(error)) from error
         node, outcome = answered
-        outcome.setup = self._places.index(node)
+        outcome.machine = self._machines.index(node)
         if outcome.outage:
             outcome.outage = f"node {self._names[node]}: {outcome.outage}"
         return outcome
+
+    def check(self, machine: int) -> Answer:
+        return cast(Answer, self._call(machine, "check"))
+
+    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
+        return cast(Outcome, self._call(machine, "ask", key, image))
 
     def identities(self) -> list[Identity]:
         found, unknown = [], None
@@ -133,7 +192,7 @@ class _Nodes:
             except UserError as error:
                 unknown = Outage(str(error))
         # One server that is silent must not hide another's change.
-        if unknown and not any(change_of(self._order.request.identity, live) for live in found):
+        if unknown and not any(change_of(self._job.request.identity, live) for live in found):
             raise unknown
         return found
 
@@ -148,8 +207,15 @@ class _Nodes:
         for host in self._hosts.values():
             self._ray.kill(host)
 
+    def _call(self, machine: int, method: str, *arguments: object) -> object:
+        node = self._machines[machine]
+        with suppress(cluster.ClusterError):
+            if node in self._hosts:
+                return cluster.result(getattr(self._hosts[node], method).remote(*arguments))
+        raise Outage(f"node {self._names[node]} died before its last answers could be checked.")
+
     def _living(self) -> list[Any]:
-        for node in self._hosts.keys() - cluster.nodes_with(hosts.RESOURCE):
+        for node in self._hosts.keys() - cluster.nodes_with(RESOURCE):
             del self._hosts[node]
             tqdm.write(
                 f"Node {self._names[node]} has died. Ray gives its requests to any that are left.", sys.stderr
@@ -158,8 +224,8 @@ class _Nodes:
 
 
 @contextmanager
-def ray_pool(order: Order, concurrency: int) -> Iterator[Pool]:
-    nodes = _Nodes(order, concurrency)
+def ray_pool(job: Job) -> Iterator[Pool]:
+    nodes = _Nodes(job.without_samples())
     try:
         nodes.open()
         yield nodes
