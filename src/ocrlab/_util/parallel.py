@@ -1,4 +1,4 @@
-"""The one place where pages are spread over cores: this machine's, or a cluster's."""
+"""Maps a function over many inputs, on this machine's cores or on a Ray cluster's."""
 
 import multiprocessing
 import os
@@ -17,19 +17,19 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 _JOBS_PER_TASK = 4
-_JOBS_PER_WORKER = 8  # fewer are done before another process has started
+_JOBS_PER_WORKER = 8  # fewer jobs than this are done before another process has started
 _JOBS_PER_RAY_TASK, _RAY_TASKS_PER_CORE = 16, 4
 
 
 def map_pages(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator[Out]:
-    """`map`, in order. `function` is a module's function, and jobs and results can be pickled."""
+    """Yield the results in order. `function` is a module's function, and jobs and results can be pickled."""
     if cluster.address() and len(jobs) > _JOBS_PER_RAY_TASK:
         return _on_cluster(function, jobs, _JOBS_PER_RAY_TASK)
     return _in_processes(function, jobs)
 
 
 def map_batches(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator[Out]:
-    """Likewise, for a `function` that uses all of a machine's cores by itself."""
+    """Do as `map_pages` does, for a function that uses all of a machine's cores by itself."""
     return _on_cluster(function, jobs, 1) if cluster.address() and len(jobs) > 1 else map(function, jobs)
 
 
@@ -51,7 +51,7 @@ def _on_cluster(function: Callable[[In], Out], jobs: Sequence[In], per_task: int
 
 
 def _cluster_cores() -> int:
-    """With none, Ray would wait for ever."""
+    """Count the cluster's cores. Having none is an error, since Ray would wait for ever."""
     if cores := int(cluster.connect().cluster_resources().get("CPU", 0)):
         return cores
     raise cluster.ClusterError(f"no living node of the Ray cluster at {cluster.address()} offers a core.")
@@ -73,7 +73,7 @@ def _in_processes(function: Callable[[In], Out], jobs: Sequence[In]) -> Iterator
 
 
 def _follow_parent() -> None:
-    """On Ctrl-C the parent cancels the work; a worker that died of it would leave the pool hanging."""
+    """Make a worker end with its parent, and ignore Ctrl-C, of which it would die and hang the pool."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

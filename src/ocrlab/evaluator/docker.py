@@ -1,4 +1,4 @@
-"""Containers with no network and a time limit, which never outlive the run."""
+"""Runs containers that have no network and a time limit, and removes them when the run ends."""
 
 import shutil
 import signal
@@ -29,7 +29,7 @@ class Mount:
 
 
 def require_image(image: str) -> None:
-    """Return if the engine answers and has the image, which is pulled if need be."""
+    """Check that the engine answers and has the image, and pull the image if it is missing."""
     if not shutil.which("docker"):
         raise UserError("Docker is not installed")
     if (engine := _ask("version", "--format", "{{.Server.Version}}")).returncode:
@@ -52,7 +52,7 @@ def run_container(
     seconds: float,
     log: Path,
 ) -> int | None:
-    """The exit status, or None if the container was stopped at the time limit."""
+    """Run the image, and return its exit status, or None if it was stopped at the time limit."""
     name = f"ocrlab-evaluator-{uuid4().hex[:12]}"
     options = ["--name", name, "--network", "none", "--pull", "never", "--security-opt", "no-new-privileges"]
     options += [f"--mount={mount}" for mount in mounts]
@@ -84,14 +84,14 @@ def _attach(name: str, output: int, seconds: float) -> int | None:
 
 
 def _state(name: str) -> str:
-    """An engine that went away must not be taken for a page that broke the evaluator."""
+    """Return the container's state. A lost engine is an error, so that no page is blamed for it."""
     if (state := _ask("inspect", "--format", "{{.State.Status}}", name)).returncode:
         raise UserError(f"Docker lost the container {name} ({_last_line(state.stderr)})")
     return state.stdout.strip()
 
 
 def _spawn(output: int, *arguments: str) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that Ctrl-C reaches only us, and we clean up in order."""
+    """Start Docker's client in its own session, so that Ctrl-C reaches only us and we clean up in order."""
     return subprocess.Popen(
         ["docker", *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
     )
@@ -112,7 +112,7 @@ def _ask(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 @contextmanager
 def _signals_as_exit() -> Iterator[None]:
-    """`kill` and a closed terminal then clean up as Ctrl-C does. What nohup ignores stays ignored."""
+    """Make `kill` and a closed terminal clean up as Ctrl-C does. What nohup ignores stays ignored."""
     numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:

@@ -1,4 +1,4 @@
-"""A model's official figures, beside ours. `results.load_result` reads what this makes."""
+"""Gets a model's official figures, in cached batches, and sets them beside our scorer's."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -116,7 +116,7 @@ def _is_done(entry: CacheEntry, timeout: float) -> bool:
 
 
 def _batches(pages: Sequence[AnsweredPage]) -> Iterator[list[AnsweredPage]]:
-    """Looping answers are the ones that stall, so each goes alone and holds up no other page."""
+    """Split the pages into batches. A looping answer may stall, so it goes alone and holds up no other."""
     together: dict[str, AnsweredPage] = {}
     alone = []
     for page in pages:
@@ -129,6 +129,7 @@ def _batches(pages: Sequence[AnsweredPage]) -> Iterator[list[AnsweredPage]]:
 
 
 def _score(evaluator: Evaluator, batch: list[AnsweredPage]) -> Iterator[tuple[AnsweredPage, Row]]:
+    """Yield each page's row. If the batch fails, its pages are tried one by one."""
     try:
         yield from zip(batch, evaluator.score(batch), strict=True)
     except NoResultError as error:
@@ -136,13 +137,13 @@ def _score(evaluator: Evaluator, batch: list[AnsweredPage]) -> Iterator[tuple[An
             yield batch[0], _set_apart(evaluator, batch[0], error)
             return
         tqdm.write(f"The evaluator failed on {len(batch)} pages: {error}. Trying them one by one.")
-        # Not by halves: each half that holds the page would wait out the time limit again.
+        # Bisecting would be slower: each half that holds the page would wait out the time limit again.
         for page in batch:
             yield from _score(evaluator, [page])
 
 
 def _set_apart(evaluator: Evaluator, page: AnsweredPage, cause: NoResultError) -> Row:
-    """The page stays in every denominator, with what the evaluator gives a missing answer."""
+    """Score a page that breaks the evaluator as unanswered, so that it stays in every denominator."""
     try:
         [row] = evaluator.score([replace(page, answer="")])
     except NoResultError as error:

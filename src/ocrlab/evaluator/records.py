@@ -1,4 +1,4 @@
-"""What the evaluator is given for a page, and what it gives back."""
+"""Defines what the official evaluator is given, what it gives back, and how that is stored."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -11,6 +11,8 @@ FIGURES = ("text_edit", "teds", "teds_s", "cdm", "order_edit", "formula_edit", "
 
 @dataclass(frozen=True)
 class AnsweredPage:
+    """This is the evaluator's input for one page: its label and a model's answer."""
+
     record: dict[str, Any]  # in OmniDocBench's format
     answer: str
 
@@ -65,4 +67,4 @@ class NoResultError(Exception):
 
 
 class StalledError(NoResultError):
-    """It was stopped at its time limit."""
+    """A run was stopped at its time limit."""

@@ -1,4 +1,7 @@
-"""One run of the official image, with the OCF study's settings."""
+"""Runs the official image once, with the OCF study's settings, and reads its result files.
+
+Its exit status proves nothing, so the files are checked against each other.
+"""
 
 import json
 import shutil
@@ -22,8 +25,8 @@ from ocrlab.evaluator.records import FIGURES, AnsweredPage, NoResultError, Stall
 from ocrlab.scoring.metric import mean
 from ocrlab.scoring.pages.truth import read_truth
 
-_FURTHER_PAGE_SHARE = 1 / 60  # of the first page's time limit
-# They save time and leave the scores alone: no debug images, and no process for each inline formula.
+_FURTHER_PAGE_SHARE = 1 / 60  # each further page adds this share of the time limit
+# These save time and change no score: no debug images, and no process for each inline formula.
 _SWITCHES = {"CDM_SAVE_VIS": "0", "OMNIDOCBENCH_LATEX_TO_TEXT_TIMEOUT_SEC": "0"}
 _KNOWN_BLOCKS = (
     ("text_block", "text", "A page whose answer is right."),
@@ -65,6 +68,8 @@ _SAMPLE_MEANS = {
 
 @dataclass(frozen=True)
 class Evaluator:
+    """An evaluator is a Docker image and the settings with which it is run."""
+
     image: str
     cdm: bool
     timeout: float  # seconds for a container with one page
@@ -94,7 +99,7 @@ class Evaluator:
         return {"end2end_eval": {"metrics": metrics, "dataset": dataset}}
 
     def check(self) -> None:
-        """Return if the image scores a right answer as right. A broken TeX gives CDM 0 and no error."""
+        """Check that the image scores a right answer as right. A broken TeX gives CDM 0 and no error."""
         try:
             require_image(self.image)
             [row] = self.score([KNOWN_PAGE])
@@ -108,8 +113,8 @@ class Evaluator:
             ) from error
 
     def score(self, pages: Sequence[AnsweredPage]) -> list[Row]:
-        """A row for each page, from one container. No two pages may share an answer file."""
-        # Not the system's temporary folder, which Docker from a snap or in a virtual machine can't see.
+        """Return a row for each page, from one container. No two pages may share an answer file."""
+        # Docker from a snap or in a virtual machine can't see the system's temporary folder.
         folder = Path(mkdtemp(dir=workspace.cache_dir("evaluator-runs")))
         seconds = self.timeout * (1 + (len(pages) - 1) * _FURTHER_PAGE_SHARE)
         try:
@@ -147,7 +152,7 @@ class Evaluator:
 
 
 def read_output(folder: Path, pages: Sequence[AnsweredPage], cdm: bool) -> list[Row]:
-    """The pages' figures and `notes`. Their means are the leaderboard's figures, in any batching."""
+    """Return each page's figures and `notes`. Their means are the official totals, in any batching."""
     try:
         return _read(folder, pages, cdm)
     except FileNotFoundError as error:
@@ -204,6 +209,7 @@ def _check_mean(name: str, rows: dict[str, Row], total: float | None) -> None:
 
 
 def _add_notes(rows: dict[str, Row], totals: Row) -> None:
+    """Note on each page the time-outs and errors that the evaluator's debug output lists."""
     fallbacks = totals["match_debug"]["text_match_fallback_pages"].values()
     cases = [("fallback_matcher", case) for listed in fallbacks for case in listed]
     for element, metric in (("table", "TEDS"), ("display_formula", "CDM")):

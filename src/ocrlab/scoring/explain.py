@@ -1,4 +1,8 @@
-"""Why a wrong reading is wrong. An explanation never changes a score."""
+"""Names the kind of error in a wrong reading. An explanation never changes a score.
+
+Characters are compared by script with OpenCC, by shape with the codes of Unicode's Unihan database, and by
+sound with pypinyin's table of Mandarin readings.
+"""
 
 import json
 import re
@@ -12,7 +16,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Hamming, Levenshtein
 
-# In order of precedence.
+# The kinds of error stand in order of precedence.
 KINDS = (
     "unreadable",
     "left_out",
@@ -32,7 +36,7 @@ UNREADABLE = re.compile(
 )
 _NO_LETTER = re.compile(r"[\W_]+")
 _DIGIT_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)")
-# Only forms that differ in width: NFKC at large would also turn ① into 1.
+# Only forms that differ in width are mapped: NFKC at large would also turn ① into 1.
 _NARROW = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFFEF))}
 
 _FIRST_HAN = "\u3400"
@@ -58,7 +62,10 @@ _NO_TONES = dict.fromkeys(map(ord, "\u0300\u0301\u0304\u030c"))
 
 
 def explain(label: str, reading: str) -> str | None:
-    """The first of `KINDS` that fits; None if the reading is right. `swapped` needs the whole document."""
+    """Return the first of `KINDS` that fits, or None if the reading is right.
+
+    It never returns `swapped`, which takes the whole document to see.
+    """
     if reading == label:
         return None
     if len(UNREADABLE.findall(reading)) > len(UNREADABLE.findall(label)):
@@ -81,21 +88,23 @@ def explain(label: str, reading: str) -> str | None:
 
 
 def count_kinds(kinds: Iterable[str | None]) -> dict[str, int]:
-    """`errors_<kind>` for each kind that occurs."""
+    """Count each kind that occurs, under the name `errors_<kind>`."""
     counts = Counter(kinds)
     return {f"errors_{kind}": counts[kind] for kind in KINDS if counts[kind]}
 
 
 def narrow(text: str) -> str:
+    """Replace full-width and half-width forms with the ordinary characters."""
     return unicodedata.normalize("NFC", text.translate(_NARROW))
 
 
 def _letters(text: str) -> str:
-    """A decimal point or a minus sign is no mere punctuation: it changes the amount."""
+    """Remove punctuation, but mark each decimal point and minus sign, since those change an amount."""
     return "\0".join(_NO_LETTER.sub("", part) for part in _DIGIT_MARK.split(text))
 
 
 def _is_part(reading: str, label: str) -> bool:
+    """Tell whether the reading is the label with some characters left out."""
     rest = iter(label)
     return all(character in rest for character in reading)
 
@@ -129,7 +138,7 @@ def _simplify(character: str) -> str:
 
 
 def simplified(text: str) -> str:
-    """Character by character, so the length stays and a name is never rewritten as a phrase."""
+    """Convert to Simplified Chinese one character at a time, so that no name is rewritten as a phrase."""
     return "".join(map(_simplify, text))
 
 
@@ -156,6 +165,7 @@ def _shape(character: str) -> _Shape | None:
 
 
 def look_alike(first: str, second: str) -> bool:
+    """Tell whether two characters have similar shapes."""
     if first.isascii() or second.isascii():
         return any(first in twins and second in twins for twins in _PLAIN_TWINS)
     if not ((one := _shape(first)) and (other := _shape(second))):
@@ -184,7 +194,7 @@ def _reading_table() -> dict[str, str]:
 
 @cache
 def readings(character: str) -> frozenset[str]:
-    """Every reading, without its tone. Empty for what is not a Chinese character."""
+    """Return a Chinese character's readings without their tones. Any other character has none."""
     if character.isascii() or not (listed := _reading_table().get(str(ord(character)))):
         return frozenset()
     toneless = unicodedata.normalize("NFD", listed).translate(_NO_TONES)
@@ -192,4 +202,5 @@ def readings(character: str) -> frozenset[str]:
 
 
 def sound_alike(first: str, second: str) -> bool:
+    """Tell whether two characters share a Mandarin reading, whatever its tone."""
     return not readings(first).isdisjoint(readings(second))

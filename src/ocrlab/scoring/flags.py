@@ -26,7 +26,7 @@ _NUMBER, _COUNTED_STEPS, _COUNTED_TAIL = re.compile("([0-9]{1,9})"), 20, 8000
 
 
 def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list[str]:
-    """What is odd about a raw answer. What the label shows too is on the image, and is not flagged."""
+    """Return the flags of a raw answer. What the label shows too is on the image, and is not flagged."""
     if not answer.strip():
         return ["empty"]
     if answer == label:
@@ -43,7 +43,7 @@ def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list
 
 
 def loops(text: str) -> bool:
-    """Whether the text ends in one stretch said again and again, or is long and nearly all repetition."""
+    """Tell whether the text ends in a repeated substring, or is long and nearly all repetition."""
     text = text.rstrip()
     if len(text) < _LOOP_CHARACTERS:
         return False
@@ -51,7 +51,7 @@ def loops(text: str) -> bool:
         if (earlier := text.rfind(text[-probe:], 0, -1)) < 0:
             break
         period = len(text) - probe - earlier
-        # One short of whole repeats: the last one lacks its separator.
+        # The span is one short of whole repeats, since the last one lacks its separator.
         span = max(period * _LOOP_REPEATS - 1, _LOOP_CHARACTERS)
         if span <= len(text) and text[-span:-period] == text[period - span :]:
             return True
@@ -62,7 +62,7 @@ def loops(text: str) -> bool:
 
 
 def _counts_on(text: str) -> bool:
-    """Whether it ends in repeats that differ only by a rising number. The last one may be cut off."""
+    """Tell whether the text ends in repeats that differ only by a rising number. The last may be cut off."""
     steps = _NUMBER.split(text[-_COUNTED_TAIL:])[-2 * _COUNTED_STEPS - 2 : -2]
     if len(steps) < 2 * _COUNTED_STEPS or len(set(steps[1::2])) > 1:
         return False

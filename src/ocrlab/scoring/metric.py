@@ -1,4 +1,4 @@
-"""Metrics as sums of per-sample counts, so that any of them can be sliced or resampled without the text."""
+"""Defines metrics as sums of per-sample counts, so that each can be sliced or resampled without the text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ Rows = Sequence[Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Term:
-    """Σ numerator / Σ denominator, over the rows whose numerator is not null."""
+    """A term is one column's sum over another's, in the rows whose numerator is not null."""
 
     numerator: str
     denominator: str | None = None  # None: each row counts once, which gives a mean
@@ -18,7 +18,7 @@ class Term:
     least_denominator: int = 0  # 1 for error rates: with no reference text, jiwer gives the edit count
 
     def counts(self, rows: Rows) -> tuple[list[float], list[float]]:
-        """Each row's numerator and denominator; both 0 where the row has no value."""
+        """Return each row's numerator and denominator. Both are 0 where the row has no value."""
         values = [row[self.numerator] for row in rows]
         sizes = [row[self.denominator] for row in rows] if self.denominator else [1] * len(rows)
         return (
@@ -29,7 +29,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Metric:
-    """offset + Σ weight × term. All but Overall have one term."""
+    """A metric is an offset plus a weighted sum of terms. All but Overall have one term."""
 
     name: str
     terms: tuple[Term, ...]
@@ -39,7 +39,7 @@ class Metric:
     scale: float = 100  # what to multiply by to show it out of 100
 
     def value(self, rows: Rows) -> float | None:
-        """None if no sample has what the metric needs."""
+        """Return the metric over these rows, or None if no sample has what it needs."""
         total = self.offset
         for term in self.terms:
             numerators, denominators = term.counts(rows)
@@ -50,9 +50,10 @@ class Metric:
 
 
 def mean(name: str, *, higher_is_better: bool = True, proportion: bool = False) -> Metric:
-    """The mean of the column that has the metric's name."""
+    """Define the mean of the column that has the metric's name."""
     return Metric(name, (Term(name),), higher_is_better=higher_is_better, proportion=proportion)
 
 
 def error_rate(name: str, edits: str, length: str) -> Metric:
+    """Define a corpus-level error rate: all edits over the length of all labels."""
     return Metric(name, (Term(edits, length, least_denominator=1),), higher_is_better=False)

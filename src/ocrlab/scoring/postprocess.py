@@ -1,4 +1,4 @@
-"""Post-processing profiles: named steps that turn a raw answer into a prediction.
+"""Turns a raw answer into a prediction, by a profile of named steps.
 
 `none`, `minimal`, `aligned` and `page` follow the Open Culture Foundation's 2026 study.
 """
@@ -93,7 +93,7 @@ def line_breaks(text: str) -> str:
 
 
 def repeats(text: str) -> str:
-    """This turns 100000 into 10, which is why `aligned` is never a default."""
+    """Shorten four or more equal characters to one. That turns 100000 into 10, so it is in no default."""
     return re.sub(r"(.)\1{3,}", r"\1", text)
 
 
@@ -127,7 +127,7 @@ PROFILES: dict[str, tuple[Callable[[str], str], ...]] = {
 
 
 def postprocess(answer: str, profile: str) -> tuple[str, list[str]]:
-    """The prediction, and the names of the steps that changed it."""
+    """Return the prediction, and the names of the steps that changed it."""
     fired = []
     for step in PROFILES[profile]:
         if (changed := step(answer)) != answer:

@@ -1,4 +1,4 @@
-"""Scorers: how a label and a prediction are normalised before they are compared."""
+"""Defines the scorers, which say how a label and a prediction are normalised before they are compared."""
 
 import re
 import string
@@ -13,7 +13,7 @@ _IGNORED = re.compile(rf"[\s{re.escape(string.punctuation)}，。！？；：（
 @dataclass(frozen=True)
 class Scorer:
     normalise: Callable[[str], str]
-    contains: Callable[[str, str], bool]  # of a normalised label and prediction
+    contains: Callable[[str, str], bool]  # CM's test, of a normalised label and prediction
 
 
 def strict_form(text: str) -> str:
@@ -21,6 +21,7 @@ def strict_form(text: str) -> str:
 
 
 def lenient_form(text: str) -> str:
+    """Return the strict form without white space or punctuation."""
     return _IGNORED.sub("", strict_form(text))
 
 

@@ -1,4 +1,4 @@
-"""Scores for short text: EM, CM, ANLS, F1, similarity, CER and WER."""
+"""Scores short text by EM, CM, ANLS, F1, similarity, CER and WER."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,12 +22,13 @@ WER = error_rate("wer", "word_edits", "words")
 
 
 def character_errors(label: str, prediction: str) -> dict[str, float]:
-    """The counts behind CER, as jiwer defines it, for normalised strings."""
+    """Return the counts behind CER, as jiwer defines it, for two normalised strings."""
     edits = Levenshtein.distance(label, prediction, score_hint=32)
     return {"cer": edits / max(len(label), 1), "char_edits": edits, "chars": len(label)}
 
 
 def score_text(label: str, prediction: str, scorer: str = "strict") -> dict[str, float]:
+    """Return one sample's scores, except for WER."""
     rules = SCORERS[scorer]
     label, prediction = rules.normalise(label), rules.normalise(prediction)
     errors = character_errors(label, prediction)
@@ -43,7 +44,7 @@ def score_text(label: str, prediction: str, scorer: str = "strict") -> dict[str,
 
 
 def word_errors(labels: Sequence[str], predictions: Sequence[str], scorer: str) -> list[dict[str, int]]:
-    """The counts behind WER, with jiwer's idea of a word."""
+    """Return each sample's counts behind WER, with words split as jiwer splits them."""
     from jiwer import wer_default
 
     normalise = SCORERS[scorer].normalise

@@ -1,8 +1,9 @@
-"""OmniDocBench v1.6 end-to-end scores, equal to the official evaluator's, quirks included.
+"""Scores a page as OmniDocBench v1.6's official end-to-end evaluator does, quirks included.
 
-A page goes through `truth` and `split` (both sides become items), `normalise`, `match`, and then the scores:
-`teds`, `order`, `cdm`. `page.score_page` runs those steps and `batch.score_pages` does it for many pages.
-The quirks, Q1 to Q18, are named where they live and listed in docs/page-scoring.md.
+`truth` and `split` turn the label and the answer into items, `normalise` gives the strings that are compared,
+and `match` pairs the items. `page.score_page` runs these steps and computes the scores, with `teds` for
+tables. `cdm` scores formulas. The quirks, Q1 to Q18, are named where they are reproduced, and listed in
+docs/page-scoring.md.
 """
 
 from ocrlab.scoring.pages.truth import flatten_page

@@ -1,4 +1,4 @@
-"""Minimum-cost assignment. It must be SciPy's, so that ties fall as in the official evaluator."""
+"""Measures edit distances between normalised strings, and finds the assignment of least cost."""
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
@@ -14,30 +14,37 @@ Matrix = NDArray[np.float64]
 TOLERANCE = 1e-12
 
 lev = Levenshtein.distance
-ned = Levenshtein.normalized_distance  # `lev` over the longer length
+ned = Levenshtein.normalized_distance  # the edit distance over the longer length
 
 
 def assign(costs: Matrix) -> list[tuple[int, int]]:
-    """The chosen (row, column) couples, by rising row."""
+    """Return the (row, column) pairs of the minimum-cost assignment, in order of rows.
+
+    It must be SciPy's, so that ties are broken as in the official evaluator.
+    """
     rows, columns = linear_sum_assignment(costs)
     return list(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
 def ned_matrix(rows: Sequence[Sequence[Hashable]], columns: Sequence[Sequence[Hashable]]) -> Matrix:
-    """`ned` of all couples. Loops and tables repeat their strings, and each is measured once."""
+    """Return the normalised edit distance from each row's string to each column's.
+
+    Loops and tables repeat their strings, so each distinct string is measured once.
+    """
     (distinct_rows, row_places), (distinct_columns, column_places) = _distinct(rows), _distinct(columns)
     matrix: Matrix = cdist(distinct_rows, distinct_columns, scorer=ned, dtype=np.float64)
     return matrix.take(row_places, axis=0).take(column_places, axis=1)
 
 
 def _distinct(strings: Sequence[Sequence[Hashable]]) -> tuple[list[Sequence[Hashable]], list[int]]:
+    """Return the distinct strings, and the index of each given string among them."""
     index: dict[Sequence[Hashable], int] = {}
     places = [index.setdefault(string, len(index)) for string in strings]
     return list(index), places
 
 
 def occurs_within(part: str, whole: str, share: float, *, inclusive: bool = False) -> bool:
-    """Whether some stretch of `whole`, as long as `part`, differs from it by less than this share."""
+    """Tell whether a substring of `whole`, as long as `part`, differs from it by less than this share."""
     size = len(part)
     edits = int(share * size) + 1
     while edits / size > share or (edits / size == share and not inclusive):
@@ -46,7 +53,7 @@ def occurs_within(part: str, whole: str, share: float, *, inclusive: bool = Fals
 
 
 def may_occur_within(parts: Sequence[str], whole: str, share: float) -> NDArray[np.bool_]:
-    """False for each part that surely does not occur within `whole`, by a quick test of all at once."""
+    """Return False for each part that cannot occur within `whole`. This is a quick test of all at once."""
     sizes = np.fromiter(map(len, parts), dtype=np.intp, count=len(parts))
     common = cdist([whole], parts, scorer=LCSseq.similarity, dtype=np.int64)[0]
     return np.asarray((sizes <= len(whole)) & (sizes - common <= share * sizes + TOLERANCE))
@@ -54,6 +61,7 @@ def may_occur_within(parts: Sequence[str], whole: str, share: float) -> NDArray[
 
 @lru_cache(maxsize=65536)
 def _has_window(part: str, whole: str, edits: int) -> bool:
+    """Tell whether a substring of `whole`, as long as `part`, is within this many edits of it."""
     size = len(part)
     if size - LCSseq.similarity(part, whole) > edits:
         return False

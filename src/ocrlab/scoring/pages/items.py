@@ -1,4 +1,4 @@
-"""The unit of matching: a block of the ground truth, or a piece of the answer."""
+"""Defines the item, which is the unit of matching: a block of the ground truth, or a piece of the answer."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -9,6 +9,8 @@ CAPTION = "equation_caption"
 
 
 class ItemKind(Enum):
+    """The kind of an item decides how it is normalised, and which matching it takes part in."""
+
     TEXT = "text"
     FORMULA = "formula"
     SPARE_FORMULA = "spare formula"  # text that looks like a formula; only the formula matching sees it
@@ -16,10 +18,12 @@ class ItemKind(Enum):
 
 
 class Item(NamedTuple):
+    """An item is a paragraph, a formula, a row of a formula or a table, with its place on the page."""
+
     kind: ItemKind
     category: str  # the block's category, or the piece's subtype
     content: str
-    start: int = 0  # of a piece: offsets into the answer as it stood at the step that found it (Q4)
+    start: int = 0  # a piece's offset in the answer, as that stood at the step that found it (Q4)
     end: int = 0
-    order: float = 0  # of a block: its place in reading order; 0 is none
-    source: int = 0  # of a formula's row: which formula it was cut from
+    order: float = 0  # a block's place in reading order, or 0 if it has none
+    source: int = 0  # for a formula's row, the index of the formula that it was cut from

@@ -1,4 +1,8 @@
-"""Finding delimited spans in linear time. A lazy regular expression stalls on a loop of unclosed openers."""
+"""Holds the operations on LaTeX and on delimited text that several steps share.
+
+Delimiters are found by scanning, in linear time. A lazy regular expression would stall on an answer that
+repeats an opener and never closes it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -25,6 +29,8 @@ _BRACE_OR_DELIMITER = re.compile(r"\\[{}\[\]()]|[{}]")
 
 
 class DelimitedSpan(NamedTuple):
+    """A span is the text from an opening delimiter to its closer. The body lies between the two."""
+
     start: int
     end: int
     opener: str
@@ -32,7 +38,10 @@ class DelimitedSpan(NamedTuple):
 
 
 def shortest_spans(text: str, delimiters: Delimiters) -> Iterator[DelimitedSpan]:
-    """From left to right, each opener up to its first closer. At one place, the earlier pair wins."""
+    """Yield the spans from left to right, each from an opener to its first closer.
+
+    Where two openers match at one position, the one that is listed first wins.
+    """
     position = 0
     while delimiters and (found := _openers(delimiters).search(text, position)):
         opener = found[0]
@@ -66,38 +75,43 @@ def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 
 def blank(text: str, places: Iterable[tuple[int, int]]) -> str:
+    """Replace each (start, end) range with spaces, so that the offsets of the other text stay valid."""
     return splice(text, ((start, end, " " * (end - start)) for start, end in places))
 
 
 def sub_closed(
     pattern: re.Pattern[str], replacement: str | Callable[[re.Match[str]], str], text: str, closer: str
 ) -> str:
-    """`pattern.sub`, for a pattern that ends in `closer`: the text after the last one is not searched."""
+    """Apply `pattern.sub` up to the last `closer`. The pattern ends in one, so it cannot match later."""
     head, last, tail = text.rpartition(closer)
     return pattern.sub(replacement, head + last) + tail
 
 
 def collapse(text: str) -> str:
+    """Trim the text, and turn each run of white space into one space."""
     return " ".join(text.split())
 
 
 def squeeze(text: str) -> str:
+    """Remove all white space."""
     return "".join(text.split())
 
 
 def uncircle(text: str) -> str:
+    """Replace circled numbers and letters, such as ①, with plain ones."""
     text = _TEXTCIRCLED.sub(lambda found: found[1].strip(), text)
     return _CIRCLED_CHARACTER.sub(lambda found: _CIRCLED[found[0]], text)
 
 
 def delimited_bodies(text: str) -> Iterable[str]:
-    """What is left of a trimmed text without its outer delimiters, for each pair that fits."""
+    """Yield a trimmed text without its outer math delimiters, once for each pair that encloses it."""
     for opener, closer in MATH_DELIMITERS:
         if text.startswith(opener) and text.endswith(closer, len(opener)):
             yield text[len(opener) : -len(closer)].strip()
 
 
 def undelimit(text: str) -> str:
+    """Remove every layer of math delimiters around a formula."""
     text = text.strip()
     while (body := next(iter(delimited_bodies(text)), None)) is not None:
         text = body
@@ -105,7 +119,7 @@ def undelimit(text: str) -> str:
 
 
 def group_ends(text: str) -> dict[int, int]:
-    """For each opening brace that closes: its place, and the place after its closer."""
+    """Map the offset of each opening brace that is closed to the offset after its closing brace."""
     ends, opened = {}, []
     for found in _BRACE_OR_ESCAPE.finditer(text):
         if found[0] == "{":
@@ -116,6 +130,7 @@ def group_ends(text: str) -> dict[int, int]:
 
 
 def untag(text: str) -> str:
+    """Remove equation tags, and the commands that suppress them."""
     if r"\tag" in text:
         ends, parts, position = group_ends(text), [], 0
         while found := _TAG.search(text, position):
@@ -126,7 +141,7 @@ def untag(text: str) -> str:
 
 
 def pad(text: str) -> str:
-    """Each delimiter of a formula becomes a space."""
+    """Replace each math delimiter with a space."""
     for pair in MATH_DELIMITERS:
         if pair[0] in text:
             text = replace_spans(text, (pair,), lambda span: f" {span.body} ")
@@ -134,11 +149,13 @@ def pad(text: str) -> str:
 
 
 def stack(formulas: Iterable[str]) -> str:
+    """Join formulas as the rows of one array."""
     rows = r" \\ ".join(f"{{{undelimit(formula)}}}" for formula in formulas)
     return rf"\begin{{array}}{{l}} {rows} \end{{array}}"
 
 
 def is_malformed(text: str, longest: int = 8000) -> bool:
+    """Tell whether the LaTeX is too long, or has unbalanced braces, environments or delimiters."""
     return (
         len(text) > longest
         or not _braces_balance(text)
@@ -153,7 +170,10 @@ def is_malformed(text: str, longest: int = 8000) -> bool:
 def _braces_balance(text: str) -> bool:
     depth = 0
     for token in _BRACE_OR_DELIMITER.findall(text):
-        depth += (token == "{") - (token == "}")
+        if token == "{":
+            depth += 1
+        elif token == "}":
+            depth -= 1
         if depth < 0:
             return False
     return depth == 0

@@ -1,22 +1,22 @@
-"""Bounds on the work for one page. The official evaluator watches the clock (Q14); these count.
+"""Limits the work for one page. The official evaluator measures time (Q14), and these limits count steps.
 
-Real pages and ordinary loops stay far below them. A page that meets one says so in its `notes`.
+Real pages and ordinary loops stay far below them. A page that meets a limit says so in its `notes`.
 """
 
 from enum import StrEnum
 
-# Growing runs of paragraphs: characters compared, with a fixed charge for each comparison.
+# Joining paragraphs into runs may compare this many characters. Each comparison also has a fixed charge.
 RUN_WORK, RUN_STEP_CHARGE = 150_000_000, 150
-# Aligning formulas: sequences of predictions that are built, and their characters times the rows' words.
+# Aligning formulas may build this many sequences of predictions, and take this many steps to measure them.
 ALIGNMENT_SEQUENCES, ALIGNMENT_WORK = 200_000, 200_000_000
-# Assigning formulas on a padded square matrix: its side.
+# Formulas are assigned on a padded square matrix up to this side.
 SQUARE_SIDE = 2500
-# TEDS: the product of the two tables' node counts.
-TREE_COUPLES = 16_000_000
+# TEDS is computed up to this product of the two tables' node counts.
+TREE_NODE_PAIRS = 16_000_000
 
 
 class Note(StrEnum):
-    """Why a page's scores may differ from the official ones."""
+    """A note says why a page's scores may differ from the official ones."""
 
     FALLBACK_MATCHER = "fallback_matcher"
     PLAN_SKIPPED = "formula_plan_skipped"
@@ -25,4 +25,4 @@ class Note(StrEnum):
 
 
 class TooMuchWorkError(Exception):
-    """A step met its bound, and the caller goes on without it."""
+    """A step met its limit, and the caller goes on without that step."""

@@ -1,7 +1,7 @@
-"""HTML as a flat list of tokens in which every tag is closed.
+"""Reads HTML as a flat list of tokens in which every tag is closed.
 
-The official evaluator reads tables with BeautifulSoup and `html.parser`. This nests tags by the same rules
-and builds no tree, which is several times faster; a test compares the two.
+The official evaluator reads tables with BeautifulSoup and `html.parser`. This module nests tags by the same
+rules and builds no tree, which is several times faster. A test compares the two.
 """
 
 from collections import Counter
@@ -47,7 +47,7 @@ def tokenise(html: str) -> Sequence[HtmlToken]:
 
 
 def tidy_space(text: str) -> str:
-    """BeautifulSoup keeps one character of a text that is all white space."""
+    """Shorten a text that is all white space to one character, as BeautifulSoup does."""
     if text.strip(" \n\t\f\r"):
         return text
     return "\n" if "\n" in text else " "

@@ -1,4 +1,4 @@
-"""LaTeX to plain text with pylatexenc, for the strings that the official evaluator takes for LaTeX."""
+"""Gives the forms in which text, formulas and tables are compared."""
 
 import logging
 import re
@@ -40,7 +40,7 @@ _WORD = re.compile("[A-Za-z]{3,}")
 _MARK = re.compile("[{}$^_=&%#]")
 _NOT_PROSE = re.compile(r"[{}$^_]|\\(?:frac|sqrt|left|right|begin|end|sum|int|alpha|beta)")
 
-# It warns of each odd macro in a model's answer.
+# pylatexenc warns of each odd macro in a model's answer.
 logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 
 _SYNTAX = latexwalker.get_default_latex_context_db()
@@ -95,18 +95,19 @@ __all__ = ["normalise", "normalise_formula", "normalise_table", "normalise_text"
 
 @lru_cache(maxsize=8192)
 def to_plain(latex: str) -> str:
+    """Convert LaTeX to plain text, if the official evaluator would take the string for LaTeX."""
     latex = latex.strip()
     if _is_plain(latex) or is_malformed(latex):
         return latex
     try:
         return str(latex2text.LatexNodes2Text(_SPELLINGS).latex_to_text(latex, latex_context=_SYNTAX))
-    except (
-        Exception
-    ):  # pylatexenc fails in many ways on odd input, and the official evaluator keeps the input
+    except Exception:
+        # pylatexenc fails in many ways on odd input, and the official evaluator then keeps the input.
         return latex
 
 
 def _is_plain(text: str) -> bool:
+    """Tell whether the text is prose with at most a few stray marks of LaTeX."""
     if not any(character in text for character in "\\{}$"):
         return True
     commands, words, marks = (len(pattern.findall(text)) for pattern in (COMMAND, _WORD, _MARK))
@@ -127,6 +128,7 @@ def _is_plain(text: str) -> bool:
 
 
 def normalise_text(text: str) -> str:
+    """Keep only a text's word characters, with its short inline formulas spelt out."""
     text = uncircle(flatten(text))
     # Q1: "and/not" loses its "n". Punctuation never counts; case and full-width forms do.
     for deleted in ("\\t", "\\n", "\t", "\n", "/t", "/n"):
@@ -136,6 +138,7 @@ def normalise_text(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def flatten(text: str) -> str:
+    """Replace a text's short inline formulas with plain text."""
     return replace_inline_formulas(uncircle(text), _spell_out)
 
 
@@ -159,6 +162,7 @@ def _spell_out(span: DelimitedSpan) -> str:
 
 @lru_cache(maxsize=8192)
 def normalise_formula(latex: str) -> str:
+    """Remove a formula's fonts, spacing, environments and most of its braces."""
     text = untag(undelimit(uncircle(latex)))
     if inner := _INNER_FORMULA.search(text, 0, max(text.rfind(r"\]"), text.rfind(r"\)")) + 2):
         text = (inner[1] or inner[2]).strip()
@@ -198,6 +202,7 @@ def _unbrace(text: str) -> str:
 
 
 def normalise_table(html: str) -> str:
+    """Reduce a table to bare rows and cells in a fixed wrapper. Text that has no table gives ""."""
     if "<table" not in html.replace(" ", ""):
         return ""
     # Q3: entities stay unescaped, so `a&lt;b` in a cell opens a tag when TEDS parses the result.
@@ -211,7 +216,7 @@ def normalise_table(html: str) -> str:
 
 
 def _unwrap(tokens: Iterable[HtmlToken]) -> Iterator[HtmlToken]:
-    """Without the tags that only group, with MathML as its `alttext`, and with touching texts joined."""
+    """Drop the tags that only group, replace MathML with its `alttext`, and join adjacent texts."""
     math_depth = 0
     texts: list[str] = []
     for token in tokens:
@@ -232,6 +237,7 @@ def _unwrap(tokens: Iterable[HtmlToken]) -> Iterator[HtmlToken]:
 
 
 def _write(tokens: Iterable[HtmlToken]) -> Iterator[str]:
+    """Write the tokens as HTML, with header cells as ordinary cells and each cell's text normalised."""
     cell_depth = 0
     for role, value, attributes in tokens:
         if role is TEXT:
@@ -239,10 +245,12 @@ def _write(tokens: Iterable[HtmlToken]) -> Iterator[str]:
             continue
         name = "td" if value == "th" else value
         if role is OPEN:
-            cell_depth += name == "td"
+            if name == "td":
+                cell_depth += 1
             yield f"<{name}{_attributes(attributes) if attributes else ''}{'/' if name in VOID else ''}>"
         elif role is CLOSE:
-            cell_depth -= name == "td"
+            if name == "td":
+                cell_depth -= 1
             yield "" if name in VOID else f"</{name}>"
         else:
             yield f"<!--{value}-->"
@@ -274,6 +282,7 @@ def _symbols(text: str) -> str:
 
 
 def normalise(item: Item) -> str:
+    """Return the string by which an item is compared."""
     if item.kind is ItemKind.TEXT:
         return normalise_text(item.content)
     return normalise_table(item.content) if item.kind is ItemKind.TABLE else normalise_formula(item.content)

@@ -1,4 +1,4 @@
-"""All steps for one page, but CDM, which is worked out for many pages at once."""
+"""Computes all scores of one page except CDM, which is cheaper for many pages at once."""
 
 import re
 from collections import Counter
@@ -23,11 +23,13 @@ _MARKUP = re.compile(
     r"|\\(?:begin|end)\{\w{1,30}\*?\}(?:\s*\{[lcr| ]{1,60}\})?|\\[A-Za-z]+"
 )
 _NOT_WRITING = re.compile(r"[\W_]+")
-_STRETCH = 5
+_NGRAM_SIZE = 5
 
 
 @dataclass(frozen=True)
 class PageMatches:
+    """These are the matched pairs from which a page's text, formula and table scores come."""
+
     text: list[ItemPair]
     formulas: list[ItemPair]
     tables: list[ItemPair]
@@ -39,6 +41,7 @@ class PageScores(NamedTuple):
 
 
 def match_page(truth: PageTruth, markdown: str, notes: set[Note]) -> PageMatches:
+    """Split the answer, and pair its items with the truth's. Any limit that is met is added to `notes`."""
     answer = split_markdown(markdown)
     if answer.has_latex_table and truth.tables:
         notes.add(Note.LATEX_TABLE)
@@ -52,20 +55,21 @@ def match_page(truth: PageTruth, markdown: str, notes: set[Note]) -> PageMatches
 
 
 def score_page(page: PageRecord, markdown: str) -> PageScores:
+    """Score a Markdown answer against a page's record, and list the formula pairs that CDM needs."""
     truth, notes = read_truth(page), set[Note]()
-    samples = match_page(truth, markdown, notes)
-    tables = [_table_scores(pair, notes) for pair in samples.tables] or [TableScores()]
+    matches = match_page(truth, markdown, notes)
+    tables = [_table_scores(pair, notes) for pair in matches.tables] or [TableScores()]
     row = {
-        "text_edit": edit_ratio(samples.text),
+        "text_edit": edit_ratio(matches.text),
         "teds": fmean(table.teds for table in tables) if truth.tables else None,
         "teds_s": fmean(table.teds_s for table in tables) if truth.tables else None,
-        "order_edit": order_edit(samples.text + samples.formulas + samples.tables),
-        "formula_edit": edit_ratio(samples.formulas),
-        "table_edit": edit_ratio(samples.tables),
+        "order_edit": order_edit(matches.text + matches.formulas + matches.tables),
+        "formula_edit": edit_ratio(matches.formulas),
+        "table_edit": edit_ratio(matches.tables),
         "surplus_share": surplus_share(all_content(page), markdown),
         "notes": " ".join(sorted(notes)),
     }
-    formulas = [(pair.truth_raw, pair.predicted_raw) for pair in samples.formulas]
+    formulas = [(pair.truth_raw, pair.predicted_raw) for pair in matches.formulas]
     return PageScores(row, formulas if truth.formulas else None)
 
 
@@ -78,7 +82,7 @@ def _table_scores(pair: ItemPair, notes: set[Note]) -> TableScores:
 
 
 def match_tables(tables: list[Item], predicted: list[Item]) -> list[ItemPair]:
-    """Q13: surplus tables cost nothing."""
+    """Pair each table with a predicted one, however unlike they are. Surplus tables cost nothing (Q13)."""
     if not tables:
         return []
     sides = MatchSides(MatchSide(tables), MatchSide(predicted))
@@ -89,12 +93,16 @@ def match_tables(tables: list[Item], predicted: list[Item]) -> list[ItemPair]:
 
 
 def reading_orders(pairs: Sequence[ItemPair]) -> tuple[list[float], list[float]]:
-    """A block that was missed is absent from the second list, so it counts as an order error too."""
+    """Return the blocks' order numbers as the truth has them, and as the answer has them.
+
+    A block that was missed is absent from the second list, so it counts as an order error too.
+    """
     placed = sorted((pair for pair in pairs if pair.start is not None), key=lambda pair: pair.start or 0)
     return sorted(_orders(pairs)), _orders(placed)
 
 
 def order_edit(pairs: Sequence[ItemPair]) -> float | None:
+    """Return the normalised edit distance between the true and the predicted reading order."""
     truth, predicted = reading_orders(pairs)
     ranks = {order: rank for rank, order in enumerate(truth)}
     return ned([ranks[order] for order in truth], [ranks[order] for order in predicted]) if truth else None
@@ -105,23 +113,25 @@ def _orders(pairs: Sequence[ItemPair]) -> list[float]:
 
 
 def surplus_share(page: str, answer: str) -> float | None:
-    """The share of the answer's letters and digits that lie in no stretch of five that the page has.
+    """Return the share of an answer that is not on the page, which official scores ignore (Q13).
 
-    Each stretch of the page serves once, so repeats are surplus. None for an answer with no writing.
+    A letter or digit is surplus if it lies in no 5-gram that the page has. Each 5-gram of the page serves
+    once, so repeats are surplus too. The result is None for an answer that has no letter or digit.
     """
     page, answer = _writing(page), _writing(answer)
     if not answer:
         return None
-    size = max(1, min(_STRETCH, len(page), len(answer)))
+    size = max(1, min(_NGRAM_SIZE, len(page), len(answer)))
     unused = Counter(page[start : start + size] for start in range(len(page) - size + 1))
     covered = covered_up_to = 0
     for stop in range(size, len(answer) + 1):
-        if unused.get(stretch := answer[stop - size : stop]):
-            unused[stretch] -= 1
+        if unused.get(ngram := answer[stop - size : stop]):
+            unused[ngram] -= 1
             covered += min(size, stop - covered_up_to)
             covered_up_to = stop
     return 1 - min(covered, len(page)) / len(answer)
 
 
 def _writing(text: str) -> str:
+    """Return a text's letters and digits, without markup or case."""
     return _NOT_WRITING.sub("", _MARKUP.sub("", uncircle(text))).casefold()

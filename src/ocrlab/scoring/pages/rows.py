@@ -1,4 +1,4 @@
-"""Formulas of several lines are matched row by row."""
+"""Cuts a formula of several lines into its rows, which are matched one by one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -36,6 +36,7 @@ def cut_formulas(items: Iterable[Item]) -> list[Item]:
 
 
 def cut_item(item: Item) -> list[Item]:
+    """Return an item for each row of a formula, or the item itself if it stays whole."""
     rows = formula_rows(item.content) if item.kind is not ItemKind.TEXT else ()
     if not rows:
         return [item]
@@ -52,7 +53,7 @@ def cut_item(item: Item) -> list[Item]:
 
 @lru_cache(maxsize=4096)
 def formula_rows(latex: str) -> tuple[str, ...]:
-    """Two or more rows, or none if the formula stays whole."""
+    """Return a formula's two or more rows, or none if the formula stays whole."""
     if "\\\\" not in latex:
         return ()
     whole = undelimit(latex)
@@ -66,6 +67,7 @@ def formula_rows(latex: str) -> tuple[str, ...]:
 
 
 def split_rows(text: str) -> list[str]:
+    """Split LaTeX at the line breaks that lie outside all groups and environments."""
     rows, position = [], 0
     for mark, braces in _outer_marks(text):
         if mark[0] == "\\\\" and not braces and mark.start() >= position:
@@ -76,16 +78,17 @@ def split_rows(text: str) -> list[str]:
 
 
 def first_cell(row: str) -> str | None:
-    """What stands before the row's first `&`; None if the row is not aligned."""
+    """Return what stands before the row's first `&`, or None if the row has none."""
     return next((row[: mark.start()] for mark, _ in _outer_marks(row) if mark[0] == "&"), None)
 
 
 def is_plain_list(rows: list[str]) -> bool:
+    """Tell whether there are several rows, none of which has an alignment mark."""
     return len(rows) >= 2 and all(first_cell(row) is None for row in rows)
 
 
 def _outer_marks(text: str) -> Iterator[tuple[re.Match[str], int]]:
-    """The `&` and escapes outside all environments, each with the number of braces open around it."""
+    """Yield each `&` and escape outside all environments, with the number of braces open around it."""
     environments = braces = 0
     for mark in _STRUCTURE.finditer(text):
         if mark[1]:
@@ -97,7 +100,10 @@ def _outer_marks(text: str) -> Iterator[tuple[re.Match[str], int]]:
 
 
 def _environment_rows(whole: str) -> tuple[list[str], str] | None:
-    """The rows and the tail of the environment that starts the formula, if it is one to cut."""
+    """Return the rows of the environment that starts the formula, and the text that follows it.
+
+    The result is None if there is no such environment, or if it stays whole.
+    """
     left = _LEFT_BRACE.match(whole)
     text = _RIGHT_BRACE.sub("", whole[left.end() if left else 0 :]).strip()
     if not (opening := MULTI_LINE.match(text)) or not (closing := _closing(text, opening[1])):
@@ -126,6 +132,7 @@ def _closing(text: str, name: str) -> re.Match[str] | None:
 
 
 def _without_labels(tail: str) -> str:
+    """Remove equation numbers and labels from the end of the text that follows an environment."""
     tail = re.sub(r"\\label\s*\{[^{}]*\}", "", tail).strip()
     while label := _TRAILING_LABEL.search(tail, max(0, len(tail) - _LONGEST_LABEL)):
         before = tail[: label.start()]
@@ -139,7 +146,7 @@ def _without_labels(tail: str) -> str:
 
 
 def _stays_whole(name: str, spec: str, body: str, rows: list[str], *, braced: bool) -> bool:
-    """Whether the rows are the parts of one thing, such as a matrix or a definition by cases."""
+    """Tell whether the rows are parts of one thing, such as a matrix or a definition by cases."""
     if name == "cases":
         return not (is_plain_list(rows) and LOGIC_MARK.search(body))
     nested = bool(_NESTED.search(body))

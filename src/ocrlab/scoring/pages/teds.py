@@ -1,8 +1,4 @@
-"""A normalised table as an lxml element, read as the official evaluator's libxml2 2.9 reads it.
-
-From 2.14 on, libxml2 tokenises as HTML5 does. The two differ on what Q3 leaves in cells, such as `a<b` or
-`R&D`, so that is first rewritten to markup that both read alike.
-"""
+"""Computes TEDS (Zhong et al., 2020): 1 less the tree edit distance of two tables over the larger's size."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,6 +24,11 @@ NodeLabel = tuple[str, int, int]  # tag, colspan, rowspan
 
 
 def parse_table(html: str) -> TableElement | None:
+    """Parse a normalised table as the official evaluator's libxml2 2.9 does.
+
+    From 2.14 on, libxml2 tokenises as HTML5 does. The two differ on what Q3 leaves in cells, such as `a<b` or
+    `R&D`, so that is first rewritten to markup that both read alike.
+    """
     html = _AMPERSAND.sub(_escape_unless_entity, _CONTROL.sub("", html))
     html = _NO_DECLARATION.sub("&lt;", _NAMELESS_CLOSER.sub("", html))
     html = _NAME_BEFORE_OTHER_TEXT.sub(r"\g<0> ", html)
@@ -41,14 +42,21 @@ def _escape_unless_entity(found: re.Match[str]) -> str:
 
 
 class _Subtrees(NamedTuple):
-    """Subtrees of one shape."""
+    """These are the subtrees of a tree that have the same shape."""
 
     leftmost: np.ndarray  # the shape: each node's leftmost leaf, counted from the subtree's first node
     nodes: np.ndarray  # a row of node numbers for each subtree
 
 
 def tree_distance(first: Sequence[int], second: Sequence[int], relabel: Matrix) -> float:
-    """A tree is its nodes' leftmost leaves, in post-order. `relabel` has a cost up to 1 for each couple."""
+    """Return the exact ordered tree edit distance (Zhang and Shasha, 1989).
+
+    A tree is given as the leftmost leaf of each node, in post-order. An insertion or a deletion costs 1, and
+    `relabel` has a cost of at most 1 for each pair of nodes.
+
+    Tables have many subtrees of one shape, so all pairs of two shapes are solved at once with arrays. That is
+    about as fast as compiled code here, and needs no compiler at start-up.
+    """
     distances = np.zeros_like(relabel)
     _fill_leaves(first, second, relabel, distances)
     _fill_leaves(second, first, relabel.T, distances.T)
@@ -63,7 +71,7 @@ def tree_distance(first: Sequence[int], second: Sequence[int], relabel: Matrix) 
 
 
 def _fill_leaves(first: Sequence[int], second: Sequence[int], relabel: Matrix, distances: Matrix) -> None:
-    """A leaf becomes a subtree by turning into its cheapest node; the others are inserted."""
+    """Fill in the distance from each leaf to each subtree: it becomes one node, and the rest are inserted."""
     leaves = [node for node, leaf in enumerate(first) if leaf == node]
     costs = relabel[leaves]
     found = costs.copy()
@@ -74,7 +82,10 @@ def _fill_leaves(first: Sequence[int], second: Sequence[int], relabel: Matrix, d
 
 
 def _key_subtrees(tree: Sequence[int]) -> list[_Subtrees]:
-    """The subtrees of the root and of inner nodes with a left sibling, each after those that it holds."""
+    """Return the subtrees of the key roots, by shape, each after the subtrees that it contains.
+
+    The key roots are the root and the inner nodes that have a left sibling.
+    """
     key_roots = {leaf: node for node, leaf in enumerate(tree)}
     shapes: dict[tuple[int, ...], list[range]] = {}
     for first, root in key_roots.items():
@@ -85,12 +96,12 @@ def _key_subtrees(tree: Sequence[int]) -> list[_Subtrees]:
 
 
 def _fill(one: _Subtrees, other: _Subtrees, relabel: Matrix, distances: Matrix) -> None:
-    """The distances between the nodes on the leftmost paths of these subtrees."""
+    """Fill in the distances between the nodes on the leftmost paths of these subtrees."""
     size = len(other.leftmost)
     path = np.flatnonzero(other.leftmost == 0)
     path_nodes = other.nodes[:, path]
     inserts = np.arange(size + 1.0)
-    # forests[x, a, b, y]: from the first x nodes of subtree a to the first y nodes of subtree b
+    # forests[x, a, b, y] is the distance from the first x nodes of subtree a to the first y of subtree b.
     forests = np.empty((len(one.leftmost) + 1, len(one.nodes), len(other.nodes), size + 1))
     forests[0] = inserts
     for x, leftmost in enumerate(one.leftmost.tolist()):
@@ -108,12 +119,12 @@ def _fill(one: _Subtrees, other: _Subtrees, relabel: Matrix, distances: Matrix) 
 
 class TableScores(NamedTuple):
     teds: float = 0
-    teds_s: float = 0  # structure only: every cell counts as empty
+    teds_s: float = 0  # the structure alone, with every cell taken as empty
 
 
 @dataclass
 class _TableTree:
-    """Nodes in post-order. A cell is a leaf, and what is in it is its content."""
+    """This tree lists a table's nodes in post-order. A cell is a leaf, whatever markup it holds."""
 
     leftmost: list[int] = field(default_factory=list)
     labels: list[NodeLabel] = field(default_factory=list)
@@ -134,7 +145,10 @@ class _TableTree:
 
 
 def table_scores(truth: str, predicted: str) -> TableScores:
-    """Of two normalised tables. Raises `TooMuchWorkError` where the official evaluator would time out."""
+    """Return TEDS and TEDS-S of two normalised tables.
+
+    Raises `TooMuchWorkError` where the official evaluator would time out.
+    """
     tables = [table for html in (truth, predicted) if (table := parse_table(html)) is not None]
     if len(tables) < 2:
         return TableScores()
@@ -145,7 +159,7 @@ def table_scores(truth: str, predicted: str) -> TableScores:
         one, other = (_TableTree().add(table) for table in tables)
     except ValueError:  # a span that is no integer
         return TableScores()
-    if len(one.labels) * len(other.labels) > limits.TREE_COUPLES:
+    if len(one.labels) * len(other.labels) > limits.TREE_NODE_PAIRS:
         raise limits.TooMuchWorkError
     codes = {label: code for code, label in enumerate({*one.labels, *other.labels})}
     differ = np.not_equal.outer(*([codes[label] for label in tree.labels] for tree in (one, other)))
@@ -158,6 +172,7 @@ def table_scores(truth: str, predicted: str) -> TableScores:
 
 
 def _tokens(element: TableElement) -> Iterator[str]:
+    """Yield a cell's content as single characters and whole tags."""
     yield from element.text or ""
     for child in element:
         yield f"<{child.tag}>"

@@ -1,4 +1,4 @@
-"""The ground truth of a page, as the lists that are matched."""
+"""Reads a page's ground truth into the lists of items that are matched."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ _KIND_AND_FIELD = {DISPLAY: (ItemKind.FORMULA, "latex"), "table": (ItemKind.TABL
 
 @dataclass(frozen=True)
 class PageTruth:
+    """These are a page's items in reading order, as each of the three matchings takes them."""
+
     mixed: list[Item]  # text and formulas
     formulas: list[Item]
     tables: list[Item]
@@ -45,13 +47,16 @@ def read_truth(page: PageRecord) -> PageTruth:
 
 
 def flatten_page(page: PageRecord) -> str:
-    """The page as one Markdown text in reading order. Of the blocks with no order, headers come first."""
+    """Return the page as one Markdown text in reading order.
+
+    Blocks that have no order come last, except for headers, which come first.
+    """
     items = sorted(_items(page), key=lambda item: not item.order and item.category != "header")
     return "\n\n".join(content for item in items if (content := item.content.strip()))
 
 
 def all_content(page: PageRecord) -> str:
-    """Everything that is written on the page, whether it is scored or not."""
+    """Return everything that is written on the page, whether it is scored or not."""
     blocks = sorted(page["layout_dets"], key=lambda block: block.get("order") or 0)
     return "\n".join(_item(block).content for block in blocks)
 
@@ -67,7 +72,7 @@ def _item(block: BlockRecord) -> Item:
 
 
 def _blocks(page: PageRecord) -> list[BlockRecord]:
-    """The blocks that count: a paragraph that runs on in another column is one block."""
+    """Return the blocks that are not ignored. A paragraph that continues in another column is one block."""
     groups = _truncated_groups(page)
     linked = {id(block) for group in groups for block in group}
     blocks = [block for block in page["layout_dets"] if id(block) not in linked and not block.get("ignore")]
@@ -83,6 +88,7 @@ def _blocks(page: PageRecord) -> list[BlockRecord]:
 
 
 def _truncated_groups(page: PageRecord) -> list[list[BlockRecord]]:
+    """Group the blocks that `truncated` links join into one paragraph."""
     groups: list[set[Any]] = []
     for relation in (page.get("extra") or {}).get("relation") or []:
         if relation.get("relation_type") == "truncated":

@@ -1,7 +1,7 @@
-"""CDM: typeset both formulas with each token in its own colour, and match the tokens by name and place.
+"""Computes CDM: both formulas are typeset with a colour for each token, and the tokens are matched.
 
-The steps are `inputs`, `tokens` (with `parse`), `colours`, `allowed`, `typeset` (with `tex`, `dvi`, `fonts`
-and `boxes`) and `match`. docs/cdm.md lists where they differ from the official evaluator.
+The steps are `inputs`, `tokens`, `colours`, `typeset` (which uses `tex` and `dvi`) and `match`. docs/cdm.md
+lists where they differ from the official evaluator.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ __all__ = ["score_formulas", "tex_version"]
 
 
 def score_formulas(pairs: Sequence[tuple[str, str]]) -> list[float]:
-    """CDM, from 0 to 1, of each raw (ground truth, prediction). Many pairs at once cost least."""
+    """Return the CDM, from 0 to 1, of each raw (ground truth, prediction). One large call costs least."""
     # Imported here because `tex_version` is asked on every run, and needs none of this.
     from ocrlab.scoring.pages.cdm.inputs import variants
     from ocrlab.scoring.pages.cdm.match import score

@@ -1,4 +1,4 @@
-"""Tokens to LaTeX in which each token that may leave ink has its own colour."""
+"""Writes tokens as safe LaTeX in which each token that may leave ink has its own colour."""
 
 import re
 from dataclasses import dataclass
@@ -35,17 +35,19 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 @dataclass(frozen=True)
 class ColouredFormula:
     latex: str
-    tokens: dict[str, str]  # by colour, left to right
+    tokens: dict[str, str]  # the token of each colour, from left to right
 
 
 def colour(tokens: LatexTokens) -> ColouredFormula:
-    """Raises `UnreadableError` if a command lacks an argument."""
+    """Give each token its colour. Raises `UnreadableError` if a command lacks an argument."""
     painter = _Painter(tokens)
     painter.paint(0, len(tokens), depth=0)
     return ColouredFormula(" ".join(painter.parts), painter.coloured)
 
 
 class _Painter:
+    """The painter writes the LaTeX. Each method for one construct returns the index that follows it."""
+
     def __init__(self, tokens: LatexTokens) -> None:
         self.tokens = tokens
         self.ends = closers(tokens)
@@ -110,7 +112,7 @@ class _Painter:
             raise UnreadableError
         self.parts.append("{")
         if hidden:
-            self.parts += map(make_safe, self.tokens[place + braced : end + 1 - braced])
+            self.parts += map(make_safe, self.tokens[place + 1 : end] if braced else [self.tokens[place]])
         elif braced:
             self.paint(place + 1, end, depth)
         else:
@@ -121,6 +123,11 @@ class _Painter:
 
 @lru_cache(maxsize=4096)
 def make_safe(token: str) -> str:
+    """Replace each command that is not in the vocabulary with an undefined one, which draws nothing.
+
+    Formulas are model output. So none may define a macro, loop, open a file or change a setting for the next
+    formula.
+    """
     return _COMMAND.sub(_checked, _ESCAPE.sub("^ ", _CONTROL.sub(" ", token)))
 
 

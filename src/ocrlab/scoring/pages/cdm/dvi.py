@@ -1,4 +1,8 @@
-"""How far each glyph advances (from TeX's TFM files) and where its ink lies (from the fonts' AFM files)."""
+"""Works out from a DVI file where each token's pixels would lie in the official evaluator's image.
+
+Nothing is drawn. A glyph's advance comes from TeX's TFM files, and its outline's bounds from the fonts' AFM
+files. Knuth's DVItype describes the DVI format.
+"""
 
 import re
 import struct
@@ -14,7 +18,7 @@ _AFM_GLYPH = re.compile(rb"^C (\d+) ;.*\bB (\S+) (\S+) (\S+) (\S+) ;", re.MULTIL
 _SET1, _SET_RULE, _PUT_RULE, _EOP, _PUSH, _POP = 128, 132, 137, 140, 141, 142
 _RIGHT1, _W0, _X0, _DOWN1, _Y0, _Z0, _FONT0, _FONT1 = 143, 147, 152, 157, 161, 166, 171, 235
 _SPECIAL1, _DEFINE1 = 239, 243
-# For each move: its register (0 for none), the size of its argument, and whether it is vertical.
+# Each move has a register (0 for none), the size of its argument, and whether it is vertical.
 _MOVES = {
     **{_RIGHT1 + size - 1: (0, size, False) for size in range(1, 5)},
     **{_DOWN1 + size - 1: (0, size, True) for size in range(1, 5)},
@@ -30,7 +34,7 @@ _GLYPH_INSET = 0.125  # how far an outline must reach into a pixel, measured on 
 
 
 class Glyph(NamedTuple):
-    """In units of the font's size, with y upwards."""
+    """These are a glyph's advance and the edges of its ink, in units of the font's size, with y upwards."""
 
     advance: float
     left: float
@@ -55,7 +59,7 @@ def load_fonts(names: Collection[str]) -> dict[str, FontMetrics]:
 
 
 def _read(tfm: Path, afm: Path | None) -> FontMetrics:
-    """A font with no AFM file (the text symbols) is taken to fill its boxes."""
+    """Read a font's metrics. The glyphs of a font with no AFM file are taken to fill their TeX boxes."""
     font = _read_tfm(tfm.read_bytes())
     for code, *ink in _AFM_GLYPH.findall(afm.read_bytes()) if afm else ():
         if glyph := font.get(int(code)):
@@ -76,7 +80,7 @@ def _read_tfm(data: bytes) -> FontMetrics:
 
 
 class InkMark(NamedTuple):
-    """A glyph's ink or a rule: its origin, and its edges from there. In scaled points, with y downwards."""
+    """A mark is a glyph's ink or a rule: an origin, and edges from there, in scaled points, y downwards."""
 
     colour: str
     x: float
@@ -89,7 +93,7 @@ class InkMark(NamedTuple):
 
 
 def read_pages(data: bytes) -> dict[int, list[InkMark]]:
-    """The marks by the value of `\\count1` on their page."""
+    r"""Return the marks of each page, under the value that `\count1` had there."""
     if not data:
         return {}
     post = _number(data, len(data.rstrip(b"\xdf")) - 5, 4)
@@ -116,7 +120,7 @@ def _fonts(data: bytes, at: int) -> dict[int, tuple[FontMetrics, int]]:
 
 
 def _definition(data: bytes, at: int) -> tuple[int, int, str, int]:
-    """A font's number, size and name, and where its definition ends."""
+    """Return a font's number, size and name, and the offset at which its definition ends."""
     size = data[at] - _DEFINE1 + 1
     number = _number(data, at + 1, size, signed=False)
     at += 1 + size
@@ -175,7 +179,7 @@ def _read_page(data: bytes, at: int, fonts: dict[int, tuple[FontMetrics, int]]) 
 
 
 class Drawing(NamedTuple):
-    """The tokens that left ink, their boxes (left, top, right, bottom), and the image's width and height."""
+    """A drawing has the tokens that left ink, their (left, top, right, bottom), and the image's size."""
 
     tokens: Sequence[str] = ()
     boxes: Sequence[PixelBox] = ()
@@ -183,7 +187,10 @@ class Drawing(NamedTuple):
 
 
 def locate(tokens: Mapping[str, str], marks: Sequence[InkMark], paper: tuple[float, float]) -> Drawing:
-    """`tokens` are by colour; `paper` is in points, and ink beyond it is lost."""
+    """Return the drawing that the marks make, cropped as the official image is.
+
+    `tokens` maps a colour to its token. `paper` is in points, and ink beyond it is lost.
+    """
     width, height = (side * PIXELS_PER_POINT for side in paper)
     ink: dict[str, PixelBox] = {}
     for mark in marks:
@@ -200,7 +207,7 @@ def locate(tokens: Mapping[str, str], marks: Sequence[InkMark], paper: tuple[flo
 
 
 def _pixels(mark: InkMark, page_margin: float) -> PixelBox:
-    """The first and last pixel in each direction, as Ghostscript would ink them."""
+    """Return the first and last pixel in each direction, as Ghostscript would ink them."""
     x, y, inset = mark.x * _SCALE + page_margin, mark.y * _SCALE, 0.0
     if not mark.is_rule:  # A glyph is drawn once, and copied to the nearest whole pixel.
         x, y, inset = round(x), round(y), _GLYPH_INSET

@@ -1,4 +1,4 @@
-"""From a sample's raw strings to the formulas that are typeset."""
+"""Turns a pair's raw strings into the formulas that are typeset."""
 
 import re
 
@@ -7,7 +7,7 @@ from ocrlab.scoring.pages.latex import BRACKETS, PARENTHESES, group_ends, undeli
 
 EMPTY_SPEC = r"\\begin\{array\}\s*\{\s*\}"
 
-_LONGEST = 20_000  # as for parsing; it bounds the searches below
+_LONGEST = 20_000  # the same limit as for parsing; it bounds the searches below
 _MATRIX = "(?:[bpvV]|small)?matrix"
 _FONT = re.compile(r"\\(?:boldsymbol|mathbf|mathrm|mathit|mathsf|mathtt|textbf)\s*\{([^{}]*)\}")
 _GRID = re.compile(
@@ -21,7 +21,7 @@ _STRUCTURE = re.compile(r"\\(?:begin|end)\{[^{}]*\}|\\.|[{}&]", re.DOTALL)
 
 
 def variants(truth: str, prediction: str) -> tuple[str, list[str]]:
-    """The ground truth, and the forms of the prediction of which the best counts."""
+    """Return the ground truth, and the forms of the prediction, of which the best one counts."""
     truth = _unwrap(untag(undelimit(truth)))
     prediction = _unwrap(prediction.split("```latex")[-1].split("```")[0])
     if not prediction or max(len(truth), len(prediction)) > LONGEST_LINE:
@@ -48,6 +48,7 @@ def is_matrix_like(text: str) -> bool:
 
 
 def tidy(text: str) -> str:
+    """Spell a formula with a matrix more plainly, which gives it a second chance to match."""
     if len(text) > _LONGEST:
         return text
     text = _one_pass(text)
@@ -81,6 +82,7 @@ def _less_empty_end(parts: list[str]) -> list[str]:
 
 
 def _unbrace(text: str) -> str:
+    """Remove the braces that enclose the whole text."""
     ends, start, stop = group_ends(text), 0, len(text)
     while True:
         inner = text[start:stop]
@@ -91,12 +93,15 @@ def _unbrace(text: str) -> str:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """The trimmed parts between separators that are in no group and no environment."""
+    """Split the text at the separators that lie in no group or environment, and trim the parts."""
     parts, start, depth = [], 0, 0
     for found in _STRUCTURE.finditer(text):
         mark = found[0]
         if mark == separator and depth == 0:
             parts.append(text[start : found.start()].strip())
             start = found.end()
-        depth += mark.startswith(("{", r"\begin")) - mark.startswith(("}", r"\end"))
+        if mark.startswith(("{", r"\begin")):
+            depth += 1
+        elif mark.startswith(("}", r"\end")):
+            depth -= 1
     return [*parts, text[start:].strip()]

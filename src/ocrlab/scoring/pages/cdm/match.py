@@ -1,4 +1,4 @@
-"""The score of two drawings: couple their tokens, and keep the couples that lie alike."""
+"""Scores two drawings: their tokens are paired, and the pairs that lie in like places count."""
 
 import re
 from collections.abc import Sequence
@@ -52,6 +52,7 @@ _SAME = {spelling: form for form, spellings in _SPELLINGS.items() for spelling i
 
 
 def score(truth: Drawing, guess: Drawing) -> float:
+    """Return the F1 of the tokens that agree in name and place, to three decimals."""
     if not truth.tokens or not guess.tokens:
         return 0.0
     if truth == guess:
@@ -71,9 +72,10 @@ def score(truth: Drawing, guess: Drawing) -> float:
 
 @lru_cache(maxsize=512)
 def draws(count: int) -> NDArray[np.int64]:
-    """The pairs that repeated `choice(count, 2, replace=False)` gives, each in either order.
+    """Return the index pairs that repeated `choice(count, 2, replace=False)` gives, each in either order.
 
-    `choice` uses Floyd's algorithm, then a shuffle: three bounded integers, which one call draws for all.
+    `choice` uses Floyd's algorithm and then a shuffle, which take three bounded integers. One call draws
+    those for all pairs.
     """
     first, second, _ = np.random.default_rng(_SEED).integers([count - 1, count, 2], size=(_DRAWS, 3)).T
     return np.array([first, np.where(second == first, count - 1, second)])
@@ -90,7 +92,7 @@ def _centres(boxes: Matrix) -> Matrix:
 
 
 def _in_place(ours: Matrix, theirs: Matrix) -> BoolArray:
-    """Each round may explain another part, such as a line that was broken elsewhere."""
+    """Tell which pairs lie in like places. Each round may fit another part, such as a wrapped line."""
     passed = np.full(len(ours), len(ours) <= 2)
     for _ in range(_ROUNDS):
         waiting = np.flatnonzero(~passed)
@@ -101,12 +103,12 @@ def _in_place(ours: Matrix, theirs: Matrix) -> BoolArray:
 
 
 def _best_fit(ours: Matrix, theirs: Matrix) -> BoolArray:
-    """RANSAC: the couples that the best of the drawn shifts and scales brings together."""
+    """Return RANSAC's inliers: the pairs that the best of the drawn shifts and scales brings together."""
     first, second = draws(len(ours))
     shift = (theirs[first] + theirs[second]) / 2 - (ours[first] + ours[second]) / 2
     our_reach, their_reach = (np.hypot(*(side[first] - side[second]).T) / 2 for side in (ours, theirs))
     scale = their_reach[:, None] / (our_reach[:, None] + 1e-10)
-    # The scale is about the centre of all couples, not of the two drawn.
+    # The scale is about the centre of all pairs, not of the two drawn.
     centre = ours.mean(axis=0)
     x, y = (
         scale * (ours[:, axis] - centre[axis]) + centre[axis] + shift[:, [axis]] - theirs[:, axis]
@@ -119,8 +121,9 @@ def _best_fit(ours: Matrix, theirs: Matrix) -> BoolArray:
 
 
 def canonical(token: str) -> str:
+    """Return the one name that all tokens which look like this one share."""
     if not re.search("arrow|harpoon|[<>]", token):
         token = re.sub(r"^\\(?:left|right)", "", token)
-    if token.startswith((r"\big", r"\Big")):  # by prefix, so \bigcup is "p"
+    if token.startswith((r"\big", r"\Big")):  # The test is by prefix, so \bigcup becomes "p".
         token = (COMMAND.findall(token[4:]) or token)[-1]
     return re.sub(r"^(\\)(?:wide|var)|^\\string", r"\1", _SAME.get(token, token))

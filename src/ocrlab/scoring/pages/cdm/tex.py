@@ -1,4 +1,4 @@
-"""Finding TeX and running it, confined to one folder."""
+"""Finds TeX and runs it, confined to one folder. This is the only program that scoring starts."""
 
 import os
 import shutil
@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from ocrlab.errors import UserError
 
-# CPU time, not the clock's, so that a busy machine gives the same scores.
+# The limit is on CPU time, so that a busy machine gives the same scores.
 CPU_SECONDS = 10
-# In bytes. TeX quits at a line of 200,000, in the official evaluator too, and its other pages are lost.
+# TeX quits at a line of 200,000 bytes, in the official evaluator too, and its other pages are lost.
 LONGEST_LINE = 199_000
 
 _NEEDED = (
@@ -44,14 +44,14 @@ class BrokenTexError(UserError):
 
 
 def tex_version() -> str | None:
-    """TeX's own name for itself, or None if it or a file that CDM needs is missing."""
+    """Return TeX's version line, or None if TeX or a file that CDM needs is missing."""
     if not all(map(shutil.which, ("latex", "kpsewhich", "sh"))) or len(find(_NEEDED)) < len(_NEEDED):
         return None
     return _output("latex", "--version").partition("\n")[0] or None
 
 
 def find(names: Iterable[str]) -> dict[str, Path]:
-    """Those of the files that TeX's installation has."""
+    """Return the paths of those files that TeX's installation has."""
     return {path.name: path for path in map(Path, _output("kpsewhich", *names).splitlines())}
 
 

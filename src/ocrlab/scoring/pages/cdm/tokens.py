@@ -1,4 +1,4 @@
-"""The commands that take arguments, by how their ink is coloured."""
+"""Splits a formula into tokens, and gives the same tokens to spellings that draw alike."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,6 +8,7 @@ from ocrlab.scoring.pages.latex import is_malformed
 
 
 def named(names: str) -> frozenset[str]:
+    """Return the LaTeX commands that have these names."""
     return frozenset(f"\\{name}" for name in names.split())
 
 
@@ -62,14 +63,18 @@ _FENCES = {
 
 
 def parse(text: str) -> LatexTokens:
+    """Return well-formed LaTeX as one token for each character, command or brace."""
     return _LatexParser(text).sequence(until=("",))
 
 
 def spelled(command: str, function: str) -> LatexTokens:
+    """Return the tokens of a command whose argument is a function's name, letter by letter."""
     return [command, "{", *function.removeprefix("\\"), "}"]
 
 
 class _LatexParser:
+    """This recursive descent parser writes each construct in one standard spelling."""
+
     def __init__(self, text: str) -> None:
         lexemes = ("".join(word.split()) or row or other for word, row, other in _LEXEME.findall(text))
         self.ahead = ["", *reversed([" " if lexeme.isspace() else lexeme for lexeme in lexemes])]
@@ -77,12 +82,13 @@ class _LatexParser:
         self.in_text = False
 
     def sequence(self, until: Collection[str]) -> LatexTokens:
-        """Everything before the first of `until`, which is left unread."""
+        """Read everything before the first lexeme that is in `until`, and leave that one unread."""
         tokens: LatexTokens = []
         while (lexeme := self.ahead[-1]) not in until:
             if lexeme == " ":
                 self.ahead.pop()
-                tokens += ["~"] * self.in_text
+                if self.in_text:
+                    tokens.append("~")
             elif lexeme in ("_", "^", "'") and not self.in_text:
                 tokens += self._scripts()
             else:
@@ -126,7 +132,7 @@ class _LatexParser:
         if name in (r"\limits", r"\nolimits"):
             return []
         if name in (r"\[", r"\]", r"\(", r"\)"):
-            return ["$"]  # which leaves math mode, so what follows is typeset by TeX's error recovery
+            return ["$"]  # This leaves math mode, so TeX's error recovery typesets what follows.
         if name in (r"\left", r"\right") and self._peek() not in ("", "{", "}"):
             return [name + self.ahead.pop()]
         if name in _WITH_LIMITS:
@@ -154,12 +160,13 @@ class _LatexParser:
         return tokens
 
     def _environment(self, name: str) -> LatexTokens:
-        """Every environment becomes an array."""
+        """Read an environment, and write it as an array, whatever its kind."""
         spec = self._column_letters() if name in ("array", "subarray", "tabular") else []
         rows = self._rows(rf"\end{{{name}}}")
         if name == "aligned":
             spec = list(islice(cycle("rl"), max(map(len, rows), default=1)))
-            rows = [[["{", "}"] * (column % 2) + cell for column, cell in enumerate(row)] for row in rows]
+            for row in rows:
+                row[1::2] = [["{", "}", *cell] for cell in row[1::2]]
         spec = spec or ["l"] * (2 if name == "cases" else len(rows[0]) if rows else 1)
         body: LatexTokens = []
         for row in rows:
@@ -213,7 +220,7 @@ def tokenise(text: str) -> LatexTokens:
 
 
 def closers(tokens: LatexTokens) -> dict[int, int]:
-    """The place of the closing brace of each opening one that has one."""
+    """Map the index of each opening brace that is closed to the index of its closing brace."""
     found, opened = {}, []
     for place, token in enumerate(tokens):
         if token == "{":
@@ -246,6 +253,7 @@ def _clean(text: str) -> str:
 
 
 def _respell(tokens: LatexTokens) -> Iterator[str]:
+    """Rewrite dots, function names and sized delimiters as the official evaluator does, and drop colours."""
     ends = closers(tokens)
     place = 0
     while place < len(tokens):

@@ -1,12 +1,14 @@
-"""One TeX run for many formulas, each of which finds TeX as if it came first.
+"""Typesets many formulas in few TeX runs, each formula on the smallest paper that holds it.
 
-A formula lies in a file of its own, since TeX lets no unclosed argument run past the end of a file. After
-each, TeX checks that its groups are as before. If not, the run ends there, and the rest need another.
+No formula may affect another. Each lies in a file of its own, since TeX lets no unclosed argument run past
+the end of a file. After each, TeX checks that its groups are as before. If they are not, the run ends there,
+and the remaining formulas go to another.
 """
 
 import os
 import re
 import secrets
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -58,11 +60,12 @@ _FATAL = re.compile(
 )
 
 _POINTS_PER_MM = 72.27 / 25.4
-# A5 to A1, landscape. The width matters because TeX squeezes a formula that nearly fits.
+# These are A5 to A1, landscape. The width matters because TeX squeezes a formula that nearly fits.
 _PAPERS = [
     (width * _POINTS_PER_MM, height * _POINTS_PER_MM)
     for width, height in ((210, 148), (297, 210), (420, 297), (594, 420), (841, 594))
 ]
+_TOKENS_PER_PAPER = (600, 1300)  # a formula with more tokens than these starts on A4, or on A3
 _TEXT_SHARE = 0.98
 _TOKENS_PER_RUN = 8000  # well within the time limit, and worth the start of another TeX
 
@@ -74,7 +77,10 @@ class TypesetFormula:
 
 
 def run_formulas(formulas: Sequence[tuple[str, float]], chinese: bool) -> dict[int, TypesetFormula]:
-    """Outcomes, by index, of at least one of these (LaTeX, line width in points)."""
+    """Run TeX on these (LaTeX, line width in points), and return the ones it finished, by index.
+
+    At least one is always finished, so a caller that repeats the call with the rest comes to an end.
+    """
     key = secrets.token_hex(8)  # no formula can forge a line of the transcript that has it
     with TemporaryDirectory(prefix="ocrlab-cdm-") as folder:
         _write(Path(folder), [(_TRIALS[chinese], 500), *formulas], chinese, key)
@@ -102,12 +108,17 @@ def run_formulas(formulas: Sequence[tuple[str, float]], chinese: bool) -> dict[i
 
 def _write(folder: Path, formulas: Sequence[tuple[str, float]], chinese: bool, key: str) -> None:
     lines = [_PREAMBLE, rf"\def\ocr@key{{{key}}}\makeatother"]
-    lines += [r"\usepackage{CJK}"] * chinese + [r"\begin{document}"] + [r"\begin{CJK}{UTF8}{gkai}"] * chinese
+    if chinese:
+        lines += [r"\usepackage{CJK}", r"\begin{document}", r"\begin{CJK}{UTF8}{gkai}"]
+    else:
+        lines.append(r"\begin{document}")
     for number, (latex, width) in enumerate(formulas):
         body = f"\\begin{{displaymath}}\n{latex}\n\\end{{displaymath}}\n"
         (folder / f"{number}.tex").write_text(body, encoding="utf-8", errors="replace")
         lines.append(rf"\StartFormula{{{number}}}{{{width:.3f}}}\EndFormula")
-    lines += [r"\end{CJK}"] * chinese + [r"\end{document}"]
+    if chinese:
+        lines.append(r"\end{CJK}")
+    lines.append(r"\end{document}")
     (folder / "formulas.tex").write_text("\n".join(lines), encoding="utf-8")
 
 
@@ -128,7 +139,7 @@ class _PendingFormula:
         return _PAPERS[self.paper][0] * _TEXT_SHARE
 
     def grow(self, outcome: TypesetFormula) -> bool:
-        """Take larger paper, if that is needed and there is any."""
+        """Move to larger paper if the formula did not fit and there is any, and tell whether it moved."""
         before, needed = self.paper, self.line_width + outcome.excess
         height = max((mark.y for mark in outcome.marks), default=0) / 2**16
         while self.paper + 1 < len(_PAPERS) and (self.line_width < needed or _PAPERS[self.paper][1] < height):
@@ -137,7 +148,7 @@ class _PendingFormula:
 
 
 def typeset(texts: Iterable[str]) -> dict[str, Drawing]:
-    """A formula that cannot be typeset has an empty drawing."""
+    """Return the drawing of each formula. One that cannot be typeset has an empty drawing."""
     drawings = dict.fromkeys(texts, Drawing())
     jobs: dict[bool, list[_PendingFormula]] = {False: [], True: []}
     for text in drawings:
@@ -146,7 +157,7 @@ def typeset(texts: Iterable[str]) -> dict[str, Drawing]:
             count = len(coloured.tokens)
             if count and len(coloured.latex.encode(errors="replace")) <= LONGEST_LINE:
                 jobs[bool(CJK.search(text))].append(
-                    _PendingFormula(text, coloured, (count > 600) + (count > 1300))
+                    _PendingFormula(text, coloured, bisect_left(_TOKENS_PER_PAPER, count))
                 )
     batches = [(batch, chinese) for chinese in jobs for batch in _batches(jobs[chinese])]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,4 +1,4 @@
-"""What LaTeX, amsmath, amssymb, upgreek and booktabs offer for drawing a formula.
+"""Lists the commands that LaTeX, amsmath, amssymb, upgreek and booktabs offer for drawing a formula.
 
 Add nothing that assigns globally, builds a command from text, or reads or writes a file.
 """

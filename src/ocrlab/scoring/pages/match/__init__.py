@@ -1,4 +1,4 @@
-"""What every matcher starts from and ends with."""
+"""Pairs the ground truth's items with the answer's. This module has the types that all matchers share."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from ocrlab.scoring.pages.normalise import normalise
 
 
 class MatchSide:
-    """A list of items without those that normalise to nothing.
+    """One side of a matching is a list of items, without those that normalise to nothing.
 
-    Q11: indices refer to this shortened list, and yet the official evaluator reads an item's order, start,
-    subtype and source at the same index of the whole list. So a `---` shifts those of all later items.
+    Q11: indices refer to this filtered list, and yet the official evaluator reads an item's order, start,
+    subtype and source at the same index of the unfiltered one. So a `---` shifts those of all later items.
     """
 
     def __init__(self, items: Sequence[Item]) -> None:
@@ -29,7 +29,7 @@ class MatchSide:
 
 
 class ItemPair(NamedTuple):
-    """Items of the ground truth, and the predictions that stand for them, if any."""
+    """A pair joins items of the ground truth with the predictions that stand for them, if there are any."""
 
     truth_indices: tuple[int, ...]
     category: str
@@ -54,6 +54,7 @@ class EditCount(NamedTuple):
 
 
 def edit_ratio(pairs: Sequence[ItemPair]) -> float | None:
+    """Return the pairs' edits over their lengths, or None if they hold no text."""
     edits = [pair.edits() for pair in pairs]
     length = sum(edit.length for edit in edits)
     return sum(edit.distance for edit in edits) / length if length else None
@@ -67,7 +68,7 @@ class MatchSides:
     def pair(
         self, rows: Sequence[int], columns: Sequence[int] = (), cost: float = 1, joint: str = ""
     ) -> ItemPair:
-        """The pair of these truth and prediction indices."""
+        """Build the pair of the truth's items at `rows` and the predictions at `columns`."""
         blocks = [self.truth.items[row] for row in rows]
         category = Counter(block.category for block in blocks).most_common(1)[0][0]
         pair = ItemPair(
@@ -92,5 +93,6 @@ class MatchSides:
 
 
 def _raw(items: Sequence[Item], *, stacked: bool) -> str:
+    """Join the items' contents, as the rows of an array if they are formulas."""
     contents = [item.content for item in items]
     return stack(contents) if stacked and len(items) > 1 else "".join(contents)

@@ -1,4 +1,4 @@
-"""Aligning formula rows with predictions in order, where one row may take several predictions."""
+"""Aligns formula rows with predictions in order, where one row may take several predictions."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ Members = tuple[int, ...]
 
 
 class _AlignmentState(NamedTuple):
-    """The best way found to a number of rows done and of predictions done."""
+    """A state is the best way found to align a number of rows with a number of predictions."""
 
     cost: float = 0
     edits: int = 0
@@ -35,10 +35,15 @@ class _AlignmentState(NamedTuple):
 
 
 def alignments(sides: MatchSides) -> Iterator[list[ItemPair]]:
-    """The alignment without gaps, then the one with gaps. Raises `TooMuchWorkError` at its bound."""
+    """Yield the alignment without gaps, then the one with gaps. Raises `TooMuchWorkError` at a limit."""
     rows, size = len(sides.truth), len(sides.predicted)
     longest = min(size, 12 if rows > 1 and abs(rows - size) >= 2 else 10)
-    gaps = 2 if abs(rows - size) >= 3 else 1 if rows != size or size >= 4 else 0
+    if abs(rows - size) >= 3:
+        gaps = 2
+    elif rows != size or size >= 4:
+        gaps = 1
+    else:
+        gaps = 0
     consecutive = _sequences(sides.predicted, longest, 0)
     yield _align(sides, consecutive)
     if len(gapped := _sequences(sides.predicted, longest, gaps)) > len(consecutive):
@@ -46,9 +51,10 @@ def alignments(sides: MatchSides) -> Iterator[list[ItemPair]]:
 
 
 def _sequences(predicted: MatchSide, longest: int, gaps: int) -> list[tuple[Members, str]]:
-    """The predictions that may stand for one row, and their string, in lexicographic order.
+    """List the sequences of predictions that may stand for one row, with their strings.
 
-    Of those with the same ends and string, as in a loop, the first would win the tie, so only it is listed.
+    The order is lexicographic. A loop gives many sequences with the same ends and string. The first of them
+    would win the tie, so only that one is listed.
     """
     found: dict[tuple[int, int, str], Members] = {}
     items, strings = predicted.unfiltered, predicted.strings
@@ -72,6 +78,7 @@ def _sequences(predicted: MatchSide, longest: int, gaps: int) -> list[tuple[Memb
 
 
 def _align(sides: MatchSides, sequences: list[tuple[Members, str]]) -> list[ItemPair]:
+    """Find the cheapest alignment by dynamic programming, with the official tie-breaks."""
     truth, size = sides.truth.strings, len(sides.predicted)
     strings = [string for _, string in sequences]
     if sum(map(len, set(strings))) * sum(len(row) // 64 + 1 for row in truth) > limits.ALIGNMENT_WORK:
@@ -101,7 +108,7 @@ def _align(sides: MatchSides, sequences: list[tuple[Members, str]]) -> list[Item
                     state.cost + cost,
                     state.edits + round(cost * length),
                     state.length + length,
-                    state.inline_pairs + is_inline,
+                    state.inline_pairs + (1 if is_inline else 0),
                     (*state.chosen, (members, cost)),
                 )
                 _offer(following, members[-1] + 1, paired)
@@ -111,7 +118,7 @@ def _align(sides: MatchSides, sequences: list[tuple[Members, str]]) -> list[Item
 
 
 def _least_costs(costs: Matrix, starts: np.ndarray, stops: np.ndarray, size: int) -> Matrix:
-    """The cost of reaching each (rows done, predictions done)."""
+    """Return the least cost of reaching each (rows done, predictions done)."""
     skips = np.arange(size + 1, dtype=np.float64)
     least = [skips]
     for row_costs in costs:
@@ -124,7 +131,7 @@ def _least_costs(costs: Matrix, starts: np.ndarray, stops: np.ndarray, size: int
 def _visit(
     states: dict[int, _AlignmentState], is_cheapest: np.ndarray
 ) -> Iterator[tuple[int, _AlignmentState]]:
-    """One row's states from left to right, each of which may also skip a prediction."""
+    """Yield one row's states from left to right, and let each also skip a prediction."""
     for done in np.flatnonzero(is_cheapest).tolist():
         if (state := states.get(done)) is not None:
             _offer(states, done + 1, state._replace(cost=state.cost + 1))
@@ -132,5 +139,6 @@ def _visit(
 
 
 def _offer(states: dict[int, _AlignmentState], done: int, state: _AlignmentState) -> None:
+    """Record the state if it beats the one that has used as many predictions."""
     if done not in states or state.beats(states[done]):
         states[done] = state

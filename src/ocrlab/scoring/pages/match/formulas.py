@@ -1,4 +1,4 @@
-"""Formulas are matched again, by several plans, and the cheapest plan gives the formula samples."""
+"""Matches formulas by several plans. The cheapest plan gives the pairs that are scored."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -33,13 +33,13 @@ _LOOK_AHEAD = 200
 
 class _FormulaPlan(NamedTuple):
     pairs: list[ItemPair]  # one for each row of the ground truth
-    listed: list[Item]  # where its prediction indices are looked up
+    listed: list[Item]  # the list in which the pairs' prediction indices are looked up
 
 
 def match_formulas(
     formulas: list[Item], candidates: list[Item], mixed_pairs: list[ItemPair], notes: set[limits.Note]
 ) -> list[ItemPair]:
-    """Q13: surplus formulas cost nothing."""
+    """Return a pair for each row of the truth's formulas. Surplus formulas cost nothing (Q13)."""
     rows = cut_formulas(formulas)
     if not (truth := MatchSide(rows)):
         return []
@@ -63,6 +63,7 @@ def match_formulas(
 
 
 def _key(plan: _FormulaPlan, pool_size: int, *, is_rewritten: bool) -> tuple[float, ...]:
+    """Return the figures by which plans are ranked, with the most important first. Lower is better."""
     paired = [pair for pair in plan.pairs if pair.predicted_indices]
     indices = (index for pair in paired for index in pair.predicted_indices)
     sources = {plan.listed[index].source for index in indices if index < len(plan.listed)}
@@ -71,6 +72,7 @@ def _key(plan: _FormulaPlan, pool_size: int, *, is_rewritten: bool) -> tuple[flo
 
 
 def _if_row_by_row(pairs: list[ItemPair], truth: MatchSide, pool: list[Item]) -> list[_FormulaPlan]:
+    """Return the pairs as a plan if each row has a pair of its own and none took text, or else no plan."""
     if len(pairs) != len(truth) or any(len(p.truth_indices) > 1 or p.subtype in _NOT_FORMULAS for p in pairs):
         return []
     return [_FormulaPlan(pairs, in_pool_order(pool))]  # Q11: the indices were made for another list
@@ -79,6 +81,7 @@ def _if_row_by_row(pairs: list[ItemPair], truth: MatchSide, pool: list[Item]) ->
 def _plans(
     rows: list[Item], truth: MatchSide, unsorted: list[Item], notes: set[limits.Note]
 ) -> Iterator[_FormulaPlan]:
+    """Yield the plans in the official order, which decides ties."""
     try:
         inline_last = sorted(unsorted, key=lambda item: (item.category == INLINE, item.start))
         yield from _if_row_by_row(quick_match(rows, inline_last), truth, unsorted)
@@ -99,6 +102,7 @@ def _plans(
 
 
 def _assigned(truth: MatchSide, pool: list[Item]) -> _FormulaPlan:
+    """Make the plan that gives each row at most one prediction, in any order."""
     sides = MatchSides(truth, MatchSide(pool))
     costs = padded = ned_matrix(truth.strings, sides.predicted.strings)
     rows, columns = costs.shape
@@ -114,6 +118,7 @@ def _assigned(truth: MatchSide, pool: list[Item]) -> _FormulaPlan:
 
 
 def _aligned(truth: MatchSide, pool: list[Item], notes: set[limits.Note]) -> Iterator[_FormulaPlan]:
+    """Yield the plans that keep the predictions' order, as far as the limits allow."""
     try:
         for pairs in alignments(MatchSides(truth, MatchSide(pool))):
             yield _FormulaPlan(pairs, pool)
@@ -126,7 +131,7 @@ def in_pool_order(formulas: Iterable[Item]) -> list[Item]:
 
 
 def regroupings(pool: list[Item]) -> Iterator[list[Item]]:
-    """The pool with its formulas of several rows cut in every possible way, unless those are too many."""
+    """Yield the pool with its formulas of several rows cut in every way, unless the ways are too many."""
     cuts = [rows if 2 <= len(rows := cut_item(item)) <= _MOST_ROWS else [item] for item in pool]
     if 1 < prod(2 ** (len(rows) - 1) for rows in cuts) <= _MOST_REGROUPINGS:
         for combination in product(*map(_groupings, cuts)):
@@ -134,6 +139,7 @@ def regroupings(pool: list[Item]) -> Iterator[list[Item]]:
 
 
 def _groupings(rows: list[Item]) -> Iterator[list[Item]]:
+    """Yield every way to gather consecutive rows into groups."""
     for bits in range(2 ** (len(rows) - 1)):
         edges = [0, *(place + 1 for place in range(len(rows) - 1) if bits >> place & 1), len(rows)]
         yield [_group(rows[start:stop]) for start, stop in pairwise(edges)]
@@ -147,7 +153,7 @@ def _group(rows: list[Item]) -> Item:
 
 
 def rewrite_cases(latex: str) -> str:
-    """A `cases` that lists the steps of an argument becomes a braced array."""
+    """Rewrite a `cases` environment that lists the steps of an argument as a braced array."""
     levels, position = [""], 0  # what has been written so far, outside and in each open environment
     for mark in _CASES.finditer(latex):
         levels[-1] += latex[position : mark.start()]

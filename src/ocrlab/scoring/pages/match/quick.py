@@ -1,4 +1,7 @@
-"""The official `quick_match`: pairs blocks with paragraphs, though either may have been split or merged."""
+"""Follows the official `quick_match`, which pairs blocks with paragraphs that may be split or merged.
+
+A run is a sequence of consecutive predictions that together stand for one block.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +14,7 @@ from ocrlab.scoring.pages.items import Item, ItemKind
 from ocrlab.scoring.pages.match import ItemPair, MatchSide, MatchSides
 from ocrlab.scoring.pages.truth import SIDE_TEXT
 
-_FARTHEST_COUPLE = 0.7
+_FARTHEST_PAIR = 0.7
 _CONTAINED = 0.4
 
 ParagraphRun = tuple[int, ...]  # the indices of consecutive predictions
@@ -22,7 +25,10 @@ _PART_OF_BLOCK = 0.6
 
 
 def quick_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
-    """A pair for each entry of the truth. Raises `TooMuchWorkError` where the official one would time out."""
+    """Pair the truth's items with the predictions.
+
+    Raises `TooMuchWorkError` where the official evaluator would time out.
+    """
     sides = MatchSides(MatchSide(truth), MatchSide(predicted))
     if not sides.truth or not sides.predicted:
         return [sides.pair([row]) for row in range(len(sides.truth))]
@@ -48,7 +54,7 @@ def quick_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
 
 
 def _held(costs: Matrix, side_rows: list[int]) -> list[tuple[int, int]]:
-    """The prediction that each side text keeps from the local search."""
+    """Return the prediction that each unscored block, such as a header, withholds from the local search."""
     hits = {row: np.flatnonzero(costs[row] < NEAR).tolist() for row in side_rows}
     held = {row: columns[-1] for row, columns in hits.items() if columns}
     others = sorted(set().union(*hits.values()) - set(held.values()))
@@ -59,12 +65,12 @@ def _held(costs: Matrix, side_rows: list[int]) -> list[tuple[int, int]]:
 def _match(
     truth: list[str], is_formula: list[bool], predicted: list[str], costs: Matrix
 ) -> Iterator[tuple[list[int], ParagraphRun, float]]:
-    """Truth indices, prediction indices and cost of each pair."""
+    """Yield the truth indices, the prediction indices and the cost of each pair."""
     runs = fuse_runs(truth, predicted, costs)
     fused = costs[:, [run[0] for run in runs]]
     longer = [column for column, run in enumerate(runs) if len(run) > 1]
     fused[:, longer] = ned_matrix(truth, [" ".join(predicted[i] for i in runs[column]) for column in longer])
-    groups = {runs[column]: [row] for row, column in assign(fused) if fused[row, column] <= _FARTHEST_COUPLE}
+    groups = {runs[column]: [row] for row, column in assign(fused) if fused[row, column] <= _FARTHEST_PAIR}
 
     paired = {row for group in groups.values() for row in group}
     used = {index for run in groups for index in run}
@@ -94,7 +100,7 @@ class _RunProposal(NamedTuple):
 
 
 def fuse_runs(truth: list[str], predicted: list[str], costs: Matrix) -> list[ParagraphRun]:
-    """All prediction indices in order, grouped into runs. Most runs have one member."""
+    """Group all prediction indices into runs, in order. Most runs have one member."""
     near = costs < NEAR
     unsettled = np.flatnonzero(~near.any(axis=1)).tolist()
     grower = _RunGrower(predicted, set(np.flatnonzero(near.any(axis=0)).tolist()))
@@ -108,11 +114,13 @@ def fuse_runs(truth: list[str], predicted: list[str], costs: Matrix) -> list[Par
 
 
 class _RunGrower:
+    """This class extends runs towards a block that no single prediction matches, and counts its work."""
+
     def __init__(self, predicted: list[str], settled: set[int]) -> None:
         self._predicted = predicted
         self._work = 0
-        # How far a run from each start may go. In a loop many starts see the same strings ahead;
-        # the first of them would win the tie, so the others are left out.
+        # Find how far a run from each start may go. In a loop, many starts see the same strings ahead.
+        # The first of them would win the tie, so the others are left out.
         firsts: dict[tuple[str, ...], range] = {}
         stop = len(predicted)
         for start in reversed(range(len(predicted))):
@@ -125,7 +133,7 @@ class _RunGrower:
         self._starts = np.array(sorted(self.reaches), dtype=np.intp)
 
     def best_run(self, block: str, costs: Matrix) -> _RunProposal:
-        """The run nearest to the block, the first on ties. `costs` are those of the single predictions."""
+        """Return the first of the runs nearest to the block. `costs` are those of the single predictions."""
         fits = may_occur_within(self._predicted, block, _PART_OF_BLOCK)
         may_grow = fits & np.append(fits[1:], False)
         nearest = int(self._starts[costs[self._starts].argmin()])
@@ -135,6 +143,7 @@ class _RunGrower:
         return min(grown, key=lambda proposal: proposal.cost)
 
     def _grow(self, block: str, reach: range, cost: float) -> _RunProposal:
+        """Extend a run for as long as the next prediction is part of the block and brings it no further."""
         joined, stop = self._predicted[reach.start], reach.start + 1
         while stop < reach.stop and len(joined) <= len(block):
             self._work += len(joined) + len(block) + limits.RUN_STEP_CHARGE
@@ -157,6 +166,7 @@ class _RunGrower:
 
 
 def _clusters(proposals: list[_RunProposal]) -> Iterator[list[_RunProposal]]:
+    """Group the proposed runs that overlap."""
     cluster: list[_RunProposal] = []
     stop = 0
     for proposal in sorted(proposals, key=lambda proposal: proposal.run.start):
@@ -170,7 +180,7 @@ def _clusters(proposals: list[_RunProposal]) -> Iterator[list[_RunProposal]]:
 
 
 def _best_path(cluster: list[_RunProposal]) -> list[_RunProposal]:
-    """Of overlapping proposals, some that do not overlap. The search is greedy, like the official one."""
+    """Choose runs that do not overlap from a cluster. The search is greedy, like the official one."""
     paths = [[cluster[0]]]
     for proposal in cluster[1:]:
         placed = [_offer(path, proposal) for path in paths]
@@ -180,7 +190,7 @@ def _best_path(cluster: list[_RunProposal]) -> list[_RunProposal]:
 
 
 def _offer(path: list[_RunProposal], proposal: _RunProposal) -> bool:
-    """Whether the path had the proposal's run, or took it."""
+    """Add the proposal to the path if it fits, and tell whether the path now has its run."""
     if same := next((member for member in path if member.run == proposal.run), None):
         if proposal.cost < same.cost:
             path.remove(same)

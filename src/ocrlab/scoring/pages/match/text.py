@@ -1,4 +1,8 @@
-"""The matching of text and formulas together, from which the text samples come."""
+"""Matches text and formulas together, which gives the pairs that `text_edit` scores.
+
+`quick_match` does most of it, a simpler matcher takes over if that is too much work (Q14), and a local search
+then mends poor pairs.
+"""
 
 import re
 from collections import Counter
@@ -43,6 +47,7 @@ def match_mixed(truth: list[Item], predicted: list[Item], notes: set[Note]) -> l
 
 
 def _as_text_if_kinds_differ(pair: ItemPair) -> ItemPair:
+    """Compare a pair as plain text if one side is a formula and the other is not."""
     truth_is_formula, predicted_is_formula = pair.category == DISPLAY, pair.subtype in (DISPLAY, INLINE)
     if not pair.predicted_indices or truth_is_formula == predicted_is_formula:
         return pair
@@ -65,6 +70,7 @@ class _RetryCandidate(NamedTuple):
 
 
 def retry_poor_pairs(pairs: list[ItemPair], pool: list[Item]) -> list[ItemPair]:
+    """Look for better predictions for the titles and the long or mathematical blocks that matched badly."""
     if not (retried := [number for number, pair in enumerate(pairs) if _is_worth_retrying(pair)]):
         return pairs
     search = _LocalSearch(pairs, pool)
@@ -96,6 +102,8 @@ def _is_mathy(text: str) -> bool:
 
 
 class _LocalSearch:
+    """This search looks at the free predictions near those that a pair holds."""
+
     def __init__(self, pairs: list[ItemPair], pool: list[Item]) -> None:
         self._pool = pool
         self._holders = Counter(place for pair in pairs for place in self._held(pair))
@@ -104,6 +112,7 @@ class _LocalSearch:
         self._candidates = cache(self._list_candidates)
 
     def better(self, pair: ItemPair) -> tuple[float, _RetryCandidate] | None:
+        """Return the cost and the candidate that is clearly better than the pair's prediction, if any."""
         mathy = _is_mathy(pair.truth_raw)
         if mathy:
             target = replace_inline_formulas(pair.truth_raw, lambda span: normalise_formula(span.body))
@@ -126,7 +135,10 @@ class _LocalSearch:
         )
 
     def _held(self, pair: ItemPair) -> frozenset[int]:
-        """Q11: the indices were made for a list that was filtered and cut into rows; the pool was not."""
+        """Return the places in the pool that a pair holds.
+
+        Q11: its indices were made for a list that was filtered and cut into rows, which the pool was not.
+        """
         held = frozenset(index for index in pair.predicted_indices if index < len(self._pool))
         if held or pair.start is None:
             return held
@@ -135,7 +147,7 @@ class _LocalSearch:
         )
 
     def _list_candidates(self, held: frozenset[int], mathy: bool) -> tuple[list[_RetryCandidate], list[str]]:
-        """Stretches of items that no other pair holds, and their strings."""
+        """List the sequences of consecutive items that no other pair holds, and their strings."""
         first, stop = 0, len(self._pool)
         if held:
             first, stop = max(first, min(held) - _REACH), min(stop, max(held) + _REACH + 1)
@@ -143,9 +155,8 @@ class _LocalSearch:
         for start in range(first, stop):
             raw = ""
             for place in range(start, min(stop, start + (8 if mathy else 4))):
-                if self._holders[place] > (place in held) or not (
-                    mathy or self._pool[place].kind is ItemKind.TEXT
-                ):
+                other_holders = self._holders[place] - (1 if place in held else 0)
+                if other_holders > 0 or not (mathy or self._pool[place].kind is ItemKind.TEXT):
                     break
                 raw += self._flattened(place)
                 if string := self._normalise(raw):
@@ -164,6 +175,7 @@ class _NormalisedItem(NamedTuple):
 
 
 def fallback_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
+    """Gather the predictions into chunks, and assign each block at most one chunk."""
     blocks = _entries(truth)
     pieces = sorted(_entries(predicted), key=lambda entry: entry.item.start)
     lengths = [len(block.string) for block in blocks if block.item.kind is ItemKind.TEXT]
@@ -198,7 +210,7 @@ def _entries(items: list[Item]) -> list[_NormalisedItem]:
 
 
 def _chunks(pieces: list[_NormalisedItem], typical: int) -> list[list[_NormalisedItem]]:
-    """Text is gathered into chunks about as long as a typical block. A formula is a chunk by itself."""
+    """Gather text into chunks about as long as a typical block. A formula is a chunk by itself."""
     short = max(24, min(72, int(typical * 0.45)))
     target = max(2 * short, min(220, int(typical * 0.95)))
     cap = max(target + 48, min(320, int(typical * 1.35)))
@@ -232,18 +244,19 @@ def _continues(piece: _NormalisedItem) -> bool:
 
 
 def _penalties(blocks: list[_NormalisedItem], chunks: list[list[_NormalisedItem]]) -> np.ndarray:
-    """For pairing text with a formula, and for lying far from the expected place."""
+    """Return the added costs of pairing text with a formula, and of lying far from the expected place."""
     block_is_formula = np.array([block.item.kind is ItemKind.FORMULA for block in blocks], dtype=bool)[
         :, None
     ]
     chunk_is_formula = np.array([chunk[0].item.kind is ItemKind.FORMULA for chunk in chunks], dtype=bool)
-    kinds = 0.18 * (block_is_formula & ~chunk_is_formula) + 0.10 * (~block_is_formula & chunk_is_formula)
+    kinds = np.where(block_is_formula == chunk_is_formula, 0, np.where(block_is_formula, 0.18, 0.10))
     expected = np.round(np.arange(len(blocks)) * (len(chunks) - 1) / max(len(blocks) - 1, 1))
     excess = abs(np.arange(len(chunks)) - expected[:, None]) - min(len(chunks) // 6 + 6, 48)
     return np.asarray(kinds + np.where(excess > 0, 0.30 + 0.02 * excess, 0))
 
 
 def _farthest(block: _NormalisedItem, piece: _NormalisedItem) -> float:
+    """Return the largest distance at which a block still takes a chunk."""
     steps = ((6, 0.40), (20, 0.55), (80, 0.68))
     limit = next((limit for length, limit in steps if len(block.string) <= length), 0.78)
     return limit if block.item.kind is piece.item.kind else limit - 0.08

@@ -1,4 +1,4 @@
-"""The steps of the split, in order. Each takes its items and leaves spaces in their place."""
+"""Splits an answer's Markdown into items. Each step takes its items out, and leaves spaces in their place."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,8 @@ _DIVISION = re.compile(r"<(?:div|dir)\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class SplitMarkdown:
+    """These are an answer's items, in the order of their offsets."""
+
     items: list[Item]  # by start
     has_latex_table: bool
 
@@ -33,7 +35,7 @@ class SplitMarkdown:
         return [item for item in self.items if item.kind is kind]
 
     def mixed(self) -> list[Item]:
-        """Text and formulas by start, with the inline formulas last."""
+        """Return the text and formulas in the order of their offsets, with the inline formulas last."""
         items = [item for item in self.items if item.kind in (ItemKind.TEXT, ItemKind.FORMULA)]
         return sorted(
             items, key=lambda item: (item.category == INLINE, item.start, item.kind != items[0].kind)
@@ -55,13 +57,14 @@ def split_markdown(markdown: str) -> SplitMarkdown:
 
 
 def _take_images(text: str) -> tuple[str, list[Item]]:
+    """Blank the images, and return the formulas that their alt texts hold."""
     images = list(_images(text))
     items = [item for start, end, alt in images for item in rescue(alt, "image_formula", start, end)]
     return blank(text, ((start, end) for start, end, _ in images)), items
 
 
 def _images(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and alt text of each `![alt](target)`."""
+    """Yield the start, the end and the alt text of each `![alt](target)`."""
     offset = 0
     for line in text.split("\n"):
         end = 0
@@ -75,6 +78,7 @@ def _images(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _tidy(text: str) -> str:
+    """Remove code fences and document tags, and shorten long runs of spaces or underscores."""
     for fence in _FENCES:
         text = fence.sub("", text)
     text = _FILLER.sub(lambda run: run[1] or run[2], text)
@@ -84,7 +88,7 @@ def _tidy(text: str) -> str:
 
 
 def _without_formulas_if_description(block: str) -> str:
-    """A model's description of a figure must not supply formulas."""
+    """Remove the math delimiters from a model's description of a figure, so that it supplies no formula."""
     if len(opening := collapse(block).lower()) >= 24 and opening.startswith(_DESCRIPTIONS):
         for pair in (PARENTHESES, DOLLARS):
             block = replace_spans(block, (pair,), lambda span: span.body)
@@ -92,12 +96,13 @@ def _without_formulas_if_description(block: str) -> str:
 
 
 def _take_code(text: str) -> tuple[str, list[Item]]:
-    """Most closing fences are gone by now, so a fence's language usually stays in the text."""
+    """Take out fenced code. `_tidy` has removed most closing fences, so most code stays in the text."""
     items = [Item(ItemKind.TEXT, "code", found[1].strip(), *found.span()) for found in _CODE.finditer(text)]
     return blank(text, ((item.start, item.end) for item in items)), items
 
 
 def paragraphs(text: str) -> Iterator[Item]:
+    """Yield the text that the other steps left, as paragraphs and the formulas that those look like."""
     for wrapper in _WRAPPERS:
         text = sub_closed(wrapper, _unwrapped, text, "}")
     end = 0

@@ -1,4 +1,4 @@
-"""Delimited formulas in an answer, trimmed of numbers and captions."""
+"""Finds the formulas in an answer: those in math delimiters, and those that were written as text."""
 
 import re
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ _REDOX = "氧化还原反应"
 
 
 def take_formulas(text: str) -> tuple[str, list[Item]]:
-    """Inline formulas become items and also stay in their paragraphs."""
+    """Take out the delimited formulas. Inline ones become items and also stay in their paragraphs."""
     items, places = [], []
     # Q6: `\$` is not special, and any two currency signs make a formula.
     for span in shortest_spans(text, _ANY):
@@ -77,11 +77,12 @@ def take_formulas(text: str) -> tuple[str, list[Item]]:
 
 
 def is_trivial(item: Item) -> bool:
+    """Tell whether an inline formula is a mere name, number or arrow, and so takes no part in matching."""
     return item.category == INLINE and bool(_TRIVIAL.match(squeeze(pad(item.content))))
 
 
 def _trim(formula: Item) -> tuple[Item, list[Item]]:
-    """The formula without its leading number and trailing captions, and those as text."""
+    """Return the formula without its leading number and trailing captions, and those as text items."""
     body = collapse(undelimit(formula.content))
     removed = []
     if number := _LEADING_NUMBER.match(body):
@@ -109,7 +110,7 @@ def _without_gap(body: str) -> str:
 
 
 def _last_group(body: str) -> str:
-    r"""The `\text{…}` or `(…)` that follows a gap and ends the body, if any."""
+    r"""Return the `\text{…}` or `(…)` that follows a gap and ends the body, or "" if there is none."""
     if found := _TEXT_CAPTION.search(body, max(0, body.rfind("{") - _CAPTION_LEAD)):
         return found[1]
     closed = body.removesuffix(".")
@@ -118,6 +119,7 @@ def _last_group(body: str) -> str:
 
 
 def _is_caption(source: str) -> bool:
+    """Tell whether the end of a formula is words, and not mathematics."""
     if re.fullmatch(_NUMBER, source) or not re.search("[A-Za-z]", source):
         return False
     signs = len(COMMAND.findall(source)) + len(_MATH_SIGN.findall(source))
@@ -131,7 +133,7 @@ def _is_caption(source: str) -> bool:
 
 
 def _cut_at_gaps(formula: Item) -> Iterator[Item]:
-    """Sums set side by side, as in a school exercise, are a formula each."""
+    """Yield a formula for each of the sums that stand side by side, as in a school exercise."""
     parts = list(filter(None, map(str.strip, _WIDE_GAP.split(collapse(undelimit(formula.content))))))
     if len(parts) < 2 or not all(map(_is_arithmetic, parts)):
         yield formula
@@ -153,6 +155,7 @@ def _is_arithmetic(part: str) -> bool:
 
 
 def rescue(text: str, subtype: str, start: int, end: int) -> Iterator[Item]:
+    """Yield the text as a formula if it looks like one. It comes from a paragraph or an image's alt text."""
     if len(text := collapse(text)) <= _LONGEST_TEXT and _is_formula_like(text):
         content = _as_latex(text)
         kind = ItemKind.FORMULA if _LONG_ARROW.search(content) else ItemKind.SPARE_FORMULA
@@ -160,7 +163,10 @@ def rescue(text: str, subtype: str, start: int, end: int) -> Iterator[Item]:
 
 
 def cell_formulas(table: Item) -> Iterator[Item]:
-    """Q8: a cell such as 2019-01-02 becomes a formula, and competes in the text matching."""
+    """Yield the cells that look like arithmetic as formulas.
+
+    Q8: so a cell such as 2019-01-02 becomes a formula, and competes in the text matching.
+    """
     start = table.start
     for text in _short_cells(table.content):
         if (
@@ -209,6 +215,7 @@ def _as_latex(text: str) -> str:
 
 
 def _dress_arrow(body: str) -> str:
+    """Typeset the label of a chemical reaction's arrow as text, as OmniDocBench's labels do."""
     if not (found := _LABELLED_ARROW.search(body)):
         return body
     label, before, after = found[1].strip(), body[: found.start()], body[found.end() :].rstrip()

@@ -1,4 +1,4 @@
-"""HTML and LaTeX tables in an answer."""
+"""Finds the HTML, LaTeX and pipe tables in an answer."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,21 +19,22 @@ _OPENER, _CLOSER = '<table border="1" >', "</table>"
 
 
 def blank_latex_tables(text: str) -> str:
-    """They score nothing, as in an official evaluator that lacks `latexmlc`."""
+    """Blank the LaTeX tables. They score nothing, as in an official evaluator that lacks `latexmlc`."""
     floats = shortest_spans(text, ((r"\begin{table}", r"\end{table}"),))
     text = blank(text, ((span.start, span.end) for span in floats))
     marks = ((found[1] == "begin", found.start(), found.end()) for found in _TABULAR.finditer(text))
     places = list(_outermost(marks))
-    # Each takes one more character with it, which may be the next one's first.
+    # The character after each table is blanked too, and it may be the next table's first.
     return blank(blank(text, places), ((end, end + 1) for _, end in places if end < len(text)))
 
 
 def take_html_tables(text: str) -> tuple[str, list[Item]]:
-    """Q5: a table that is cut off before `</table>` stays in the text."""
+    """Take out the HTML tables. One that is cut off before `</table>` stays in the text (Q5)."""
     return take_tables(text, list(_outermost(_html_marks(text))), "html_table")
 
 
 def take_tables(text: str, places: list[TableExtent], subtype: str) -> tuple[str, list[Item]]:
+    """Blank the tables at these places, and return them and the formulas in their cells as items."""
     items = []
     for start, end in places:
         table = Item(ItemKind.TABLE, subtype, text[start:end], start, end)
@@ -46,12 +47,12 @@ def _html_marks(text: str) -> Iterator[tuple[bool, int, int]]:
     while found := _HTML_TAG.search(text, position, limit):
         opens = found[0] != "</table>"
         yield opens, found.start(), found.end()
-        # One more than `<table>` is long, so `<table></table>` never closes.
+        # The scan skips one character more than `<table>` has, so `<table></table>` never closes.
         position = found.start() + _AFTER_OPENER if opens else found.end()
 
 
 def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[TableExtent]:
-    """The closed tables that lie in no other, from the (opens, start, end) of their tags."""
+    """Yield the closed tables that lie in no other. Each mark is a tag's (opens, start, end)."""
     ends: dict[int, int | None] = {}
     opened = []
     for opens, start, end in marks:
@@ -69,6 +70,7 @@ def _outermost(marks: Iterable[tuple[bool, int, int]]) -> Iterator[TableExtent]:
 
 
 def take_pipe_tables(text: str) -> tuple[str, list[Item]]:
+    """Take out Markdown's pipe tables as HTML, with the losses of the official conversion (Q9)."""
     runs = list(shortest_spans(text + "\n", _RUN))
     if len(runs) < 2:
         return text, []
@@ -84,7 +86,7 @@ def take_pipe_tables(text: str) -> tuple[str, list[Item]]:
 
 
 def _small_table(run: str) -> str:
-    """A run is usually one line. If it has more, the second is taken for a ruler."""
+    """Convert one run of bars to HTML. It is usually one line; a second line is taken for the ruler."""
     first, *later = run.split("\n")
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in (first, *later[1:])]
     # Q9: meant for the ruler, this also deletes every cell with a colon, such as a time of day.
@@ -100,7 +102,10 @@ def _small_table(run: str) -> str:
 
 
 def _fuse(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    """Each line but the empty last one, or each table of touching small tables, and whether it is a table."""
+    """Join adjacent small tables into one, and yield each line or table, and whether it is a table.
+
+    The empty last line is left out.
+    """
     above: str | None = ""  # Q9: so the text gains a leading newline
     rows: list[str] | None = None
     for line, below in zip(lines, [*lines[1:], None], strict=True):
