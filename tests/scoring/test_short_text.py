@@ -9,8 +9,9 @@ from ocrlab.scoring.text import score_text
 
 
 @needs_shared
-def test_agrees_with_the_studys_scorers():
-    lines = (SHARED / "data/short-text/cases.jsonl").read_text(encoding="utf-8").rstrip().split("\n")
+@pytest.mark.parametrize("file", ["cases.jsonl", "cases-2.jsonl"])
+def test_agrees_with_the_studys_scorers(file):
+    lines = (SHARED / "data/short-text" / file).read_text(encoding="utf-8").rstrip().split("\n")
     assert len(lines) > 300
     for case in map(json.loads, lines):
         for profile, expected in case["postprocess"].items():

@@ -5,7 +5,7 @@ from functools import cache
 
 from support.needs import SHARED
 
-REFERENCE = SHARED / "data" / "omnidocbench"
+REFERENCE_SETS = ("omnidocbench", "omnidocbench-2")  # they share no page
 _FIELDS = {"table": "html", "equation_isolated": "latex"}
 
 
@@ -29,15 +29,16 @@ def table(*rows):
 
 
 @cache
-def reference(name):
-    text = (REFERENCE / name).read_text(encoding="utf-8")
+def reference(name, folder=REFERENCE_SETS[0]):
+    text = (SHARED / "data" / folder / name).read_text(encoding="utf-8")
     return [json.loads(line) for line in text.split("\n") if line] if name.endswith("l") else json.loads(text)
 
 
-def reference_pages(case):
+def reference_pages(case, folder=REFERENCE_SETS[0]):
     """The name, ground truth, answer and official result of each page of a case."""
-    truth = next(entry["gt"] for entry in reference("cases.json") if entry["case"] == case)
-    answers, expected = reference(f"predictions/{case}.json"), reference(f"expected/{case}.json")["pages"]
-    for record in reference(f"gt/{truth}.json"):
+    truth = next(entry["gt"] for entry in reference("cases.json", folder) if entry["case"] == case)
+    answers = reference(f"predictions/{case}.json", folder)
+    expected = reference(f"expected/{case}.json", folder)["pages"]
+    for record in reference(f"gt/{truth}.json", folder):
         name = record["page_info"]["image_path"]
         yield name, record, answers.get(f"{name[:-4]}.md", ""), expected.get(name, {})

@@ -76,7 +76,7 @@ def test_a_loop_after_the_text_leaves_its_score_alone(unit):
         ("RUN_WORK", "fallback_matcher"),
         ("ALIGNMENT_SEQUENCES", "formula_plan_skipped"),
         ("ALIGNMENT_WORK", "formula_plan_skipped"),
-        ("TREE_COUPLES", "table_too_large"),
+        ("TREE_NODE_PAIRS", "table_too_large"),
     ],
 )
 def test_a_bound_that_is_met_is_noted(monkeypatch, limit, note):
@@ -87,4 +87,4 @@ def test_a_bound_that_is_met_is_noted(monkeypatch, limit, note):
     monkeypatch.setattr(limits, limit, 0)
     row = score_page(PAGE, answer).row
     assert row["notes"] == note
-    assert (row["formula_edit"], row["teds"]) == (0, 0 if limit == "TREE_COUPLES" else 1)
+    assert (row["formula_edit"], row["teds"]) == (0, 0 if limit == "TREE_NODE_PAIRS" else 1)

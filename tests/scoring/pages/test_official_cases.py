@@ -2,7 +2,7 @@
 
 import pytest
 from support.needs import needs, needs_shared
-from support.page_cases import reference, reference_pages
+from support.page_cases import REFERENCE_SETS, reference, reference_pages
 
 from ocrlab.data.omnidocbench import page_sample
 from ocrlab.scoring.pages.cdm import tex_version
@@ -44,6 +44,8 @@ COLUMNS = {
     "teds_s": ("table", "TEDS_structure_only"),
     "order_edit": ("reading_order", "Edit_dist"),
 }
+# We keep a caption that a full stop follows, as docs/page-scoring.md says.
+KNOWN_DIFFERENCES = {("omnidocbench-2", "wide_olmocr2", "PPT_ch7_page_132.png"): "formula_edit"}
 SUMMARY = {
     "text_edit": ("text_block_Edit_dist", 1),
     "order_edit": ("reading_order_Edit_dist", 1),
@@ -52,29 +54,38 @@ SUMMARY = {
 }
 
 
+@pytest.fixture(params=REFERENCE_SETS)
+def folder(request):
+    return request.param
+
+
 def assert_official(row, expected, name, columns=COLUMNS):
     official = {column: expected.get(COLUMNS[column][0], {}).get(COLUMNS[column][1]) for column in columns}
     assert {column: row[column] for column in columns} == pytest.approx(official, abs=1e-9), name
 
 
-def score_case(case, *, cdm):
-    _, records, answers, _ = zip(*reference_pages(case), strict=True)
+def score_case(case, folder, *, cdm):
+    _, records, answers, _ = zip(*reference_pages(case, folder), strict=True)
     return get_task("pages").score([*map(page_sample, records)], answers, ScoreSettings(cdm=cdm))
 
 
-def test_every_case_is_checked():
-    cases = reference("cases.json")
+def test_every_case_is_checked(folder):
+    cases = reference("cases.json", folder)
     assert {case["case"] for case in cases} == {*CASES, "forced_fallback"}
     assert {case["case"] for case in cases if case["cdm"]} == set(CASES_WITH_CDM)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_each_page_and_the_summary_are_the_official_ones(case):
-    rows = score_case(case, cdm=False)
-    for row, (name, _, _, expected) in zip(rows, reference_pages(case), strict=True):
-        assert_official(row, expected, name)
+def test_each_page_and_the_summary_are_the_official_ones(case, folder):
+    rows = score_case(case, folder, cdm=False)
+    for row, (name, _, _, expected) in zip(rows, reference_pages(case, folder), strict=True):
+        differing = KNOWN_DIFFERENCES.get((folder, case, name))
+        assert_official(row, expected, name, [column for column in COLUMNS if column != differing])
         assert row["notes"] == ""
-    summary, official = get_task("pages").summarise(rows), reference(f"expected/{case}.json")["summary"]
+    summary, official = (
+        get_task("pages").summarise(rows),
+        reference(f"expected/{case}.json", folder)["summary"],
+    )
     for metric, (official_name, scale) in SUMMARY.items():
         assert summary[metric] * scale == pytest.approx(official[official_name], abs=1e-9)
 
@@ -82,14 +93,16 @@ def test_each_page_and_the_summary_are_the_official_ones(case):
 @pytest.mark.service
 @needs(tex_version(), "TeX Live")
 @pytest.mark.parametrize("case", CASES_WITH_CDM)
-def test_overall_is_the_official_one(case):
-    overall = get_task("pages").summarise(score_case(case, cdm=True))["overall"]
-    assert overall == pytest.approx(reference(f"expected/{case}.json")["summary"]["overall"], abs=0.25)
+def test_overall_is_the_official_one(case, folder):
+    overall = get_task("pages").summarise(score_case(case, folder, cdm=True))["overall"]
+    assert overall == pytest.approx(
+        reference(f"expected/{case}.json", folder)["summary"]["overall"], abs=0.25
+    )
 
 
 @pytest.mark.parametrize("case", ["model_olmocr2", "model_deepseek", "mixed"])
-def test_the_same_items_are_paired(case):
-    for name, record, answer, expected in reference_pages(case):
+def test_the_same_items_are_paired(case, folder):
+    for name, record, answer, expected in reference_pages(case, folder):
         samples = match_page(read_truth(record), answer, set())
         elements = {"text_block": samples.text, "display_formula": samples.formulas, "table": samples.tables}
         for element, pairs in elements.items():
@@ -102,13 +115,13 @@ def test_the_same_items_are_paired(case):
         )
 
 
-def test_the_fallback_matcher_is_the_official_one(monkeypatch):
+def test_the_fallback_matcher_is_the_official_one(monkeypatch, folder):
     def give_up(*lists):
         raise TooMuchWorkError
 
     monkeypatch.setattr(text_matching, "quick_match", give_up)
-    fell_back = reference("expected/forced_fallback.json")["fallback_pages"]["quick_match_timeout"]
-    pages = [entry for entry in reference_pages("forced_fallback") if entry[0] in fell_back]
+    fell_back = reference("expected/forced_fallback.json", folder)["fallback_pages"]["quick_match_timeout"]
+    pages = [entry for entry in reference_pages("forced_fallback", folder) if entry[0] in fell_back]
     assert len(pages) > 20
     for name, record, answer, expected in pages:
         assert_official(score_page(record, answer).row, expected, name, ["text_edit", "order_edit"])
@@ -126,15 +139,15 @@ def test_long_loops_score_as_officially_where_that_did_not_time_out():
 
 
 @pytest.mark.parametrize("case", ["fences", "inline_display", "model_olmocr2", "pipe_tables"])
-def test_markdown_splits_into_the_official_items(case):
+def test_markdown_splits_into_the_official_items(case, folder):
     kinds = {
         "text_all": ItemKind.TEXT,
         "equation_isolated": ItemKind.FORMULA,
         "formula_rescue": ItemKind.SPARE_FORMULA,
         "html_table": ItemKind.TABLE,
     }
-    for name, official in reference(f"items/{case}.json").items():
-        answer = split_markdown(reference(f"predictions/{case}.json")[name])
+    for name, official in reference(f"items/{case}.json", folder).items():
+        answer = split_markdown(reference(f"predictions/{case}.json", folder)[name])
         for word, kind in kinds.items():
             ours = [
                 [word, item.category, item.start, item.end, item.content] for item in answer.of_kind(kind)
@@ -142,19 +155,19 @@ def test_markdown_splits_into_the_official_items(case):
             assert ours == [item for item in official if item[0] == word], name
 
 
-def test_text_normalises_as_officially():
-    for entry in reference("elements/text_norm.jsonl"):
+def test_text_normalises_as_officially(folder):
+    for entry in reference("elements/text_norm.jsonl", folder):
         assert normalise_text(entry["text"]) == entry["norm"]
 
 
-def test_formulas_normalise_and_cut_as_officially():
-    for entry in reference("elements/formula_norm.jsonl"):
+def test_formulas_normalise_and_cut_as_officially(folder):
+    for entry in reference("elements/formula_norm.jsonl", folder):
         assert normalise_formula(entry["latex"]) == entry["norm"]
         assert [row.content for row in cut_item(Item(ItemKind.FORMULA, "", entry["latex"]))] == entry["rows"]
 
 
-def test_every_table_pair_has_the_official_teds():
-    for entry in reference("elements/teds.jsonl"):
+def test_every_table_pair_has_the_official_teds(folder):
+    for entry in reference("elements/teds.jsonl", folder):
         tables = normalise_table(entry["gt"]), normalise_table(entry["pred"])
         assert tables == (entry["norm_gt"], entry["norm_pred"])
         assert table_scores(*tables) == pytest.approx((entry["teds"], entry["teds_s"]), abs=1e-9)

@@ -1,11 +1,12 @@
 """The steps of CDM that need no TeX."""
 
-import json
 import random
 
 import numpy as np
 import pytest
-from support.needs import SHARED, needs_shared
+from support.needs import needs_shared
+from support.page_cases import REFERENCE_SETS
+from support.page_cases import reference as read_reference
 
 from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.cdm.colours import colour, make_safe
@@ -15,10 +16,9 @@ from ocrlab.scoring.pages.cdm.match import canonical, draws, score
 from ocrlab.scoring.pages.cdm.tokens import UnreadableError, tokenise
 
 
-@pytest.fixture(scope="module")
-def reference():
-    with (SHARED / "data/omnidocbench/elements/cdm.jsonl").open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+@pytest.fixture(params=REFERENCE_SETS)
+def reference(request):
+    return read_reference("elements/cdm.jsonl", request.param)
 
 
 def row_of(tokens, step=40):

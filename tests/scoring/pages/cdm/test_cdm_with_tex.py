@@ -1,12 +1,12 @@
 """CDM with the machine's real TeX."""
 
-import json
 import os
 import random
 from statistics import fmean
 
 import pytest
-from support.needs import SHARED, needs, needs_shared
+from support.needs import needs, needs_shared
+from support.page_cases import reference
 
 from ocrlab.errors import UserError
 from ocrlab.scoring.pages.cdm import score_formulas, tex, tex_version
@@ -19,18 +19,26 @@ PLAIN = r"\frac{a}{b}+\sqrt{x_1}=\alpha"
 
 
 @needs_shared
-def test_scores_and_boxes_agree_with_the_official_evaluator():
-    with (SHARED / "data/omnidocbench/elements/cdm.jsonl").open(encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
+@pytest.mark.parametrize(
+    ("folder", "mean_gap", "unequal_scores", "unlike_drawings"),
+    [("omnidocbench", 0.001, 2, 0), ("omnidocbench-2", 0.004, 6, 3)],  # docs/cdm.md explains the differences
+)
+def test_scores_and_boxes_agree_with_the_official_evaluator(
+    folder, mean_gap, unequal_scores, unlike_drawings
+):
+    rows = reference("elements/cdm.jsonl", folder)
     ours, official = score_formulas([(row["gt"], row["pred"]) for row in rows]), [row["cdm"] for row in rows]
-    assert fmean(ours) == pytest.approx(fmean(official), abs=0.001)
-    assert sum(a != b for a, b in zip(ours, official, strict=True)) <= 2
+    assert fmean(ours) == pytest.approx(fmean(official), abs=mean_gap)
+    assert sum(a != b for a, b in zip(ours, official, strict=True)) <= unequal_scores
 
     renders = {row[f"{side}_cdm"]: row[f"{side}_render"] for row in rows for side in ("gt", "pred")}
-    for text, drawing in typeset(renders).items():
-        assert list(drawing.tokens) == renders[text]["tokens"], text
-        for box, theirs in zip(drawing.boxes, renders[text]["boxes"], strict=True):
-            assert box == pytest.approx(theirs, abs=3), text
+    unlike = [
+        text
+        for text, drawing in typeset(renders).items()
+        if list(drawing.tokens) != renders[text]["tokens"]
+        or list(drawing.boxes) != [pytest.approx(box, abs=3) for box in renders[text]["boxes"]]
+    ]
+    assert len(unlike) <= unlike_drawings, unlike
 
 
 def test_what_counts_is_what_is_drawn():
