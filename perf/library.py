@@ -10,9 +10,8 @@ from random import Random
 import inputs
 import jiwer
 
-from ocrlab.data.labels import read_labels
 from ocrlab.guards.known_names import KnownNames
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import read_task_labels
 
 seed, scale = map(int, sys.argv[1:])
 lines = ["| what | CPU s |", "|---|--:|"]
@@ -27,10 +26,10 @@ def timed(what: str) -> Iterator[None]:
 
 for make, count in ((inputs.crops, 3706 * scale), (inputs.documents, 500 * scale)):
     data = make(Path(make.__name__), count, seed)
-    task, samples = get_task(data.task), read_labels(data.labels)
+    task, samples = read_task_labels(data.labels, data.task)
     answers = [data.answer(sample.id, Random(sample.id)) for sample in samples]
     with timed(f"scoring {count:,} {make.__name__}"):
-        task.summarise(task.score(samples, answers, ScoreSettings()))
+        task.summarise(task.score(samples, answers, task.settings()))
     with timed("– `jiwer.cer` alone, on the same"):
         jiwer.cer([sample.text for sample in samples], answers)
 

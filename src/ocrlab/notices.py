@@ -19,6 +19,12 @@ def word(code: str, values: Mapping[str, Value], language: str = "en") -> str:
     return f"{code}: {', '.join(f'{name} {value}' for name, value in values.items())}"
 
 
+def add_wordings(wordings: Mapping[str, tuple[str, str]]) -> None:
+    """Takes in the wording of a task's own notices. A code that is known already keeps its own."""
+    for code, wording in wordings.items():
+        _table()["notice"].setdefault(code, wording)
+
+
 def migrate_sentence(sentence: str) -> tuple[str, dict[str, Value]]:
     """Returns the code and values of a notice that ocrlab 0.1 stored as an English sentence."""
     for code, pattern in _table()["released_0_1"].items():

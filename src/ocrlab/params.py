@@ -3,15 +3,18 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_type_hints
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    TypeAdapter,
+    ValidationError,
     model_validator,
 )
 from ruamel.yaml import YAML
@@ -26,7 +29,7 @@ from ocrlab.errors import UserError, unknown
 from ocrlab.records import HasMetrics
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import TASK_NAMES
+from ocrlab.tasks import LabelFormat, ScoreSettings, all_tasks, get_task, task_names
 
 
 class GuardSettings(Strict):
@@ -84,7 +87,11 @@ class Run(Strict):
 
 
 class Benchmark(Strict):
-    task: Annotated[str, _one_of("task", TASK_NAMES)]
+    """Is an entry of `benchmarks`. Beside these keys, it has those of its task's settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+    task: str
     source: Source
     fingerprint: str | None = None
     layout: Literal["line", "page"]
@@ -95,19 +102,59 @@ class Benchmark(Strict):
     require_gpu: bool = False
     postprocess: Annotated[str, _one_of("post-processing profile", PROFILES)]
     scorer: Annotated[str, _one_of("scorer", SCORERS)]
-    cdm: bool = True
     evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None
     evaluator_timeout: PositiveFloat = 600
     guards: Annotated[GuardSettings, _MAY_BE_EMPTY] = GuardSettings()
     thresholds: dict[str, float | str | None] | None = None  # read by `ocrlab check`
 
+    @property
+    def own(self) -> dict[str, Any]:
+        """Returns the value of each of the task's own keys."""
+        return self.model_extra or {}
+
+    @property
+    def label_format(self) -> LabelFormat:
+        return get_task(self.task).labels
+
+    def score_settings(self, cache: Path | None = None) -> ScoreSettings:
+        return get_task(self.task).settings(scorer=self.scorer, cache=cache, **self.own)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        """Also checks the task's own keys, and fills in their defaults."""
+        if not isinstance(given, dict) or not isinstance(name := given.get("task"), str):
+            return given
+        if name not in task_names():
+            raise ValueError(unknown("task", name, task_names()))
+        settings = get_task(name).settings
+        known = [*cls.model_fields, *settings.own_keys()]
+        for key in (key for key in given if key not in known):
+            owners = [task.name for task in all_tasks() if key in task.settings.own_keys()]
+            if not owners:
+                raise ValueError(unknown("key", str(key), known))
+            if given[key]:  # a key that is empty or switched off asks for nothing
+                raise ValueError(f"`{key}` is a key of the {owners[0]} task; leave it out for {name}")
+        own = {key: _own_value(settings, key, given) for key in settings.own_keys()}
+        return {key: value for key, value in given.items() if key in known} | own
+
     @model_validator(mode="after")
-    def _check_evaluator(self) -> Self:
-        if self.evaluator and self.task != "pages":
-            raise ValueError(f"`evaluator` scores the pages task only; leave it empty for {self.task}")
-        if self.guards.active and self.task != "names":
-            raise ValueError(f"`guards` are graded on the names task only; leave them out for {self.task}")
+    def _check_stages(self) -> Self:
+        used = {"evaluate": ("evaluator", self.evaluator), "guard": ("guards", self.guards.active)}
+        for stage, (key, is_set) in used.items():
+            if is_set and stage not in get_task(self.task).stages:
+                owners = " or ".join(task.name for task in all_tasks() if stage in task.stages)
+                raise ValueError(f"`{key}` is for the {owners} task only; leave it empty for {self.task}")
         return self
+
+
+def _own_value(settings: type[ScoreSettings], key: str, entry: dict[str, Any]) -> Any:
+    if key not in entry:
+        return getattr(settings(), key)
+    try:
+        return TypeAdapter(get_type_hints(settings)[key]).validate_python(entry[key], strict=True)
+    except ValidationError as error:
+        raise ValueError(f"{key}: {error.errors()[0]['msg']}, not {entry[key]!r:.60}") from error
 
 
 class Report(Strict):

@@ -22,41 +22,52 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class PackedPage(Mapping[str, Any]):
-    """A page's annotation as JSON, parsed on each use: a third of the memory, and few stages use it."""
+class PackedAnnotation(Mapping[str, Any]):
+    """Holds an annotation as JSON, and parses it on each use. That takes a third of the memory."""
 
     source: str
 
     @classmethod
-    def of(cls, page: object) -> Self:
-        return cls(_canonical({"page": page}))
+    def of(cls, annotation: Mapping[str, Any]) -> Self:
+        return cls(_canonical(annotation))
+
+    def unpack(self) -> dict[str, Any]:
+        return dict(json.loads(self.source))
 
     def __getitem__(self, key: str) -> Any:
-        return json.loads(self.source)[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key == "page"
+        return self.unpack()[key]
 
     def __iter__(self) -> Iterator[str]:
-        yield "page"
+        return iter(self.unpack())
 
     def __len__(self) -> int:
-        return 1
+        return len(self.unpack())
+
+    def __bool__(self) -> bool:
+        return self.source != "{}"
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    id: str  # the path in the label file, with forward slashes; it names the sample
+    """Is what gets one prediction and one row of scores."""
+
+    id: str  # the `image` column of stored files; the image's path, unless the labels give an `id`
     text: str
     attributes: dict[str, str] = field(default_factory=dict)  # to slice by; `group` marks one document
     annotation: Mapping[str, Any] = field(default_factory=dict)  # what a task needs beyond the text
+    pages: tuple[str, ...] = ()  # its images' paths, with forward slashes; by default the id alone
+
+    def __post_init__(self) -> None:
+        if not self.pages:
+            object.__setattr__(self, "pages", (self.id,))
 
     def annotation_hash(self) -> str:
         annotation = self.annotation
-        text = annotation.source if isinstance(annotation, PackedPage) else _canonical(annotation)
-        return hash_bytes(text.encode())
+        if isinstance(annotation, PackedAnnotation):
+            annotation = annotation.unpack()
+        return hash_bytes(_canonical(annotation).encode())
 
-    def to_row(self) -> dict[str, Any]:
+    def to_row(self) -> Row:
         return {
             "image": self.id,
             "text": self.text,
@@ -65,20 +76,16 @@ class Sample:
         }
 
     @classmethod
-    def from_row(cls, row: dict[str, Any]) -> Self:
-        text = row["annotation"]
-        annotation = PackedPage(text) if text.startswith('{"page":{') else _load(text)
-        return cls(row["image"], row["text"], _load(row["attributes"]), annotation)
+    def from_row(cls, row: Mapping[str, str], pages: tuple[str, ...] = ()) -> Self:
+        attributes = {} if row["attributes"] == "{}" else json.loads(row["attributes"])
+        annotation = {} if row["annotation"] == "{}" else PackedAnnotation(row["annotation"])
+        return cls(row["image"], row["text"], attributes, annotation, pages)
 
 
 def _dump(mapping: Mapping[str, Any]) -> str:
-    if isinstance(mapping, PackedPage):
+    if isinstance(mapping, PackedAnnotation):
         return mapping.source
     return _encode(mapping) if mapping else "{}"
-
-
-def _load(text: str) -> dict[str, Any]:
-    return {} if text == "{}" else dict(json.loads(text))
 
 
 def attributes_of(rows: Rows) -> list[dict[str, str]]:

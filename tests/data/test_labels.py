@@ -11,6 +11,7 @@ from ocrlab.data.formats import json_files
 from ocrlab.data.labels import MAX_LABEL_LENGTH, read_labels
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
+from ocrlab.tasks.names import LABELS
 
 CLEAN = [("img/a.jpg", "台 北"), ("b.jpg", "007")]
 
@@ -27,7 +28,7 @@ def pairs(path, *arguments, **options):
 
 def refusal(path, *arguments):
     with pytest.raises(UserError) as raised:
-        read_labels(Path(path), *arguments)
+        read_labels(Path(path), *arguments, label_format=LABELS)
     return str(raised.value)
 
 
@@ -153,7 +154,7 @@ def test_other_columns_become_attributes_and_annotations():
     content = "image,text,Group,vendor,fields,name_gt,name_span\n"
     content += 'a.jpg,甲,d1, Cafe\u0301 ,"[{""value"": 1}]",甲,"[0, 1]"\n'
     annotation = {"fields": [{"value": 1}], "name_gt": "甲", "name_span": [0, 1]}
-    assert read_labels(save("l.csv", content + "b.jpg,乙,,,,,\n")) == [
+    assert read_labels(save("l.csv", content + "b.jpg,乙,,,,,\n"), label_format=LABELS) == [
         Sample("a.jpg", "甲", {"group": "d1", "vendor": "Café"}, annotation),
         Sample("b.jpg", "乙"),
     ]

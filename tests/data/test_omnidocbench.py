@@ -11,12 +11,12 @@ from support.pages import DEMO_LABELS, page_record, use_demo_pages
 
 from ocrlab._util.files import read_json, write_json
 from ocrlab.data.dataset import read_images
-from ocrlab.data.labels import read_labels
-from ocrlab.data.omnidocbench import is_omnidocbench, page_sample, prediction_names
 from ocrlab.data.synth.fonts import find_faces
 from ocrlab.data.synth.pages import write_pages
 from ocrlab.errors import UserError
 from ocrlab.params import read_yaml
+from ocrlab.tasks import read_task_labels
+from ocrlab.tasks.omnidocbench import is_omnidocbench, page_sample, prediction_names
 
 SOURCE = "benchmarks.omnidocbench.source"
 IMAGES = {file.name: file.read_bytes() for file in DEMO_LABELS.with_name("images").iterdir()}
@@ -51,7 +51,7 @@ def test_a_page_becomes_a_sample():
 def test_a_faulty_page_is_named_with_its_cause(tmp_path, change, message):
     write_json(tmp_path / "labels.json", [page_record("b.png"), page_record("a.png") | change])
     with pytest.raises(UserError, match=message):
-        read_labels(tmp_path / "labels.json")
+        read_task_labels(tmp_path / "labels.json")
 
 
 def test_prediction_files_are_tried_in_the_official_order():

@@ -8,6 +8,7 @@ from support.needs import REPO
 from ocrlab.data.predictions import Matched, read_predictions
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
+from ocrlab.tasks import get_task
 
 
 def save(files):
@@ -17,7 +18,8 @@ def save(files):
 
 
 def read(path, *images, annotation=None):
-    return read_predictions(Path(path), [Sample(image, "", {}, annotation or {}) for image in images])
+    samples = [Sample(image, "", {}, annotation or {}) for image in images]
+    return read_predictions(Path(path), samples, None, get_task("text").labels)
 
 
 def test_missing_and_surplus_predictions_are_counted():

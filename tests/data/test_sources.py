@@ -15,7 +15,10 @@ from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.pipeline.scaffold import make_workspace
-from ocrlab.records import PackedPage, Sample
+from ocrlab.records import PackedAnnotation, Sample
+from ocrlab.tasks.text import TASK
+
+LABELS = TASK.labels
 
 
 def write_set(name, label, image):
@@ -53,24 +56,24 @@ FORMATS = ["l.tsv", "metadata.csv", "l.jsonl", "pages.json", "a.txt", "stored.pa
 def test_an_edited_label_or_image_changes_the_stamp(name):
     stamps = []
     for label, image in [("甲", b"one"), ("乙乙", b"one"), ("乙乙", b"other"), ("甲", b"one")]:
-        fetched = fetch(source := write_set(name, label, image))
+        fetched = fetch(source := write_set(name, label, image), LABELS)
         assert [(s.id, s.text) for s in fetched.samples] == [("a.png", label)]
         assert list(fetched.images()) == [image]
-        stamps.append(stamp(source))
-        assert stamp(source) == stamps[-1]
+        stamps.append(stamp(source, LABELS))
+        assert stamp(source, LABELS) == stamps[-1]
     assert len(set(stamps)) == 3 and stamps[0] == stamps[3]
 
 
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize("tracked", [True, False])
 def test_an_experiments_copy_finds_the_ignored_files(name, tracked, tmp_path, monkeypatch):
-    expected = stamp(source := write_set(name, "甲", b"one"))
+    expected = stamp(source := write_set(name, "甲", b"one"), LABELS)
     (copy := tmp_path / ".dvc/tmp/exps/1").mkdir(parents=True)
     if tracked:
         shutil.copytree("set", copy / "set", ignore=shutil.ignore_patterns("*.png"))
     monkeypatch.setenv("DVC_ROOT", str(tmp_path))
     monkeypatch.chdir(copy)
-    assert stamp(source) == expected and list(fetch(source).images()) == [b"one"]
+    assert stamp(source, LABELS) == expected and list(fetch(source, LABELS).images()) == [b"one"]
 
 
 def test_a_temp_experiment_scores_labels_in_git_on_ignored_images(workspace):
@@ -86,10 +89,10 @@ def test_a_workspace_made_among_the_samples_is_no_part_of_them():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(f"{name}.png").write_bytes(b"one")
         Path(f"{name}.txt").write_text("x")
-    before = stamp(source := Source(path="scans"))
+    before = stamp(source := Source(path="scans"), LABELS)
     make_workspace(Path("scans"))
-    assert [sample.id for sample in fetch(source).samples] == ["data/scans/b.png", "license.png"]
-    assert stamp(source) == before
+    assert [sample.id for sample in fetch(source, LABELS).samples] == ["data/scans/b.png", "license.png"]
+    assert stamp(source, LABELS) == before
 
 
 def test_duplicates_and_missing_images_are_one_error(workspace):
@@ -114,12 +117,15 @@ def test_images_are_found_in_another_folder_and_under_a_macos_name():
     Path("crops").mkdir()
     Path("crops", normalize("NFD", "café.png")).write_bytes(b"one")
     Path("l.tsv").write_bytes("café.png\tNA\n".encode("cp1252"))
-    assert list(fetch(Source(path="l.tsv", images="crops", encoding="cp1252")).images()) == [b"one"]
+    assert list(fetch(Source(path="l.tsv", images="crops", encoding="cp1252"), LABELS).images()) == [b"one"]
 
 
 def test_a_packed_page_is_the_same_annotation():
     page = {"layout_dets": [{"text": "𠮷", "order": 1}], "extra": {}}
-    plain, lean = Sample("a.jpg", "", {}, {"page": page}), Sample("a.jpg", "", {}, PackedPage.of(page))
+    plain, lean = (
+        Sample("a.jpg", "", {}, {"page": page}),
+        Sample("a.jpg", "", {}, PackedAnnotation.of({"page": page})),
+    )
     assert plain == lean == Sample.from_row(lean.to_row()) == Sample.from_row(plain.to_row())
     assert plain.annotation_hash() == lean.annotation_hash() and lean.annotation.get("fields") is None
 

@@ -7,11 +7,11 @@ import pytest
 from support.needs import SHARED, needs_shared
 
 from ocrlab._util.files import read_json, write_json
-from ocrlab.data.omnidocbench import page_sample
 from ocrlab.evaluator.figures import evaluate_pages
 from ocrlab.evaluator.records import AnsweredPage, NoResultError
 from ocrlab.evaluator.run import Evaluator, read_output
 from ocrlab.scoring.metric import mean
+from ocrlab.tasks.omnidocbench import page_sample
 from ocrlab.tasks.pages import OVERALL
 
 pytestmark = needs_shared

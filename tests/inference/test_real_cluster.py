@@ -19,7 +19,6 @@ from support.server import ScriptedServer
 from ocrlab._util.cluster import VARIABLE, software
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.backends.base import Outage
-from ocrlab.data.labels import read_labels
 from ocrlab.errors import UserError
 from ocrlab.inference.export import read_export
 from ocrlab.inference.preflight import find_problems
@@ -28,6 +27,7 @@ from ocrlab.inference.runner import complete
 from ocrlab.scoring.pages import batch
 from ocrlab.scoring.pages.batch import score_pages
 from ocrlab.scoring.pages.cdm import tex_version
+from ocrlab.tasks import read_task_labels
 from ocrlab.workspace import raw_file
 
 pytestmark = [
@@ -176,7 +176,7 @@ def test_each_node_uses_its_own_key_and_none_is_written(server, nodes, store, mo
 
 
 def test_pages_are_scored_on_the_nodes_as_they_are_here(nodes):
-    samples = read_labels(DEMO_LABELS) * 8
+    samples = read_task_labels(DEMO_LABELS)[1] * 8
     pages = [sample.annotation for sample in samples]
     answers = [sample.text[: 37 * number] for number, sample in enumerate(samples)]
     local = score_pages(pages, answers)

@@ -1,16 +1,13 @@
 """What the signature beside a score covers."""
 
-from dataclasses import replace
-
 from ocrlab.pipeline.results import load_result
 from ocrlab.stages import score
-from ocrlab.tasks import get_task
+from ocrlab.tasks import ScoreSettings
 
 
 def test_another_tex_gives_another_signature(workspace, monkeypatch):
     def scored_with(tex):
-        task = replace(get_task("text"), environment=lambda settings: tex)
-        monkeypatch.setattr(score, "get_task", lambda name: task)
+        monkeypatch.setattr(ScoreSettings, "environment", lambda settings: tex)
         score.run("words")
         return load_result("words", "vlm").manifest
 

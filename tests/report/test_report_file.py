@@ -2,10 +2,8 @@
 
 import json
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from lxml import html
@@ -17,10 +15,7 @@ from ocrlab.pipeline.results import load_results
 from ocrlab.records import Notice, Official
 from ocrlab.report import browser
 from ocrlab.report.html import INDEX, write_report
-from ocrlab.report.views import VIEWS
-from ocrlab.scoring.metric import mean
 from ocrlab.stages import report
-from ocrlab.tasks import Task
 
 
 def read(path=INDEX):
@@ -44,21 +39,6 @@ def rewritten(change=lambda result: result, language="en", summary_only=False):
     results = {name: [*map(change, runs)] for name, runs in load_results().items()}
     write_report(path := Path("again.html"), params, results, language, summary_only)
     return read(path)
-
-
-def test_a_new_task_needs_no_view(workspace, monkeypatch):
-    def score(samples, predictions, settings):
-        return [{"digits": int(prediction.startswith("168"))} for prediction in predictions]
-
-    task = Task(score, headline=(mean("digits", proportion=True),))
-    monkeypatch.setitem(sys.modules, "ocrlab.tasks.names", SimpleNamespace(TASK=task))
-    monkeypatch.delitem(VIEWS, "names")
-    workspace.set({"benchmarks.words.task": "names"})
-    workspace.run_stages()
-    page = read()
-    assert table_rows(section(page, "words/leaderboard"))[0][2].startswith("16.67")
-    assert section(page, "words/charts").xpath(".//h4/text()") == ["digits", "Score against latency"]
-    assert sorted(json.loads(section(page, "words/data").text)["right"]) == [*"000001"]
 
 
 def test_the_leaderboard_gives_scores_intervals_and_signatures(two_models):

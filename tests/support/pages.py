@@ -18,10 +18,10 @@ def answered(*answers):
 
 def use_demo_pages(workspace, **keys):
     """Makes the demo pages, answered rightly from files, the workspace's only run."""
-    from ocrlab.data.labels import read_labels
+    from ocrlab.tasks import read_task_labels
 
     (folder := workspace.root / "answers").mkdir()
-    for sample in read_labels(DEMO_LABELS):
+    for sample in read_task_labels(DEMO_LABELS)[1]:
         (folder / sample.id).with_suffix(".md").write_text(sample.text, encoding="utf-8")
     changes = {f"benchmarks.demo_pages.{key}": value for key, value in keys.items()}
     workspace.set(changes | {"models.vendor": {"backend": "files", "path": "answers"}})

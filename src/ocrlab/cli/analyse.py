@@ -113,7 +113,6 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
     from ocrlab.report.as_json import sensitivity_json
     from ocrlab.report.tables import sensitivity_blocks
     from ocrlab.report.terminal import as_markdown, as_text
-    from ocrlab.tasks import ScoreSettings
 
     params = load_params()
     results = load_results(benchmarks=benchmarks)
@@ -121,7 +120,7 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
         sensitivity(
             results[name],
             metric,
-            ScoreSettings(cdm=params.benchmarks[name].cdm, cache=workspace.cache_dir("scores")),
+            params.benchmarks[name].score_settings(workspace.cache_dir("scores")),
         )
         for name, metric in choose_metrics(results, metric_name).items()
     ]

@@ -16,7 +16,7 @@ from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.records import Sample
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import TASK_NAMES, ScoreSettings, Task, get_task
+from ocrlab.tasks import Task, read_task_labels
 
 MAX_ANSWER_LENGTH = 1_000_000
 
@@ -24,7 +24,7 @@ MAX_ANSWER_LENGTH = 1_000_000
 @click.command("score")
 @click.argument("labels", type=click.Path(path_type=Path))
 @click.argument("predictions", type=click.Path(path_type=Path))
-@click.option("--task", "task_name", type=click.Choice(TASK_NAMES), help="[default: what the labels suggest]")
+@click.option("--task", "task_name", help="Such as text, names or pages.  [default: what the labels suggest]")
 @click.option("--postprocess", type=click.Choice(list(PROFILES)), help="[default: none; raw for pages]")
 @click.option("--scorer", type=click.Choice(list(SCORERS)), default="strict", show_default=True)
 @click.option("--no-cdm", is_flag=True, help="Leave out the formula score, which needs TeX.")
@@ -51,27 +51,26 @@ def score_command(
     per_sample: Path | None,
 ) -> None:
     """Score answers made elsewhere. Needs no workspace and no images."""
-    from ocrlab.data.labels import read_labels, suggested_task
     from ocrlab.data.predictions import read_predictions
     from ocrlab.tasks.grading import predict_all, score_all, summarise
 
     if per_sample:
         _check_output(per_sample, [labels, predictions])
-    samples = read_labels(labels, encoding, image_column=image_column, text_column=text_column)
-    task_name = task_name or suggested_task(samples)
-    task = get_task(task_name)
+    task, samples = read_task_labels(
+        labels, task_name, encoding, image_column=image_column, text_column=text_column
+    )
     refuse(labels, task.problems(samples))
     known = {name for sample in samples for name in sample.attributes}
     refuse("--by", [unknown("attribute", name, known) for name in by if name not in known])
-    matched = read_predictions(predictions, samples, predictions_encoding)
+    matched = read_predictions(predictions, samples, predictions_encoding, task.labels)
     answers = [answer or "" for answer in matched.answers]
     refuse(predictions, _too_long(samples, answers))
     profile = postprocess or task.postprocess
-    settings = ScoreSettings(scorer, cdm=not no_cdm)
+    settings = task.settings_from({"scorer": scorer, "cdm": not no_cdm})
     rows = score_all(task, samples, predict_all(task, samples, answers, profile), settings)
-    conditions = {"task": task_name, "postprocess": profile, "scorer": scorer}
+    conditions = {"task": task.name, "postprocess": profile, "scorer": scorer}
     summary = summarise(task, rows) | {"missing": matched.answers.count(None), "surplus": matched.surplus}
-    summary |= conditions | {"signature": _signature(conditions, task.environment(settings), samples)}
+    summary |= conditions | {"signature": _signature(conditions | task.conditions(settings), samples)}
     summary |= _slices(task, by, samples, rows)
     if per_sample:
         write_jsonl(per_sample, (row | {"attributes": json.loads(row["attributes"])} for row in rows))
@@ -108,12 +107,12 @@ def _slices(task: Task, by: Sequence[str], samples: Sequence[Sample], rows: Sequ
     return figures
 
 
-def _signature(conditions: dict[str, str], environment: str, samples: Sequence[Sample]) -> str:
+def _signature(conditions: dict[str, str], samples: Sequence[Sample]) -> str:
     """Scores are comparable if their signatures are equal. The labels' format and order play no part."""
     labels = sorted(
         (sample.id, normalize("NFC", sample.text).strip(), sample.annotation_hash()) for sample in samples
     )
-    parts = conditions | {"labels": hash_json(labels)[:12], "with": environment, "ocrlab": __version__}
+    parts = conditions | {"labels": hash_json(labels)[:12], "ocrlab": __version__}
     return "|".join(f"{name}:{value}" for name, value in parts.items() if value)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from ocrlab.errors import UserError
-from ocrlab.tasks import TASK_NAMES
 
 _NAME = "my_data"
 
@@ -13,7 +12,7 @@ _NAME = "my_data"
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--data", metavar="LABELS", help="Your label file, or a folder or archive of labelled images.")
-@click.option("--task", type=click.Choice(TASK_NAMES), help="[default: what the labels suggest]")
+@click.option("--task", help="Such as text, names or pages.  [default: what the labels suggest]")
 @click.option("--layout", type=click.Choice(["line", "page"]), help="[default: what the images suggest]")
 @click.option("--encoding", help="The labels' encoding, such as cp950.  [default: UTF-8]")
 @click.option("--images", metavar="FOLDER", help="Where the images' paths start.  [default: at the labels]")
@@ -34,21 +33,17 @@ def init_command(
     """Make a ready git and DVC workspace in DIR. It runs the demos, or your own data."""
     import shlex
 
-    from ocrlab.errors import UserError
     from ocrlab.pipeline.scaffold import check_free, make_workspace
-    from ocrlab.workspace import template
 
     check_free(folder)
     benchmarks, lines = {}, []
     if data:
         from ocrlab.data.source import Columns, Source
-        from ocrlab.params import read_yaml
         from ocrlab.pipeline.scaffold import own_entry
 
         columns = Columns(image=image_column, text=text_column)
         source = Source(path=data, images=images, encoding=encoding, columns=columns, split=split)
-        examples = read_yaml(template() / "params.yaml")["benchmarks"]
-        entry, count = own_entry(source, folder, examples, task, layout)
+        entry, count = own_entry(source, folder, task, layout)
         benchmarks[_NAME] = entry
         lines.append(
             f"{count:,} samples are the benchmark {_NAME}, with task: {entry['task']} and "

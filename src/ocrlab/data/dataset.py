@@ -14,7 +14,7 @@ from ocrlab.records import COLUMNS, Sample
 def write_dataset(path: Path, samples: Sequence[Sample], images: Iterable[bytes], origin: Row) -> None:
     pairs = zip(tqdm(samples, desc="fetch", unit="image", disable=None, delay=1), images, strict=True)
     write_packed(
-        path, [*COLUMNS, "bytes"], (sample.to_row() | {"bytes": data} for sample, data in pairs), origin
+        path, [*COLUMNS, "bytes"], ({**sample.to_row(), "bytes": data} for sample, data in pairs), origin
     )
 
 

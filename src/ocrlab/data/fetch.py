@@ -14,8 +14,8 @@ from ocrlab._util.code_hash import hash_code
 from ocrlab._util.files import read_json, write_json
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
-from ocrlab.data.formats.base import is_archive
-from ocrlab.data.formats.folder import sample_files
+from ocrlab.data.formats.base import LabelFormat, is_archive
+from ocrlab.data.formats.folder import list_files, sample_files
 from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_reading, read_labels
 from ocrlab.data.places import ImageFinder, find_labels, local_path
@@ -33,23 +33,23 @@ class Fetched:
     origin: dict[str, str]  # for the manifest, such as a hub set's commit; never a machine's path
 
 
-def fetch(source: Source, stamped: str | None = None) -> Fetched:
+def fetch(source: Source, label_format: LabelFormat, stamped: str | None = None) -> Fetched:
     """`stamped` is what `stamp` gave, so that a hub set is fetched at the commit that was recorded."""
     if source.path or source.url:
-        return _from_files(source, find_labels(source), {})
+        return _from_files(source, label_format, find_labels(source, label_format), {})
     if not (commit := stamped or hub.resolve(source)):
         raise UserError(f"the hub is out of reach, so {source.hub} can't be fetched")
     labels = hub.download_labels(source, commit)
-    if not _has_images(source, labels):
-        finder = ImageFinder(source, labels[0])
-        names = [finder.relative_path(sample) for sample in _read(source, labels)]
+    if not _has_images(source, label_format, labels):
+        finder = ImageFinder(source, labels[0], label_format)
+        names = [finder.relative_path(sample.id) for sample in _read(source, label_format, labels)]
         hub.download_images(
             source, commit, finder.folder, [name for name in names if not finder.escapes(name)]
         )
-    return _from_files(source, labels, {"hub": str(source.hub), "revision": commit})
+    return _from_files(source, label_format, labels, {"hub": str(source.hub), "revision": commit})
 
 
-def stamp(source: Source) -> str | None:
+def stamp(source: Source, label_format: LabelFormat) -> str | None:
     """A value that changes whenever the source's content does. None if it is out of reach."""
     if not source.path:
         return hub.resolve(source) if source.hub else "pinned"
@@ -57,47 +57,60 @@ def stamp(source: Source) -> str | None:
         return None
     if is_archive(path):
         return stamp_files([path])
-    labels = find_labels(source)
+    labels = find_labels(source, label_format)
     if labels[0].is_dir():
-        names = sample_files(labels[0])
+        is_own = label_format.own_format_of(labels[0], source.encoding)
+        names = list_files(labels[0]) if is_own else sample_files(labels[0])
         return hash_json([names, stamp_files([f"{labels[0]}/{name}" for name in names])])
     content = stamp_files(labels)
-    finder = ImageFinder(source, labels[0])
-    images = [finder.find(name, page) or "" for name, page in _image_names(source, labels, content)]
+    finder = ImageFinder(source, labels[0], label_format)
+    images = [finder.find(name) or "" for name in _image_names(source, label_format, labels, content)]
     return hash_json([content, stamp_files(images)])
 
 
-def _from_files(source: Source, labels: list[Path], origin: dict[str, str]) -> Fetched:
-    if _has_images(source, labels):
-        reading = label_reading(None, source.columns.image, source.columns.text)
-        samples = _read(source, labels)
+def _from_files(
+    source: Source, label_format: LabelFormat, labels: list[Path], origin: dict[str, str]
+) -> Fetched:
+    if _has_images(source, label_format, labels):
+        reading = label_reading(label_format, None, source.columns.image, source.columns.text)
+        samples = _read(source, label_format, labels)
         return Fetched(samples, lambda: chain(*(embedded_images(file, reading) for file in labels)), origin)
-    finder = ImageFinder(source, labels[0])
+    finder = ImageFinder(source, labels[0], label_format)
     files: list[str] = []
     missing: list[str] = []
 
     def check(sample: Sample) -> str | None:
         if finder.escapes(sample.id):
             return f"{sample.id} lies outside the data set's folder"
-        if not (file := finder.find(sample.id, "page" in sample.annotation)):
+        if not (file := finder.find(sample.id)):
             hint = "" if files or missing else ". If paths start elsewhere, set --images or source.images"
             missing.append(sample.id)
             return f"no image at {finder.folder / sample.id}{hint}"
         files.append(file)
         return None
 
-    return Fetched(_read(source, labels, check), lambda: map(_read_image, files), origin)
+    return Fetched(_read(source, label_format, labels, check), lambda: map(_read_image, files), origin)
 
 
 def _read(
-    source: Source, labels: list[Path], check: Callable[[Sample], str | None] = lambda sample: None
+    source: Source,
+    label_format: LabelFormat,
+    labels: list[Path],
+    check: Callable[[Sample], str | None] = lambda sample: None,
 ) -> list[Sample]:
     image, text = source.columns.image, source.columns.text
     if source.labels_sha256:
         if len(labels) > 1 or labels[0].is_dir():
             raise UserError(f"source.labels_sha256 needs one label file, which {source.place} does not have")
         _check_pin(labels[0], "labels_sha256", source.labels_sha256.lower(), hash_file(labels[0]))
-    samples = read_labels(labels, source.encoding, image_column=image, text_column=text, check_image=check)
+    samples = read_labels(
+        labels,
+        source.encoding,
+        label_format=label_format,
+        image_column=image,
+        text_column=text,
+        check_image=check,
+    )
     _check_pin(labels[0], "count", source.count, len(samples))
     if not source.name_pattern:
         return samples
@@ -113,8 +126,8 @@ def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
         )
 
 
-def _has_images(source: Source, labels: list[Path]) -> bool:
-    return has_images(labels[0], label_reading(None, source.columns.image, source.columns.text))
+def _has_images(source: Source, label_format: LabelFormat, labels: list[Path]) -> bool:
+    return has_images(labels[0], label_reading(label_format, None, source.columns.image, source.columns.text))
 
 
 def _read_image(file: str) -> bytes:
@@ -124,17 +137,25 @@ def _read_image(file: str) -> bytes:
         return opened.readall()
 
 
-def _image_names(source: Source, labels: list[Path], content: str) -> list[tuple[str, bool]]:
+def _image_names(source: Source, label_format: LabelFormat, labels: list[Path], content: str) -> list[str]:
     """Remembered, because every `dvc repro` asks and a label file may take seconds to read."""
-    key = hash_json([content, source.model_dump(), hash_code("data", "tasks")])
+    key = hash_json(
+        [
+            content,
+            source.model_dump(),
+            label_format.text_columns,
+            type(label_format.own).__name__,
+            hash_code("data", "tasks"),
+        ]
+    )
     remembered = workspace.cache_dir("image-names") / key
     with suppress(OSError, ValueError):
         return list(read_json(remembered))
     try:
-        samples = [] if _has_images(source, labels) else _read(source, labels)
+        samples = [] if _has_images(source, label_format, labels) else _read(source, label_format, labels)
     except UserError:  # `fetch` reports it, together with the missing images
         return []
-    names = [(sample.id, "page" in sample.annotation) for sample in samples]
+    names = [sample.id for sample in samples]
     write_json(remembered, names)
     return names
 

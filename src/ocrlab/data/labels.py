@@ -10,8 +10,9 @@ from unicodedata import normalize
 from ocrlab.data.formats import read_records
 from ocrlab.data.formats.base import (
     IMAGE_COLUMNS,
-    LABEL_COLUMNS,
     SPACE,
+    TABLE,
+    LabelFormat,
     Reading,
     Record,
     column_key,
@@ -26,29 +27,43 @@ from ocrlab.records import Sample
 from ocrlab.scoring.surrogates import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
-_ANNOTATIONS = ("fields", "name_gt", "name_span")
 _DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')
 
 
-def label_reading(encoding: str | None = None, image: str | None = None, text: str | None = None) -> Reading:
-    return Reading(encoding, (image,) if image else IMAGE_COLUMNS, (text,) if text else LABEL_COLUMNS)
+class LabelError(UserError):
+    """Lists what is wrong with labels. If a wanted column is missing, it holds those that are there."""
+
+    def __init__(self, message: str, columns: set[str]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
+def label_reading(
+    label_format: LabelFormat, encoding: str | None, image: str | None, text: str | None
+) -> Reading:
+    return Reading(
+        encoding, (image,) if image else IMAGE_COLUMNS, (text,) if text else label_format.text_columns
+    )
 
 
 def read_labels(
     path: Path | Sequence[Path],
     encoding: str | None = None,
     *,
+    label_format: LabelFormat = TABLE,
     image_column: str | None = None,
     text_column: str | None = None,
     check_image: Callable[[Sample], str | None] = lambda sample: None,
 ) -> list[Sample]:
     """The samples of a file, a folder or parquet shards. One error lists all of their problems."""
-    files = label_files(path) if isinstance(path, Path) else path
-    reading = label_reading(encoding, image_column, text_column)
+    files = label_files(path, own=label_format.own_formats) if isinstance(path, Path) else path
+    reading = label_reading(label_format, encoding, image_column, text_column)
     samples, places = [], []
-    for image, record in named(_label_records(files, reading), reading):
+    own = label_format.own_format_of(files[0], encoding)
+    records = own.read(files[0], reading) if own else _label_records(files, reading)
+    for image, record in named(records, reading):
         try:
-            samples.append(sample := _sample(image, record))
+            samples.append(sample := _sample(image, record, label_format))
             places.append(record.place)
             if problem := check_image(sample):
                 raise UserError(problem)
@@ -56,16 +71,13 @@ def read_labels(
             reading.problems.append(f"{record.place}: {error}")
     reading.problems += _stray_rows(samples, places)
     place = files[0] if len(files) == 1 else files[0].parent
-    refuse_problems(place, reading)
+    try:
+        refuse_problems(place, reading)
+    except UserError as error:
+        raise LabelError(str(error), reading.unmatched) from None
     if not samples:
         raise UserError(f"{place} holds no samples")
     return samples
-
-
-def suggested_task(samples: Sequence[Sample]) -> str:
-    if "page" in samples[0].annotation:
-        return "pages"
-    return "names" if any(sample.annotation for sample in samples) else "text"
 
 
 def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
@@ -85,29 +97,33 @@ def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
     return records
 
 
-def _sample(image: str, record: Record) -> Sample:
+def _sample(image: str, record: Record, label_format: LabelFormat) -> Sample:
     if not isinstance(text := record.text, str):
         raise UserError(not_text(image, text))
     if len(text) > MAX_LABEL_LENGTH:
         raise UserError(f"the label has {len(text):,} characters; the limit is {MAX_LABEL_LENGTH:,}")
     if _DETECTION.match(text):
         raise UserError("a PaddleOCR detection label. Give each image its text, as in recognition labels")
-    attributes, annotation = _split_columns(record.other)
+    attributes, annotation = _split_columns(record.other, label_format)
     stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
     if SURROGATE.search("".join(stored)):
         raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
     return Sample(image, text, attributes, record.annotation or annotation)
 
 
-def _split_columns(other: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
+def _split_columns(
+    other: Mapping[str, Any], label_format: LabelFormat
+) -> tuple[dict[str, str], dict[str, Any]]:
     attributes, annotation = {}, {}
     for name, value in other.items():
         if isinstance(value, str):
             value = value.strip(SPACE)
         if value is None or value == "":
             continue
-        if (key := column_key(name)) in _ANNOTATIONS:
-            annotation[key] = _parsed(key, value) if isinstance(value, str) and key != "name_gt" else value
+        if (key := column_key(name)) in label_format.json_columns:
+            annotation[key] = _parsed(key, value) if isinstance(value, str) else value
+        elif key in label_format.columns:
+            annotation[key] = value
         else:
             text = _as_json(value) if isinstance(value, bool | list | dict) else str(value)
             attributes[key if key == "group" else name] = normalize("NFC", text)

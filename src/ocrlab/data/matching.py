@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from ocrlab.data.formats.folder import stem, text_files
-from ocrlab.data.omnidocbench import prediction_names
 from ocrlab.records import Sample
 
 _Chosen = tuple[list[str | None], int]  # each sample's prediction, and how many are left over
@@ -19,15 +18,17 @@ def match_rows(samples: Sequence[Sample], names: Collection[str], problems: list
     return chosen, len(set(names).difference(chosen))
 
 
-def match_files(samples: Sequence[Sample], names: Collection[str], problems: list[str]) -> _Chosen:
+def match_files(
+    samples: Sequence[Sample],
+    names: Collection[str],
+    problems: list[str],
+    preferred: Callable[[str], list[str]] | None,
+) -> _Chosen:
     keyed = text_files(names)
     every_text = {name for files in keyed.values() for name in files}
-    for sample in samples:
-        if "page" in sample.annotation:
-            # The official evaluator takes the first of these that exists.
-            official = [name for name in prediction_names(sample.id) if name in names]
-            if official:
-                keyed[sample.id] = official[:1]
+    for sample in samples if preferred else ():
+        if preferred and (found := [name for name in preferred(sample.id) if name in names]):
+            keyed[sample.id] = found[:1]
     chosen = _match(samples, keyed, problems)
     return chosen, len(every_text.difference(chosen))
 

@@ -18,7 +18,7 @@ def evaluator_problems(params: Params, benchmarks: Iterable[str]) -> list[str]:
             from ocrlab.evaluator.run import Evaluator
 
             try:
-                Evaluator(entry.evaluator, entry.cdm, entry.evaluator_timeout).check()
+                Evaluator(entry.evaluator, entry.own["cdm"], entry.evaluator_timeout).check()
             except UserError as error:
                 problems.append(f"{name}: {error}")
     return problems

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from ocrlab.data.omnidocbench import prediction_names
 from ocrlab.records import Manifest
+from ocrlab.tasks.omnidocbench import prediction_names
 
 FIGURES = ("text_edit", "teds", "teds_s", "cdm", "order_edit", "formula_edit", "table_edit")
 

@@ -6,18 +6,16 @@ from functools import cache
 from ocrlab import workspace
 from ocrlab._util.files import read_json
 from ocrlab.data.fetch import stamp
-from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.inference.identity import identify_models
 from ocrlab.inference.job import entry_hash, plan_request
 from ocrlab.inference.store import open_store
-from ocrlab.params import Params
+from ocrlab.params import Benchmark, Params
 from ocrlab.pipeline.probes import LockedSource, ProbeLock
 from ocrlab.records import Conditions, Identity, Manifest
-from ocrlab.tasks import ScoreSettings, get_task
 
 # These conditions describe the run itself. No setting says what they should be.
-_OBSERVED = ("data", "concurrency", "scored_with")
+_OBSERVED = ("data", "concurrency", "scored_with", "task_version")
 
 
 class OutOfDateError(UserError):
@@ -47,8 +45,9 @@ class Inputs:
     def _conditions(self, manifest: Manifest, identity: Identity) -> Conditions:
         entry = self.params.benchmarks[manifest.benchmark]
         request = plan_request(self.params, manifest.benchmark, manifest.model, identity)
-        keys = {"task", "min_side", "postprocess", "scorer", "evaluator"}
-        return Conditions(request.conditions, **entry.model_dump(include=keys))
+        keys = {"task", "min_side", "postprocess", "evaluator"}
+        scoring = entry.score_settings().conditions()
+        return Conditions(request.conditions, **scoring, **entry.model_dump(include=keys))
 
     def _counts(self, name: str, then: Conditions, now: Conditions) -> bool:
         """An old commit cannot be run again, so a condition that one side's ocrlab lacks is passed over."""
@@ -78,7 +77,7 @@ class WorkspaceInputs(Inputs):
         super().__init__(params, ProbeLock.read())
         self._ask_servers = ask_servers
         self._identify: Callable[[str], Identity] = cache(self._identify_now)
-        self._stamp: Callable[[str], str | None] = cache(lambda name: _stamp(params.benchmarks[name].source))
+        self._stamp: Callable[[str], str | None] = cache(lambda name: _stamp(params.benchmarks[name]))
 
     def changes(self, manifest: Manifest) -> list[str]:
         identity = self._locked_identity(manifest)
@@ -87,12 +86,12 @@ class WorkspaceInputs(Inputs):
             found = self._identify(manifest.model)
             identity = identity if identity and found == manifest.identity else found
         changed = self._changed_settings(manifest, identity)
-        entry = self.params.benchmarks[manifest.benchmark]
+        environment = self.params.benchmarks[manifest.benchmark].score_settings().environment()
         # A machine without TeX may show a colleague's formula scores.
         if "scored_with" in manifest.conditions:
-            if not entry.cdm:
-                changed.append("cdm")
-        elif get_task(entry.task).environment(ScoreSettings(entry.scorer, entry.cdm)):
+            if environment is None:
+                changed.extend(self.params.benchmarks[manifest.benchmark].own)
+        elif environment:
             changed.append("scored_with")
         if _is_reopened(manifest):
             changed.append("the answers (`ocrlab retry`)")
@@ -116,9 +115,10 @@ class WorkspaceInputs(Inputs):
         return locked.stamp if locked and not is_overtaken else None
 
 
-def _stamp(source: Source) -> str | None:
+def _stamp(entry: Benchmark) -> str | None:
     """Stamps a source on this disk. It returns None for one that is elsewhere or absent, as in a clone."""
-    content = stamp(source) if source.path else None
+    source = entry.source
+    content = stamp(source, entry.label_format) if source.path else None
     return LockedSource(LockedSource.entry_of(source), content).stamp if content else None
 
 

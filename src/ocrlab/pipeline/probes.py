@@ -15,6 +15,7 @@ from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.records import LockedModel, from_json
+from ocrlab.tasks import Task, package_of
 
 # Answers are stored, so a needless rerun costs seconds, while a missed one gives a wrong number.
 # These stages are the slow ones, and depend on a part of the code. All later ones depend on all of it.
@@ -98,13 +99,13 @@ class StageProbe:
     environment: str = ""  # what of the machine a score depends on, such as TeX
 
 
-def stage_code(stage: str, task: object = None) -> str:
+def stage_code(stage: str, task: Task | None = None) -> str:
     """Hashes the code that a stage runs. `task` is the benchmark's, which another package may hold."""
     if stage == "infer":
         return hash_code(*_ASKS_MODELS)
     if stage == "evaluate":  # its figures are made in Docker, which a colleague may not have
         return hash_code()
-    plug_in = _hash_package(type(task).__module__.partition(".")[0]) if task else None
+    plug_in = _hash_package(package_of(task)) if task else None
     if stage in ("fetch", "fingerprint"):
         return hash_json([hash_code(*_READS_DATA), plug_in])
     return hash_json([hash_code(), _library_versions(), plug_in])

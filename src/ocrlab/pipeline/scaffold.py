@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from contextlib import chdir, suppress
 from itertools import islice
 from pathlib import Path
@@ -16,11 +15,12 @@ from ocrlab import workspace
 from ocrlab.data.fetch import Fetched, fetch
 from ocrlab.data.formats.base import is_archive
 from ocrlab.data.images import open_image
-from ocrlab.data.labels import suggested_task
+from ocrlab.data.places import label_place
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, refuse
+from ocrlab.params import Benchmark
 from ocrlab.pipeline.git import git
-from ocrlab.tasks import get_task
+from ocrlab.tasks import Task, get_task, read_task_labels
 
 _COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
 _DVC = {
@@ -117,15 +117,14 @@ def _commit(folder: Path, names: list[str]) -> list[str]:
     return notes
 
 
-_INHERITED = ("prompt", "options", "min_side", "postprocess", "scorer")
 _TALLEST_LINE = 200  # pixels
 _MOST_TOKENS = 16384
 
 
 def own_entry(
-    source: Source, folder: Path, examples: Mapping[str, Any], task: str | None, layout: str | None
+    source: Source, folder: Path, task_name: str | None, layout: str | None
 ) -> tuple[dict[str, Any], int]:
-    """The entry and its number of samples. Its settings are those of the first example of its task."""
+    """Returns a benchmark entry with the task's defaults, and its number of samples."""
     if not (given := Path(str(source.path)).expanduser()).exists():
         raise UserError(f"--data: there is nothing at {given}")
     # Not resolved: a label file that is a link has its images beside the link.
@@ -133,27 +132,40 @@ def own_entry(
     if source.images:
         source = source.model_copy(update={"images": _from_labels(source.images, path)})
     with TemporaryDirectory() as scratch, chdir(scratch):  # where an archive is unpacked
-        fetched = fetch(source.model_copy(update={"path": str(path)}))
-        task = task or suggested_task(fetched.samples)
-        refuse(given, get_task(task).problems(fetched.samples))
-        layout = layout or ("line" if task == "text" and _are_lines(fetched) else "page")
+        located = source.model_copy(update={"path": str(path)})
+        task = get_task(task_name) if task_name else _suggested_task(located)
+        fetched = fetch(located, task.labels)
+        refuse(given, task.problems(fetched.samples))
+        layout = layout or task.defaults.layout or ("line" if _are_lines(fetched) else "page")
     if path.is_relative_to(folder.resolve()):
         path = path.relative_to(folder.resolve())
     if "${" in str(path):
         raise UserError(f"DVC would read the '${{' in {path} as a variable. Rename it.")
-    example = next(entry for entry in examples.values() if entry["task"] == task)
-    entry = {
-        "task": task,
+    entry: dict[str, Any] = {
+        "task": task.name,
         "source": source.model_dump(exclude_defaults=True) | {"path": path.as_posix()},
         "layout": layout,
-        **{key: example[key] for key in _INHERITED if key in example},
-        "evaluator": None,
+        "prompt": task.defaults.prompt,
+        "options": dict(task.defaults.options),
+        "min_side": Benchmark.model_fields["min_side"].default,
+        "postprocess": task.defaults.postprocess,
+        "scorer": task.settings().scorer,
+        **task.defaults.settings,
     }
+    if "evaluate" in task.stages:
+        entry["evaluator"] = None  # `dvc exp run -S` sets only the keys that are there
     # A right answer must fit, at up to three tokens for a rare character.
     needed = 3 * max(len(sample.text) for sample in fetched.samples)
     if needed > (entry["options"].get("num_predict") or needed):
         entry["options"] = entry["options"] | {"num_predict": min(1 << needed.bit_length(), _MOST_TOKENS)}
     return entry, len(fetched.samples)
+
+
+def _suggested_task(source: Source) -> Task:
+    image, text = source.columns.image, source.columns.text
+    return read_task_labels(
+        label_place(source), None, source.encoding, image_column=image, text_column=text, split=source.split
+    )[0]
 
 
 def _from_labels(images: str, labels: Path) -> str:

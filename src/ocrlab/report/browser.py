@@ -24,9 +24,10 @@ from ocrlab.data.images import open_image, upright_on_white
 from ocrlab.report.board import Board
 from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
-from ocrlab.report.views import View, fields_of
+from ocrlab.report.views import fields_of, is_right, merit
 from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.scorers import strict_form
+from ocrlab.tasks import View
 
 MOST_SAMPLES = 10_000
 LONGEST_TEXT = 30_000  # characters; past the longest real page, so only a runaway answer is cut
@@ -49,7 +50,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     budget = BUDGETS[layout]
     metrics = [*board.metrics, *map(board.metric, view.also_scored)]
     by_sample = list(zip(*(result.rows for result in board.results), strict=True))
-    merits = [[round(view.merit(row), 3) for row in rows] for rows in by_sample]
+    merits = [[round(merit(board, view, row), 3) for row in rows] for rows in by_sample]
     confused: list[Counter[tuple[str, str]]] = [Counter() for _ in board.results]
     chunks = _Chunks()
     held: list[int] = []
@@ -69,7 +70,9 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
         "display": view.display,
         "formula": FORMULA.pattern,
         "merits": [merits[place] for place in held],
-        "right": ["".join("1" if view.right(row) else "0" for row in by_sample[place]) for place in held],
+        "right": [
+            "".join("1" if is_right(board, view, row) else "0" for row in by_sample[place]) for place in held
+        ],
         "tagged": [
             [[tags.setdefault(tag, len(tags)) for tag in _tags(row)] for row in by_sample[place]]
             for place in held

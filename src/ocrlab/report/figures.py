@@ -60,11 +60,6 @@ def _interval(standing: Standing, metric: Metric) -> Interval | None:
     return interval_of(Tally(metric, result.rows, groups_of(result.rows)))
 
 
-def abilities(board: Board) -> Iterator[Figure]:
-    formulas = "cdm" if board.has("cdm") else "formula_edit"
-    return scores(board, ("text_edit", "teds", formulas, "order_edit"), narrow=True)
-
-
 def exact_against_contained(board: Board) -> Iterator[Figure]:
     t = board.t
     exact = [result.headline["em"] * 100 for result in board.results]
@@ -117,7 +112,7 @@ def error_kinds(board: Board, unit: str) -> Iterator[Figure]:
     parts = {kind: counts[kind] for kind in named}
     if rest := [counts[kind] for kind in kinds[len(named) :]]:
         parts[t("chart.other_kinds")] = [*map(sum, zip(*rest, strict=True))]
-    chart = stacked_bars([*map(board.label, board.results)], parts, t(unit), "d")
+    chart = stacked_bars([*map(board.label, board.results)], parts, unit, "d")
     yield Figure(t("chart.kinds"), t("chart.kinds_caption"), chart, list(parts))
 
 

@@ -24,8 +24,9 @@ from ocrlab.report.conditions import ManifestLine, condition_entries, record_ent
 from ocrlab.report.diff import excerpt
 from ocrlab.report.figures import Figure
 from ocrlab.report.strings import Strings
-from ocrlab.report.views import View, view_of
+from ocrlab.report.views import charts, view_of
 from ocrlab.scoring.metric import Metric
+from ocrlab.tasks import View, get_task
 
 INDEX = workspace.REPORT / "index.html"
 
@@ -45,11 +46,13 @@ class Section:
 def write_report(
     path: Path, params: Params, results: dict[str, list[Result]], language: str, summary_only: bool
 ) -> None:
-    t = Strings(language)
+    tasks = {name: get_task(runs[0].manifest.conditions["task"]) for name, runs in results.items()}
+    t = Strings(language, tasks.values())
     sections = []
     for name, runs in results.items():
         guards = workspace.guards_file(name)
-        board = Board(name, runs, t, summary_only, read_json(guards) if guards.exists() else {})
+        own_words = Strings(language, [tasks[name]])  # two tasks may mean different things by one name
+        board = Board(name, runs, own_words, summary_only, read_json(guards) if guards.exists() else {})
         sections.append(_section(board, params.benchmarks[name].layout))
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
     write_page(path, "report.html", t, scripts, sections=sections, summary_only=summary_only)
@@ -61,7 +64,7 @@ def _section(board: Board, layout: str) -> Section:
     return Section(
         board,
         view,
-        figures=[figure for draw in view.figures for figure in draw(board)],
+        figures=list(charts(board)),
         defences=list(figures.defences(board)),
         heat_maps={name: maps for name in sliced if (maps := list(figures.heat_maps(board, name)))},
         conditions=condition_entries(board.results, board.summary_only),

@@ -1,108 +1,54 @@
-"""All that the report shows differently for each task."""
+"""Interprets a task's view: it draws the charts that the view names, and fills in what it leaves open."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
-from statistics import fmean
+from collections.abc import Iterator
 
 from ocrlab._util.files import Row
 from ocrlab.report import figures
 from ocrlab.report.board import Board
 from ocrlab.report.figures import Figure
+from ocrlab.tasks import Chart, View, get_task
 
-_GOOD_PAGE = 0.9
+
+def view_of(board: Board) -> View:
+    return get_task(board.task).view
 
 
-@dataclass(frozen=True)
-class View:
-    figures: tuple[Callable[[Board], Iterable[Figure]], ...]
-    merit: Callable[[Row], float]  # how well a sample was read, from 0 to 1; it orders the browser
-    right: Callable[[Row], bool]
-    right_means: str  # a key of strings.toml
-    # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
-    display: str
-    unofficial: str | None = None  # what to say where no official evaluator ran
-    also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
-    stressed: tuple[str, ...] = ()  # metrics in the verdict and the heat maps, besides the one that ranks
+def charts(board: Board) -> Iterator[Figure]:
+    """Draws the task's charts or, if it names none, one for each headline metric."""
+    headline = tuple(metric.name for metric in board.metrics)
+    for chart in view_of(board).charts or [Chart("scores", headline)]:
+        match chart.kind:
+            case "scores" | "narrow_scores":
+                names = tuple(_first_computed(board, choice.split("|")) for choice in chart.metrics)
+                yield from figures.scores(board, names, narrow=chart.kind == "narrow_scores")
+            case "exact_against_contained":
+                yield from figures.exact_against_contained(board)
+            case "cer_against_nrr":
+                yield from figures.cer_against_nrr(board)
+            case "error_kinds":
+                yield from figures.error_kinds(board, board.t.choose(chart.unit))
+    yield from figures.against_latency(board)
+
+
+def merit(board: Board, view: View, row: Row) -> float:
+    """Says how well a sample was read, from 0 to 1. By default it goes by the first headline metric."""
+    if view.merit:
+        return view.merit(row)
+    first = board.metrics[0]
+    if (value := first.value([row])) is None:
+        return 1
+    share = value * first.scale / 100
+    return max(share if first.higher_is_better else 1 - share, 0)
+
+
+def is_right(board: Board, view: View, row: Row) -> bool:
+    return view.right(row) if view.right else merit(board, view, row) >= 1
 
 
 def fields_of(row: Row) -> list[Row]:
     return list(json.loads(row.get("fields") or "[]"))
 
 
-def _document_merit(row: Row) -> float:
-    fields = [not field["error"] for field in fields_of(row)]
-    return fmean([max(1 - (row["cer"] or 0), 0), fmean(fields or [1])])
-
-
-def _page_merit(row: Row) -> float:
-    distances = ["text_edit", "order_edit"] + ["formula_edit"] * (row["cdm"] is None)
-    abilities = [1 - row[name] for name in distances if row[name] is not None]
-    abilities += [row[name] for name in ("teds", "cdm") if row[name] is not None]
-    return max(fmean(abilities or [1]), 0)
-
-
-VIEWS = {
-    "text": View(
-        figures=(
-            partial(figures.scores, names=("em",)),
-            figures.exact_against_contained,
-            partial(figures.error_kinds, unit="chart.wrong_answers"),
-            partial(figures.scores, names=("anls", "cer")),
-            figures.against_latency,
-        ),
-        merit=lambda row: row["similarity"],
-        right=lambda row: row["em"] == 1,
-        right_means="samples.right_text",
-        display="line",
-    ),
-    "names": View(
-        figures=(
-            partial(figures.scores, names=("cer", "nrr", "field_accuracy")),
-            figures.cer_against_nrr,
-            partial(figures.error_kinds, unit="chart.wrong_names"),
-            figures.against_latency,
-        ),
-        merit=_document_merit,
-        right=lambda row: not any(field["error"] for field in fields_of(row)),
-        right_means="samples.right_names",
-        display="fields",
-        stressed=("nrr",),
-    ),
-    "pages": View(
-        figures=(
-            figures.abilities,
-            partial(figures.scores, names=("overall",)),
-            figures.against_latency,
-        ),
-        merit=_page_merit,
-        right=lambda row: _page_merit(row) >= _GOOD_PAGE,
-        right_means="samples.right_pages",
-        display="rendered",
-        unofficial="board.unofficial_pages",
-        also_scored=("formula_edit",),
-    ),
-}
-
-
-def view_of(board: Board) -> View:
-    """A task with no entry in VIEWS goes by its first headline metric."""
-    if board.task in VIEWS:
-        return VIEWS[board.task]
-    first = board.metrics[0]
-
-    def merit(row: Row) -> float:
-        if (value := first.value([row])) is None:
-            return 1
-        share = value * first.scale / 100
-        return max(share if first.higher_is_better else 1 - share, 0)
-
-    names = tuple(metric.name for metric in board.metrics)
-    return View(
-        figures=(partial(figures.scores, names=names), figures.against_latency),
-        merit=merit,
-        right=lambda row: merit(row) >= 1,
-        right_means="samples.right_other",
-        display="line",
-    )
+def _first_computed(board: Board, names: list[str]) -> str:
+    return next(filter(board.has, names), names[0])

@@ -13,7 +13,7 @@ def run(benchmark: str) -> None:
         from ocrlab.evaluator.figures import official_figures
         from ocrlab.evaluator.run import Evaluator
 
-        evaluator = Evaluator(entry.evaluator, entry.cdm, entry.evaluator_timeout)
+        evaluator = Evaluator(entry.evaluator, entry.own["cdm"], entry.evaluator_timeout)
         by_model = official_figures(evaluator, benchmark, params.run.models)
         figures = {model: official.to_json() for model, official in by_model.items()}
     write_json(workspace.official_file(benchmark), figures)

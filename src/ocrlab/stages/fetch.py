@@ -12,7 +12,7 @@ from ocrlab.tasks import get_task
 def run(benchmark: str) -> None:
     entry = load_params().benchmarks[benchmark]
     locked = FetchProbe.read(benchmark).source
-    fetched = fetch(entry.source, locked.content)
+    fetched = fetch(entry.source, entry.label_format, locked.content)
     refuse(benchmark, get_task(entry.task).problems(fetched.samples))
     origin = fetched.origin | {"stamp": locked.stamp}
     write_dataset(workspace.dataset_file(benchmark), fetched.samples, fetched.images(), origin)

@@ -17,14 +17,14 @@ from ocrlab.inference.store import UNEXPORTED, open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
 from ocrlab.pipeline.probes import FetchProbe, InferProbe, LockedSource, ProbeLock, StageProbe, stage_code
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
 _OPTIONAL_KEYS = {
     "fingerprint": {"fingerprint", "min_side"},
     "postprocess": {"task"},
-    "score": {"task", "cdm"},
-    "evaluate": {"evaluator", "evaluator_timeout", "cdm"},
+    "score": {"task"},
+    "evaluate": {"evaluator", "evaluator_timeout"},
 }
 
 
@@ -50,9 +50,11 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
         lock.sources[name] = _locked_source(params, name, lock.sources.get(name))
         fetch = FetchProbe(stage_code("fetch", task), lock.sources[name])
         yield workspace.probe_file(name, "fetch"), asdict(fetch)
-        environments = {"score": task.environment(ScoreSettings(benchmark.scorer, benchmark.cdm))}
+        environments = {"score": benchmark.score_settings().environment() or ""}
         for stage, keys in _OPTIONAL_KEYS.items():
             settings = benchmark.model_dump(include=keys)
+            if stage in ("score", "evaluate"):
+                settings |= benchmark.own
             probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
             yield workspace.probe_file(name, stage), asdict(probe)
         if guards := plan_guards(params, name, lock.models):
@@ -74,7 +76,7 @@ def _locked_source(params: Params, benchmark: str, locked: LockedSource | None) 
     """Describes the source as it is now or, where it is out of reach, as probe.lock has it."""
     source = params.benchmarks[benchmark].source
     entry = LockedSource.entry_of(source)
-    if content := stamp(source):
+    if content := stamp(source, params.benchmarks[benchmark].label_format):
         return LockedSource(entry, content)
     on_hub = source.hub and not source.path
     if locked and locked.entry == entry and on_hub:

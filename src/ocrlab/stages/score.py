@@ -5,7 +5,7 @@ from ocrlab._util.files import read_table, write_json, write_table
 from ocrlab.data.selection import read_selection
 from ocrlab.params import load_params
 from ocrlab.records import Manifest
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import get_task
 from ocrlab.tasks.grading import score_all, summarise
 
 
@@ -13,10 +13,8 @@ def run(benchmark: str) -> None:
     params = load_params()
     entry = params.benchmarks[benchmark]
     task = get_task(entry.task)
-    settings = ScoreSettings(entry.scorer, entry.cdm, workspace.cache_dir("scores"))
-    conditions = {"task": entry.task, "scorer": entry.scorer}
-    if environment := task.environment(settings):
-        conditions["scored_with"] = environment
+    settings = entry.score_settings(workspace.cache_dir("scores"))
+    conditions = task.conditions(settings)
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.run.models:
         predicted, stored = read_table(workspace.predictions_file(benchmark, model))

@@ -1,39 +1,132 @@
-"""What the pipeline needs to know about a task."""
+"""What a task is: its labels, settings, defaults, scoring, version and view.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+A task is plain data and module-level functions, so it can be pickled. Every stage imports the tasks that
+params.yaml names, so a task's module imports its heavy libraries where it uses them.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from ocrlab.records import Notice, Sample
+from ocrlab._util.files import Row
+from ocrlab.data.formats.base import LabelFormat
+from ocrlab.records import Conditions, Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows
+
+Wording = tuple[str, str]  # in English, and in Traditional Chinese
 
 
 @dataclass(frozen=True)
 class ScoreSettings:
+    """Says how to score. Each field that a task's subclass adds is a key of its benchmark entries."""
+
     scorer: str = "strict"
-    cdm: bool = True
     cache: Path | None = None  # a folder in which a slow task may keep scores between runs
+
+    @classmethod
+    def own_keys(cls) -> list[str]:
+        shared = {it.name for it in fields(ScoreSettings)}
+        return [it.name for it in fields(cls) if it.name not in shared]
+
+    def conditions(self) -> dict[str, Any]:
+        """Returns the settings that may move a score."""
+        return {"scorer": self.scorer} | {key: getattr(self, key) for key in self.own_keys()}
+
+    def environment(self) -> str | None:
+        """Names the outside program that scores depend on, such as TeX. It is empty if that is missing."""
+        return None
 
 
 @dataclass(frozen=True)
+class Defaults:
+    """Holds what `ocrlab init` writes into a new benchmark entry."""
+
+    prompt: str = "請辨識圖片中的全部文字，依原本的換行輸出。只輸出文字，不要加任何說明。"
+    options: Mapping[str, Any] = field(default_factory=lambda: {"temperature": 0, "num_predict": 2048})
+    layout: Literal["line", "page"] | None = None  # None: what the images suggest
+    postprocess: str = "none"
+    settings: Mapping[str, Any] = field(default_factory=dict)  # values of the task's own keys
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Asks the report for one of its kinds of chart."""
+
+    kind: Literal["scores", "narrow_scores", "exact_against_contained", "cer_against_nrr", "error_kinds"]
+    # For scores, a chart of each. Of alternatives such as `cdm|formula_edit`, the first that was computed.
+    metrics: tuple[str, ...] = ()
+    unit: Wording = ("Wrong answers", "錯誤回答數")  # what `error_kinds` counts
+
+
+@dataclass(frozen=True)
+class View:
+    """Says how the report shows a task. The defaults go by its headline metrics."""
+
+    charts: tuple[Chart, ...] = ()
+    merit: Callable[[Row], float] | None = None  # how well a sample was read, from 0 to 1
+    right: Callable[[Row], bool] | None = None  # None: its merit is 1
+    right_means: Wording = (
+        "Right means a perfect score on the first metric.",
+        "「正確」指第一項指標達到最佳值。",
+    )
+    # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
+    display: Literal["line", "fields", "rendered"] = "line"
+    unofficial: Wording | None = None  # what to say where no official evaluator ran
+    also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
+    stressed: tuple[str, ...] = ()  # metrics in the verdict and the heat maps, besides the one that ranks
+    title: Wording | None = None  # the task's name for readers
+    metric_titles: Mapping[str, Wording] = field(default_factory=dict)
+    metric_meanings: Mapping[str, Wording] = field(default_factory=dict)
+    notices: Mapping[str, Wording] = field(default_factory=dict)  # by code, with blanks such as {count}
+
+
+def _no_details(rows: Rows) -> dict[str, Any]:
+    return {}
+
+
+def _nothing(given: object) -> list[Any]:
+    return []
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
-    # One row of counts and scores per sample. All rows have the same keys; null where there is no value.
-    score: Callable[[Sequence[Sample], Sequence[str], ScoreSettings], list[dict[str, Any]]]
+    """Ties one kind of benchmark to the pipeline. Only `name`, `score` and `headline` are required."""
+
+    name: str  # the same as its entry point's
+    # Gives one row of counts for each sample, from the samples, their predictions and the task's settings.
+    # All rows have the same keys, with None where there is no value.
+    score: Callable[[Sequence[Sample], Sequence[str], Any], list[Row]]
     headline: tuple[Metric, ...]  # the first that was computed ranks the leaderboard
     other: tuple[Metric, ...] = ()
-    # Figures that are no metric, such as counts of each kind of error.
-    details: Callable[[Rows], dict[str, Any]] = lambda rows: {}
-    # Notices on samples that were not scored in full. They stand under the leaderboard.
-    notices: Callable[[Rows], list[Notice]] = lambda rows: []
-    # What is wrong with the labels for this task; asked before any request.
-    problems: Callable[[Sequence[Sample]], list[str]] = lambda samples: []
-    # What of the machine a score depends on, such as TeX. A change scores again.
-    environment: Callable[[ScoreSettings], str] = lambda settings: ""
+    version: int = 1  # raise it whenever the same answers would get other scores
+    labels: LabelFormat = field(default_factory=LabelFormat)
+    settings: type[ScoreSettings] = ScoreSettings
+    # The optional stages that work on this task. Their keys are valid only in its benchmark entries.
+    stages: frozenset[Literal["evaluate", "guard"]] = frozenset()
+    defaults: Defaults = field(default_factory=Defaults)
+    view: View = field(default_factory=View)
+    details: Callable[[Rows], dict[str, Any]] = _no_details  # figures that are no metric, such as counts
+    notices: Callable[[Rows], list[Notice]] = _nothing  # on samples that were not scored in full
+    problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
     postprocess: str = "none"  # the default of `ocrlab score`
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
     timeout: float = 180  # seconds a request may take
     back_off: tuple[float, ...] = (2, 5)  # seconds between its attempts, as in the OCF study
+
+    def settings_from(self, given: Mapping[str, Any]) -> ScoreSettings:
+        """Builds the task's settings from those of the given values that it has a field for."""
+        return self.settings(**{it.name: given[it.name] for it in fields(self.settings) if it.name in given})
+
+    def conditions(self, settings: ScoreSettings) -> Conditions:
+        """Returns the conditions of scoring, for the `score` stage and for `ocrlab score` alike."""
+        conditions = Conditions(task=self.name, **settings.conditions())
+        if environment := settings.environment():
+            conditions["scored_with"] = environment
+        # Results from before tasks had versions are of version 1, and keep their signatures.
+        if self.version != 1:
+            conditions["task_version"] = self.version
+        return conditions
 
     def summarise(self, rows: Rows) -> dict[str, Any]:
         metrics = {metric.name: metric.value(rows) for metric in self.headline + self.other}

@@ -3,22 +3,32 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
+from ocrlab._util.files import Row
+from ocrlab.data.formats.base import LabelFormat
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds
-from ocrlab.scoring.metric import Rows
-from ocrlab.scoring.names.document import CER, FIELD_ACCURACY, NRR, SILENT_NRR, score_document
+from ocrlab.scoring.metric import Metric, Rows, Term, mean
 from ocrlab.scoring.names.fields import PERSON, read_fields
 from ocrlab.scoring.text import CER_MEAN
-from ocrlab.tasks.base import ScoreSettings, Task
+from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
+
+LABELS = LabelFormat(columns=("name_gt",), json_columns=("fields", "name_span"))
+
+# Not computed, rather than 0, if every answer is JSON without a transcription.
+CER = Metric("cer", (Term("char_edits", "chars"),), higher_is_better=False)
+NRR = mean("nrr", higher_is_better=False, proportion=True)
+SILENT_NRR = mean("silent_nrr", higher_is_better=False, proportion=True)
+FIELD_ACCURACY = Metric("field_accuracy", (Term("fields_right", "field_count"),))
 
 
 def _score(
     samples: Sequence[Sample], predictions: Sequence[str], settings: ScoreSettings
 ) -> list[dict[str, Any]]:
+    from ocrlab.scoring.names.document import score_document
+
     encode = json.JSONEncoder(ensure_ascii=False).encode
     rows = []
     for sample, prediction in zip(samples, predictions, strict=True):
@@ -39,7 +49,7 @@ def _details(rows: Rows) -> dict[str, Any]:
     return {
         "names": len(errors),
         **count_kinds(errors),
-        **{name: fmean(values) for name, values in right.items()},
+        **{name: sum(values) / len(values) for name, values in right.items()},
         **({"json_without_text": untranscribed} if untranscribed else {}),
     }
 
@@ -58,10 +68,35 @@ def _problems(samples: Sequence[Sample]) -> list[str]:
     return problems
 
 
+def _merit(row: Row) -> float:
+    fields = row["field_accuracy"]
+    return float(max(1 - (row["cer"] or 0), 0) + (1 if fields is None else fields)) / 2
+
+
+def _has_every_field(row: Row) -> bool:
+    return bool(row["fields_right"] == row["field_count"])
+
+
 TASK = Task(
-    _score,
+    name="names",
+    score=_score,
     headline=(CER, NRR, FIELD_ACCURACY),
     other=(SILENT_NRR, CER_MEAN),
+    labels=LABELS,
+    stages=frozenset({"guard"}),
+    defaults=Defaults(layout="page"),
+    view=View(
+        charts=(
+            Chart("scores", ("cer", "nrr", "field_accuracy")),
+            Chart("cer_against_nrr"),
+            Chart("error_kinds", unit=("Wrong names", "錯誤姓名數")),
+        ),
+        merit=_merit,
+        right=_has_every_field,
+        right_means=("Right means that every field is exact.", "「正確」指所有欄位都完全相符。"),
+        display="fields",
+        stressed=("nrr",),
+    ),
     details=_details,
     problems=_problems,
     expected_flags=frozenset({"markup"}),

@@ -3,15 +3,18 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
 from typing import Any
 
+from ocrlab._util.files import Row
+from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Notice, Sample
 from ocrlab.scoring.flags import loops
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
 from ocrlab.scoring.text import score_text
-from ocrlab.tasks.base import ScoreSettings, Task
+from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
+from ocrlab.tasks.omnidocbench import OmniDocBench
 
 # Each term is a mean over the pages that have such an element, so this is no mean of the pages' own Overall.
 OVERALL = Metric(
@@ -21,14 +24,31 @@ OVERALL = Metric(
     scale=1,
 )
 _FLAT_METRICS = ("em", "cm", "anls", "f1")
+_GOOD_PAGE = 0.9
+
+
+@dataclass(frozen=True)
+class PageSettings(ScoreSettings):
+    cdm: bool = True  # score formulas, where TeX is installed
+
+    def conditions(self) -> dict[str, Any]:
+        """Leaves out `cdm`, for which TeX's version stands. Without TeX it changes nothing."""
+        return {"scorer": self.scorer}
+
+    def environment(self) -> str | None:
+        if not self.cdm:
+            return None
+        from ocrlab.scoring.pages.cdm import tex_version
+
+        return tex_version() or ""
 
 
 def _score(
-    samples: Sequence[Sample], predictions: Sequence[str], settings: ScoreSettings
+    samples: Sequence[Sample], predictions: Sequence[str], settings: PageSettings
 ) -> list[dict[str, Any]]:
     from ocrlab.scoring.pages.batch import score_pages
 
-    if not (tex := _tex(settings)):
+    if not (tex := settings.environment() or None):
         _say_why_no_cdm(settings.cdm)
     rows = score_pages([sample.annotation for sample in samples], predictions, tex, settings.cache)
     return [
@@ -44,14 +64,6 @@ def _say_why_no_cdm(wanted: bool) -> None:
     print(f"cdm and overall are not computed: {missing if wanted else switched_off}.", file=sys.stderr)
 
 
-def _tex(settings: ScoreSettings) -> str | None:
-    if not settings.cdm:
-        return None
-    from ocrlab.scoring.pages.cdm import tex_version
-
-    return tex_version()
-
-
 def _unofficial(flat_page: str, prediction: str, scorer: str) -> dict[str, float]:
     scores = score_text(flat_page, prediction, scorer)
     looped = loops(prediction) and not loops(flat_page)
@@ -61,7 +73,7 @@ def _unofficial(flat_page: str, prediction: str, scorer: str) -> dict[str, float
 def _details(rows: Rows) -> dict[str, Any]:
     # Only a server can tell that an answer was cut off, so answers from files have no such rate.
     truncated = [row["truncated"] for row in rows if row.get("truncated") is not None]
-    return {"truncation_rate": fmean(truncated) if truncated else None} | {
+    return {"truncation_rate": sum(truncated) / len(truncated) if truncated else None} | {
         f"pages_with_{note}": count for note, count in _note_counts(rows)
     }
 
@@ -75,13 +87,54 @@ def _note_counts(rows: Rows) -> list[tuple[str, int]]:
 
 
 def _problems(samples: Sequence[Sample]) -> list[str]:
-    if all("page" in sample.annotation for sample in samples):
+    if "page" in samples[0].annotation:  # one file has one format
         return []
     return ["the pages task needs labels in OmniDocBench's JSON format; for plain text, use the text task"]
 
 
+def _merit(row: Row) -> float:
+    distances = ["text_edit", "order_edit"]
+    if row["cdm"] is None:
+        distances.append("formula_edit")
+    abilities: list[float] = [1 - row[name] for name in distances if row[name] is not None]
+    abilities += [row[name] for name in ("teds", "cdm") if row[name] is not None]
+    return max(sum(abilities) / len(abilities), 0) if abilities else 1
+
+
+def _is_good(row: Row) -> bool:
+    return _merit(row) >= _GOOD_PAGE
+
+
+_PROMPT = (
+    "請將這一頁文件完整解析為 Markdown。依照原始閱讀順序保留所有可見文字；標題、段落、"
+    "清單與程式碼請使用適當的 Markdown；表格請以能保留列、欄與合併儲存格結構的 HTM"
+    "L table 輸出；行內公式與獨立公式請使用 LaTeX；不要描述圖片內容，不要加入解釋"
+    "、前言、結語或 code fence，只輸出解析後的文件內容。"
+)
+_VIEW = View(
+    charts=(
+        Chart("narrow_scores", ("text_edit", "teds", "cdm|formula_edit", "order_edit")),
+        Chart("scores", ("overall",)),
+    ),
+    merit=_merit,
+    right=_is_good,
+    right_means=(
+        "Each model's figure is the mean of its text, table, formula and order scores on that page; "
+        "right means at least 90.",
+        "各模型的數字是該頁文字、表格、公式與順序分數的平均；達 90 分即視為「正確」。",
+    ),
+    display="rendered",
+    unofficial=(
+        "These figures come from ocrlab's scorer, not from the official evaluator. "
+        "CDM and Overall are computed only with TeX, and with cdm switched on.",
+        "這些數字由 ocrlab 計算，並非出自官方評測程式。CDM 與總分須安裝 TeX 並開啟 cdm 才會計算。",
+    ),
+    also_scored=("formula_edit",),
+)
+
 TASK = Task(
-    _score,
+    name="pages",
+    score=_score,
     headline=(
         OVERALL,
         mean("text_edit", higher_is_better=False),
@@ -97,10 +150,19 @@ TASK = Task(
         Metric("loop_rate", (Term("looped"),), higher_is_better=False, proportion=True),
         *(mean(f"unofficial_{name}", proportion=name in ("em", "cm")) for name in _FLAT_METRICS),
     ),
+    labels=LabelFormat(own=OmniDocBench()),
+    settings=PageSettings,
+    stages=frozenset({"evaluate"}),
+    defaults=Defaults(
+        prompt=_PROMPT,
+        options={"temperature": 1.0, "num_predict": 16384, "seed": 20260731},
+        layout="page",
+        postprocess="page",
+    ),
+    view=_VIEW,
     details=_details,
     notices=_notices,
     problems=_problems,
-    environment=lambda settings: _tex(settings) or "",
     postprocess="raw",
     expected_flags=frozenset({"markup"}),
     timeout=1800,

@@ -1,13 +1,19 @@
 """The `text` task: a word or a line per image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
+from ocrlab._util.files import Row
 from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds, explain
+from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import ANLS, CER, CER_MEAN, CM, EM, F1, SIMILARITY, WER, score_text, word_errors
-from ocrlab.tasks.base import ScoreSettings, Task
+from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
+from ocrlab.tasks.names import LABELS
+from ocrlab.tasks.omnidocbench import OmniDocBench
 
 
 def _score(
@@ -24,9 +30,35 @@ def _score(
     return rows
 
 
+def _details(rows: Rows) -> dict[str, Any]:
+    return count_kinds(row["error_kind"] for row in rows)
+
+
+def _is_exact(row: Row) -> bool:
+    return bool(row["em"] == 1)
+
+
 TASK = Task(
-    _score,
+    name="text",
+    score=_score,
     headline=(EM, CM, ANLS, F1, CER),
     other=(SIMILARITY, CER_MEAN, WER),
-    details=lambda rows: count_kinds(row["error_kind"] for row in rows),
+    # It takes the labels of the names and pages tasks too, and scores their text alone.
+    labels=replace(LABELS, own=OmniDocBench()),
+    defaults=Defaults(
+        prompt="請辨識圖片中的文字。只輸出辨識出的文字，不要有任何其他贅字、標點、說明或格式。",
+        options={"temperature": 0, "num_predict": 80},
+    ),
+    view=View(
+        charts=(
+            Chart("scores", ("em",)),
+            Chart("exact_against_contained"),
+            Chart("error_kinds"),
+            Chart("scores", ("anls", "cer")),
+        ),
+        merit=itemgetter("similarity"),
+        right=_is_exact,
+        right_means=("Right means an exact match.", "「正確」指完全相符。"),
+    ),
+    details=_details,
 )

@@ -4,7 +4,6 @@ import pytest
 from support.needs import needs, needs_shared
 from support.page_cases import REFERENCE_SETS, reference, reference_pages
 
-from ocrlab.data.omnidocbench import page_sample
 from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.scoring.pages.items import Item, ItemKind
 from ocrlab.scoring.pages.limits import TooMuchWorkError
@@ -15,7 +14,9 @@ from ocrlab.scoring.pages.rows import cut_item
 from ocrlab.scoring.pages.split import split_markdown
 from ocrlab.scoring.pages.teds import table_scores
 from ocrlab.scoring.pages.truth import read_truth
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import get_task
+from ocrlab.tasks.omnidocbench import page_sample
+from ocrlab.tasks.pages import PageSettings
 
 pytestmark = needs_shared
 
@@ -66,7 +67,7 @@ def assert_official(row, expected, name, columns=COLUMNS):
 
 def score_case(case, folder, *, cdm):
     _, records, answers, _ = zip(*reference_pages(case, folder), strict=True)
-    return get_task("pages").score([*map(page_sample, records)], answers, ScoreSettings(cdm=cdm))
+    return get_task("pages").score([*map(page_sample, records)], answers, PageSettings(cdm=cdm))
 
 
 def test_every_case_is_checked(folder):

@@ -4,12 +4,13 @@ import pytest
 from support.page_cases import block, page, table
 from support.pages import use_demo_pages
 
-from ocrlab.data.omnidocbench import page_sample
 from ocrlab.records import Sample
 from ocrlab.scoring.pages import batch, cdm
 from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.pages.page import surplus_share
-from ocrlab.tasks import ScoreSettings, get_task, pages
+from ocrlab.tasks import get_task, pages
+from ocrlab.tasks.omnidocbench import page_sample
+from ocrlab.tasks.pages import PageSettings
 
 TASK = get_task("pages")
 GRID = table(["a", "b"])
@@ -48,7 +49,7 @@ def scored(monkeypatch):
 
 
 def test_each_term_of_overall_is_a_mean_over_the_pages_that_have_it(typeset, capsys):
-    rows = TASK.score(SAMPLES, ANSWERS, ScoreSettings())
+    rows = TASK.score(SAMPLES, ANSWERS, PageSettings())
     assert [row["cdm"] for row in rows] == [None, 1, 0.5]
     assert [row["overall"] for row in rows] == [None, pytest.approx((100 + 100 + 200 / 3) / 3), None]
     assert TASK.summarise(rows)["overall"] == pytest.approx((90 + 75 + 200 / 3) / 3)
@@ -60,18 +61,18 @@ def test_without_cdm_it_and_overall_are_null_and_a_line_says_why(monkeypatch, ca
     monkeypatch.setattr(cdm, "tex_version", lambda: None if wanted else "TeX 1")
     pages._say_why_no_cdm.cache_clear()
     for _model in range(2):
-        summary = TASK.summarise(TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=wanted)))
+        summary = TASK.summarise(TASK.score(SAMPLES, ANSWERS, PageSettings(cdm=wanted)))
         assert (summary["cdm"], summary["overall"], summary["text_edit"]) == (None, None, 0.1)
     (line,) = capsys.readouterr().err.splitlines()
     assert reason in line
 
 
 def test_tex_is_part_of_the_environment_only_with_cdm(typeset):
-    assert (TASK.environment(ScoreSettings()), TASK.environment(ScoreSettings(cdm=False))) == ("TeX 1", "")
+    assert (PageSettings().environment(), PageSettings(cdm=False).environment()) == ("TeX 1", None)
 
 
 def test_only_changed_pages_are_scored_again(tmp_path, typeset, scored):
-    settings = ScoreSettings(cache=tmp_path)
+    settings = PageSettings(cache=tmp_path)
     first = TASK.score(SAMPLES, ANSWERS, settings)
     assert TASK.score(SAMPLES, ANSWERS, settings) == first
     assert (scored, len(typeset)) == (ANSWERS, 3)
@@ -80,22 +81,22 @@ def test_only_changed_pages_are_scored_again(tmp_path, typeset, scored):
     answers = [*ANSWERS[:2], "$$z=3$$"]
     rows = TASK.score(relabelled, answers, settings)
     assert (scored[3:], len(typeset)) == ([answers[0], answers[2]], 5)
-    assert rows == TASK.score(relabelled, answers, ScoreSettings())
+    assert rows == TASK.score(relabelled, answers, PageSettings())
 
 
 def test_new_tex_redoes_cdm_and_new_code_redoes_all(tmp_path, monkeypatch, typeset, scored):
-    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cdm=False, cache=tmp_path))
-    assert TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))[1]["cdm"] == 1
+    TASK.score(SAMPLES, ANSWERS, PageSettings(cdm=False, cache=tmp_path))
+    assert TASK.score(SAMPLES, ANSWERS, PageSettings(cache=tmp_path))[1]["cdm"] == 1
     monkeypatch.setattr(cdm, "tex_version", lambda: "TeX 2")
-    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
+    TASK.score(SAMPLES, ANSWERS, PageSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (3, 6)
     monkeypatch.setattr(batch, "hash_code", lambda module: "edited")
-    TASK.score(SAMPLES, ANSWERS, ScoreSettings(cache=tmp_path))
+    TASK.score(SAMPLES, ANSWERS, PageSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (6, 9)
 
 
 def test_damaged_cached_scores_are_computed_again(tmp_path, scored):
-    settings = ScoreSettings(cdm=False, cache=tmp_path)
+    settings = PageSettings(cdm=False, cache=tmp_path)
     rows = TASK.score(SAMPLES, ANSWERS, settings)
     next((tmp_path / "pages").iterdir()).write_text('[{"text_edit": 0.')
     assert TASK.score(SAMPLES, ANSWERS, settings) == rows
@@ -104,13 +105,13 @@ def test_damaged_cached_scores_are_computed_again(tmp_path, scored):
 
 def test_many_pages_keep_their_order_across_cores():
     answers = ["abcdefghij"[: number % 11] for number in range(40)]
-    rows = TASK.score([SAMPLES[0]] * 40, answers, ScoreSettings(cdm=False))
+    rows = TASK.score([SAMPLES[0]] * 40, answers, PageSettings(cdm=False))
     assert [row["text_edit"] for row in rows] == [(10 - len(answer)) / 10 for answer in answers]
 
 
 def test_loop_and_truncation_rates_and_the_flattened_page():
     answers = [SAMPLES[0].text, "and so on " * 50, ""]
-    rows = TASK.score(SAMPLES, answers, ScoreSettings(cdm=False))
+    rows = TASK.score(SAMPLES, answers, PageSettings(cdm=False))
     summary = TASK.summarise(rows)
     assert summary["loop_rate"] == summary["unofficial_em"] == pytest.approx(1 / 3)
     assert (summary["surplus_share"], summary["truncation_rate"]) == (0.5, None)

@@ -14,7 +14,7 @@ from ocrlab.analysis.ablation.plan import Plan, Settings, Variant
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.params import Benchmark, Params, parse_params, require_metric
-from ocrlab.tasks import TASK_NAMES, get_task
+from ocrlab.tasks import get_task, task_names
 
 _BACKEND_SECTIONS = ("ollama", "openai")
 _WHICH_SAMPLES = {"task", "source", "fingerprint", "run.limit", "run.benchmarks", "run.models"}
@@ -32,8 +32,8 @@ def scope(plan: Plan, params: Params, benchmarks: Sequence[str], models: Sequenc
     """What runs: as the command line says, else the plan, else params.yaml."""
     listed = params.run.benchmarks
     if plan.task and not (benchmarks or plan.benchmarks):
-        if plan.task not in TASK_NAMES:
-            raise UserError(unknown("task", plan.task, TASK_NAMES))
+        if plan.task not in task_names():
+            raise UserError(unknown("task", plan.task, task_names()))
         if not (listed := [name for name in listed if params.benchmarks[name].task == plan.task]):
             raise UserError(f"this plan is for the {plan.task} task. Name such a benchmark with --benchmark.")
     return {
@@ -96,11 +96,11 @@ def _set(document: dict[str, Any], key: str, value: Any) -> None:
     if first in Params.model_fields:
         _put(document, path, value)
         return
-    if first not in Benchmark.model_fields:
+    tasks = (get_task(document["benchmarks"][name]["task"]) for name in document["run"]["benchmarks"])
+    known = [*Benchmark.model_fields, *(own for task in tasks for own in task.settings.own_keys())]
+    if first not in known:
         options = [f"options.{name}" for name in Options.model_fields]
-        raise UserError(
-            unknown("key", key, [*Benchmark.model_fields, *options, "ollama.endpoint", "ollama.think"])
-        )
+        raise UserError(unknown("key", key, [*known, *options, "ollama.endpoint", "ollama.think"]))
     for benchmark in document["run"]["benchmarks"]:
         _put(document, ["benchmarks", benchmark, *path], deepcopy(value))
     if first == "options":

@@ -2,13 +2,15 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from ocrlab.errors import UserError
+from ocrlab.records import Sample
 
 IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
 LABEL_COLUMNS = ("text", "text_gt", "label")
@@ -34,6 +36,7 @@ class Reading:
     image_columns: tuple[str, ...] = IMAGE_COLUMNS
     text_columns: tuple[str, ...] = LABEL_COLUMNS
     problems: list[str] = field(default_factory=list)
+    unmatched: set[str] = field(default_factory=set)  # the columns of a file that lacks the wanted ones
 
     def find_columns(self, names: Iterable[str]) -> tuple[str, str] | None:
         """The image's and the text's column, as the file spells them."""
@@ -45,7 +48,8 @@ class Reading:
         return None if image is None or text is None else (image, text)
 
     def no_columns(self, names: Iterable[str]) -> str:
-        found = ", ".join(map(quoted, list(names)[:12])) or "none"
+        self.unmatched.update(names := list(names))
+        found = ", ".join(map(quoted, names[:12])) or "none"
         options = ", or say which they are: --image-column and --text-column, or source.columns"
         return (
             f"it needs the columns '{self.image_columns[0]}' and '{self.text_columns[0]}', and has {found}. "
@@ -54,6 +58,55 @@ class Reading:
 
     def record(self, place: str, values: dict[str, Any], columns: tuple[str, str]) -> Record:
         return Record(place, values.pop(columns[0], None), values.pop(columns[1], None), values)
+
+
+@dataclass(frozen=True)
+class Matched:
+    answers: list[str | None]  # in the samples' order; None where the prediction is missing
+    surplus: int  # how many predictions fit no sample
+
+
+class OwnFormat(ABC):
+    """Reads labels that are no table, such as a benchmark's own JSON or its folders."""
+
+    file_names: tuple[str, ...] = ()  # its label files' usual names in lower case, to find them in a folder
+    image_folder: str | None = None  # where images lie if not beside the labels; a hub set keeps them there
+
+    @abstractmethod
+    def recognises(self, path: Path, encoding: str | None) -> bool:
+        """Tells from a quick look whether a file or a folder is in this format."""
+
+    @abstractmethod
+    def read(self, path: Path, reading: Reading) -> Iterator[Record]:
+        """Yields a record for each sample, and reports what is wrong to `reading`."""
+
+    def read_answers(self, path: Path, samples: Sequence[Sample], reading: Reading) -> Matched | None:
+        """Reads predictions in the format's own layout. With None, they are read as a table or text files."""
+        return None
+
+
+@dataclass(frozen=True)
+class LabelFormat:
+    """Says how a task's labels are read. The columns that it does not name become attributes."""
+
+    columns: tuple[str, ...] = ()  # go into a sample's annotation as they are; in lower case
+    json_columns: tuple[str, ...] = ()  # likewise, but a table's cell holds them as JSON
+    text_columns: tuple[str, ...] = LABEL_COLUMNS  # the first that a file has is the label
+    own: OwnFormat | None = None
+
+    def recognises(self, columns: Iterable[str]) -> bool:
+        """Tells whether a table with these columns is meant for the task."""
+        return not {*self.columns, *self.json_columns}.isdisjoint(map(column_key, columns))
+
+    @property
+    def own_formats(self) -> list[OwnFormat]:
+        return [self.own] if self.own else []
+
+    def own_format_of(self, path: Path, encoding: str | None) -> OwnFormat | None:
+        return self.own if self.own and self.own.recognises(path, encoding) else None
+
+
+TABLE = LabelFormat()  # images and their texts, with no annotation
 
 
 def column_key(name: str) -> str:

@@ -3,11 +3,11 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.data.formats.base import Reading, Record, WrongEncodingError, open_text
+from ocrlab.data.formats.base import OwnFormat, Reading, Record, WrongEncodingError, open_text
 from ocrlab.errors import UserError, unknown
 
 IMAGE_SUFFIXES = (
@@ -16,7 +16,7 @@ IMAGE_SUFFIXES = (
 )
 _TEXT_SUFFIX = re.compile(r"(\.gt)?\.(txt|md|mmd)$", re.IGNORECASE)
 _NOTES = re.compile(r"(.*/)?(readme|licen[cs]e)", re.IGNORECASE)
-_LABEL_FILE = re.compile(r"(labels|metadata)\.(tsv|csv|jsonl?)|labels\.txt|omnidocbench\.json|.*\.parquet")
+_LABEL_FILE = re.compile(r"(labels|metadata)\.(tsv|csv|jsonl?)|labels\.txt|.*\.parquet")
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
 _WORKSPACE_FOLDERS = {
     *(path.as_posix() for path in workspace.OUTPUTS),
@@ -45,11 +45,13 @@ def list_files(folder: Path) -> list[str]:
     return sorted(found)
 
 
-def label_files(path: Path, split: str | None = None) -> list[Path]:
+def label_files(path: Path, split: str | None = None, own: Sequence[OwnFormat] = ()) -> list[Path]:
     """The files that hold a folder's labels; the folder itself if each image has its own text file."""
-    if not path.is_dir():
+    if not path.is_dir() or any(it.recognises(path, None) for it in own):
         return [path]
-    names = [name for name in list_files(path) if _LABEL_FILE.fullmatch(name.rpartition("/")[2].lower())]
+    usual = {name for it in own for name in it.file_names}
+    bare = {name: name.rpartition("/")[2].lower() for name in list_files(path)}
+    names = [name for name in bare if bare[name] in usual or _LABEL_FILE.fullmatch(bare[name])]
     if split:
         if not (chosen := [name for name in names if split in _words(name)]):
             raise UserError(f"{path}: {unknown('split', split, _splits(names))}")

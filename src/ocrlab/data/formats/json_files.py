@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
-from ocrlab.data.omnidocbench import is_omnidocbench, page_sample
-from ocrlab.errors import UserError
-from ocrlab.records import PackedPage
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_WHOLE_FILE = "the object"
 _CHUNK = 2**20
 _MAX_ITEM = 64 * _CHUNK
 _GAP = re.compile(r"[\s,]*")
@@ -22,41 +21,52 @@ _Items = Iterator[tuple[int, str, Any]]  # line, source and value
 
 
 def read_json(path: Path, reading: Reading) -> Iterator[Record]:
+    columns_of: dict[tuple[str, ...], tuple[str, str] | None] = {}
+    for place, source, item in _items(path, reading):
+        if not isinstance(item, dict):
+            reading.problems.append(f'{place}: not an object such as {{"image": "a.jpg", "text": "..."}}')
+            continue
+        if (keys := tuple(item)) not in columns_of:
+            columns_of[keys] = reading.find_columns(keys)
+        if columns := columns_of[keys]:
+            yield reading.record(place, _with_literals(source, item), columns)
+        elif place == _WHOLE_FILE:
+            yield from _mapping(source, item, reading)
+        else:
+            reading.problems.append(f"{place}: {reading.no_columns(keys)}")
+
+
+def json_items(path: Path, reading: Reading) -> Iterator[tuple[str, Any]]:
+    """Yields each item of a JSON array or of JSON Lines, with its place."""
+    return ((place, item) for place, _, item in _items(path, reading))
+
+
+def first_item(path: Path, encoding: str | None) -> dict[str, Any]:
+    """Returns the first object of a JSON file, and an empty one for any other file or folder."""
+    if path.suffix.lower() not in JSON_SUFFIXES or not path.is_file():
+        return {}
+    objects = (item for _, item in json_items(path, Reading(encoding)) if isinstance(item, dict))
+    return next(objects, {})
+
+
+def _items(path: Path, reading: Reading) -> Iterator[tuple[str, str, Any]]:
+    """Yields each item's place, source and value."""
     with open_text(path, reading.encoding) as file:
         start = file.read(_CHUNK).lstrip(SPACE)
         file.seek(0)
         if start.startswith("["):
-            yield from _records(_array(file, reading), reading)
+            items = _array(file, reading)
         elif path.suffix.lower() == ".json" and start and not re.match(r"\{.*\}[ \t]*\n\s*\{", start):
-            yield from _one_object(file.read(), reading)
+            source = file.read()
+            try:
+                yield _WHOLE_FILE, source, _DECODER.decode(source)
+            except (ValueError, RecursionError) as error:
+                reading.problems.append(_invalid(getattr(error, "lineno", 1), error))
+            return
         else:
-            yield from _records(_lines(file, reading), reading)
-
-
-def _records(items: _Items, reading: Reading) -> Iterator[Record]:
-    columns_of: dict[tuple[str, ...], tuple[str, str] | None] = {}
-    for count, (line, source, item) in enumerate(items, 1):
-        place = f"line {line}" if line >= count else f"line {line}, item {count}"
-        if not isinstance(item, dict):
-            reading.problems.append(f'{place}: not an object such as {{"image": "a.jpg", "text": "..."}}')
-        elif is_omnidocbench(item):
-            yield from _page(place, item, reading)
-        else:
-            if (keys := tuple(item)) not in columns_of:
-                columns_of[keys] = reading.find_columns(keys)
-            if columns := columns_of[keys]:
-                yield reading.record(place, _with_literals(source, item), columns)
-            else:
-                reading.problems.append(f"{place}: {reading.no_columns(keys)}")
-
-
-def _page(place: str, page: dict[str, Any], reading: Reading) -> Iterator[Record]:
-    try:
-        sample = page_sample(page)
-        packed = PackedPage.of(sample.annotation["page"])
-        yield Record(place, sample.id, sample.text, sample.attributes, packed)
-    except UserError as error:
-        reading.problems.append(f"{place}: {error}")
+            items = _lines(file, reading)
+        for count, (line, source, item) in enumerate(items, 1):
+            yield f"line {line}" if line >= count else f"line {line}, item {count}", source, item
 
 
 def _with_literals(source: str, item: dict[str, Any]) -> dict[str, Any]:
@@ -101,21 +111,14 @@ def _array(file: TextIO, reading: Reading) -> _Items:
         at = end
 
 
-def _one_object(source: str, reading: Reading) -> Iterator[Record]:
-    """A single record, or a mapping from images to texts."""
-    try:
-        item = _DECODER.decode(source)
-        # As pairs, so that an image that is listed twice is seen.
-        pairs = json.loads(source, object_pairs_hook=list, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError) as error:
-        reading.problems.append(_invalid(getattr(error, "lineno", 1), error))
-        return
-    if not isinstance(item, dict) or reading.find_columns(item) or is_omnidocbench(item):
-        yield from _records(iter([(1, source, item)]), reading)
-    elif any(isinstance(value, list | dict) for value in item.values()):
+def _mapping(source: str, item: dict[str, Any], reading: Reading) -> Iterator[Record]:
+    """Reads one object that maps images to their texts."""
+    if any(isinstance(value, list | dict) for value in item.values()):
         reading.problems.append('line 1: not an array such as [{"image": "a.jpg", "text": "..."}]')
-    else:
-        yield from (Record(f"entry {number}", *pair) for number, pair in enumerate(pairs, 1))
+        return
+    # As pairs, so that an image that is listed twice is seen.
+    pairs = json.loads(source, object_pairs_hook=list, parse_float=str, parse_int=str)
+    yield from (Record(f"entry {number}", *pair) for number, pair in enumerate(pairs, 1))
 
 
 def _invalid(line: int, error: Exception) -> str:

@@ -1,10 +1,9 @@
-"""Scores for one document, and the metrics made of them."""
+"""Scores for one document."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
 from ocrlab.scoring.explain import explain
-from ocrlab.scoring.metric import Metric, Term, mean
 from ocrlab.scoring.names.fields import PERSON, Field, clean
 from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
 from ocrlab.scoring.names.letters import without_markup
@@ -12,12 +11,6 @@ from ocrlab.scoring.names.locate import locate
 from ocrlab.scoring.postprocess import thinking as after_thinking
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
-
-# Not computed, rather than 0, if every answer is JSON without a transcription.
-CER = Metric("cer", (Term("char_edits", "chars"),), higher_is_better=False)
-NRR = mean("nrr", higher_is_better=False, proportion=True)
-SILENT_NRR = mean("silent_nrr", higher_is_better=False, proportion=True)
-FIELD_ACCURACY = Metric("field_accuracy", (Term("fields_right", "field_count"),))
 
 
 class Reading(TypedDict):

@@ -1,9 +1,14 @@
 """OmniDocBench's JSON format, and the names of its prediction files."""
 
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+from ocrlab.data.formats.base import Matched, OwnFormat, Reading, Record
+from ocrlab.data.formats.json_files import first_item, json_items
+from ocrlab.data.predictions import read_answer_files
 from ocrlab.errors import UserError
-from ocrlab.records import Sample
+from ocrlab.records import PackedAnnotation, Sample
 
 # Never scored, and most of the file's size.
 _SPAN_LEVEL = ("line_with_spans", "merge_list")
@@ -17,6 +22,29 @@ _TYPES = {
     "ignore": ("true or false", bool | int),
     "anno_id": ("a number or a string", int | float | str),
 }
+
+
+class OmniDocBench(OwnFormat):
+    file_names = ("omnidocbench.json",)
+    image_folder = "images"
+
+    def recognises(self, path: Path, encoding: str | None) -> bool:
+        return is_omnidocbench(first_item(path, encoding))
+
+    def read(self, path: Path, reading: Reading) -> Iterator[Record]:
+        for place, page in json_items(path, reading):
+            try:
+                sample = page_sample(page)
+            except UserError as error:
+                reading.problems.append(f"{place}: {error}")
+            else:
+                packed = PackedAnnotation.of(sample.annotation)
+                yield Record(place, sample.id, sample.text, sample.attributes, packed)
+
+    def read_answers(self, path: Path, samples: Sequence[Sample], reading: Reading) -> Matched | None:
+        if path.is_dir() and "page" in samples[0].annotation:
+            return read_answer_files(path, samples, reading, prediction_names)
+        return None
 
 
 def is_omnidocbench(item: dict[str, Any]) -> bool:
