@@ -59,7 +59,8 @@ class OfficialFigures:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         pages = [OfficialPage(**page) for page in stored["pages"]]
-        return cls(**stored | {"manifest": Manifest.from_json(stored["manifest"]), "pages": pages})
+        fields: dict[str, Any] = stored | {"manifest": Manifest.from_json(stored["manifest"]), "pages": pages}
+        return cls(**fields)
 
 
 class NoResultError(Exception):

@@ -10,8 +10,9 @@ from typing import IO, Any
 from ruamel.yaml import YAML
 
 from ocrlab import workspace
-from ocrlab._util.files import Row, read_table
+from ocrlab._util.files import read_table
 from ocrlab.errors import UserError, unknown
+from ocrlab.evaluator.records import OfficialFigures
 from ocrlab.params import chosen, load_params, parse_params
 from ocrlab.pipeline.dvc_repo import experiment_ref, experiments, opener
 from ocrlab.pipeline.freshness import Inputs, OutOfDateError, WorkspaceInputs
@@ -171,21 +172,20 @@ def load_result(
             evaluated = json.load(file).get(model)
     except FileNotFoundError:
         return result
-    return _with_official(result, evaluated, columns) if evaluated else result
+    return _with_official(result, OfficialFigures.from_json(evaluated), columns) if evaluated else result
 
 
-def _with_official(ours: Result, evaluated: Row, columns: list[str] | None) -> Result:
-    if evaluated["scoring"] != scoring_hash(ours.manifest, ours.metrics):
+def _with_official(ours: Result, evaluated: OfficialFigures, columns: list[str] | None) -> Result:
+    if evaluated.scoring != scoring_hash(ours.manifest, ours.metrics):
         raise OutOfDateError(
             f"the official figures of {ours.model} on {ours.benchmark} are out of date. Run `dvc repro`."
         )
-    figures = evaluated["summary"]
+    figures = evaluated.summary
     rows = []
-    for row, page in zip(ours.rows, evaluated["pages"], strict=columns != []):
+    for row, page in zip(ours.rows, evaluated.pages, strict=columns != []):
         names = [name for name in figures if name in row]
-        rows.append(row | {name: page[name] for name in names} | {f"ours_{it}": row[it] for it in names})
-    notes = {page["image"]: page["notes"] for page in evaluated["pages"] if page["notes"]}
-    official = Official(evaluated["image"], evaluated["ours"], evaluated["difference"], notes)
-    return Result(
-        Manifest.from_json(evaluated["manifest"]), ours.task, ours.metrics | figures, rows, official
-    )
+        theirs = {name: getattr(page, name) for name in names}
+        rows.append(row | theirs | {f"ours_{it}": row[it] for it in names})
+    notes = {page.image: page.notes for page in evaluated.pages if page.notes}
+    official = Official(evaluated.image, evaluated.ours, evaluated.difference, notes)
+    return Result(evaluated.manifest, ours.task, ours.metrics | figures, rows, official)
