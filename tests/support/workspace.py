@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from importlib import import_module
 from itertools import product
 from pathlib import Path
@@ -15,6 +14,17 @@ from ocrlab.params import read_yaml
 from ocrlab.pipeline.scaffold import make_workspace
 
 WORDS = ["牛肉麵", "藥局", "中山北路", "停車場", "168巷", "臺灣大道"]
+
+
+def run_stages(root, until=None):
+    """Every stage of dvc.yaml, in this process: quick, for tests that are not about DVC itself."""
+    listed = read_yaml(root / "params.yaml")["run"]
+    for name, stage in read_yaml(root / "dvc.yaml")["stages"].items():
+        axes = [listed["benchmarks"]] * ("foreach" in stage or "matrix" in stage)
+        for arguments in product(*axes, *[listed["models"]] * ("matrix" in stage)):
+            import_module(f"ocrlab.stages.{name}").run(*arguments)
+        if name == until:
+            return
 
 
 class Workspace:
@@ -55,15 +65,7 @@ class Workspace:
         YAML().dump(params, self.root / "params.yaml")
 
     def run_stages(self, until=None):
-        """Every stage of dvc.yaml, in this process: quick, for tests that are not about DVC itself."""
-        listed = read_yaml(self.root / "params.yaml")["run"]
-        shutil.rmtree(self.root / "data/probe", ignore_errors=True)
-        for name, stage in read_yaml(self.root / "dvc.yaml")["stages"].items():
-            axes = [listed["benchmarks"]] * ("foreach" in stage or "matrix" in stage)
-            for arguments in product(*axes, *[listed["models"]] * ("matrix" in stage)):
-                import_module(f"ocrlab.stages.{name}").run(*arguments)
-            if name == until:
-                return
+        run_stages(self.root, until)
 
     def dvc(self, *arguments, check=True):
         return run("dvc", *arguments, cwd=self.root, check=check)

@@ -15,7 +15,7 @@ CODE_FILES = (
     "report/assets/*.css",
     "report/assets/*.js",
     "report/templates/*.html",
-    "scoring/explain/shapes.tsv",
+    "scoring/**/*.tsv",
 )
 
 

@@ -108,11 +108,11 @@ def stage_code(stage: str, task: Task | None = None) -> str:
     plug_in = _hash_package(package_of(task)) if task else None
     if stage in ("fetch", "fingerprint"):
         return hash_json([hash_code(*_READS_DATA), plug_in])
-    return hash_json([hash_code(), _library_versions(), plug_in])
+    return hash_json([hash_code(), library_versions(), plug_in])
 
 
 @cache
-def _library_versions() -> list[str]:
+def library_versions() -> list[str]:
     from importlib.metadata import version
 
     return [unicodedata.unidata_version, *map(version, SCORING_LIBRARIES)]

@@ -1,8 +1,10 @@
 """This writes results for other programs: rows as CSV or JSON Lines, and the headline metrics for DVC."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, write_csv, write_jsonl
@@ -47,10 +49,19 @@ _DECIMALS = 6
 
 def write_metrics(results: dict[str, list[Result]]) -> None:
     """Writes the numbers that go into git. They hold no user's text, no time and no path."""
+    # dvclive deletes other files in its folder, and adds the rest to an experiment's commit.
+    with TemporaryDirectory() as folder:
+        _log_metrics(results, folder)
+        for file in workspace.METRICS_FILES:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / file.relative_to(workspace.METRICS), file)
+
+
+def _log_metrics(results: dict[str, list[Result]], folder: str) -> None:
     from dvclive import Live
 
     bars = []
-    with Live(str(workspace.METRICS), dvcyaml=False, save_dvc_exp=False, report=None) as live:
+    with Live(folder, dvcyaml=False, save_dvc_exp=False, report=None) as live:
         for result in (result for runs in results.values() for result in runs):
             values = {name: round(value, _DECIMALS) for name, value in result.headline.items()}
             for name, value in values.items():
