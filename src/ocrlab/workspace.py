@@ -35,6 +35,7 @@ OUTPUTS = (
     METRICS,
 )
 
+SCRATCH = Path(".dvc/tmp/ablate")  # the clone in which `ocrlab ablate` runs its variants
 REPORT_PROBE = PROBE / "report.json"
 REPORT_PAGE = REPORT / "index.html"
 METRICS_FILES = (METRICS / "metrics.json", METRICS / "plots/custom/leaderboard.json")
@@ -53,6 +54,11 @@ def outputs(benchmarks: Collection[str], models: Collection[str]) -> list[Path]:
 def root() -> Path:
     """Returns the user's workspace. A queued or `--temp` experiment runs in a copy without ignored files."""
     return Path(os.environ.get("DVC_ROOT") or Path.cwd())
+
+
+def in_scratch() -> bool:
+    """Says whether this process runs a variant for `ocrlab ablate`."""
+    return Path.cwd().is_relative_to(root() / SCRATCH)
 
 
 def identity() -> str:

@@ -46,13 +46,12 @@ def ablate_command(
     prefix = slug(name or plan_file.stem) or "ablation"
 
     from ocrlab.analysis.ablation.experiments import plan_experiments, run_experiments
-    from ocrlab.cli.in_process import stages_in_process
     from ocrlab.pipeline.scratch import open_scratch
     from ocrlab.report.as_json import effects_json
     from ocrlab.report.tables import effects_blocks, needs_blocks
 
     render = as_markdown if form == "markdown" else as_text
-    with open_scratch() as scratch, stages_in_process():
+    with open_scratch() as scratch:
         experiments = plan_experiments(scratch, prefix, variants)
         requests = {one.name: one.requests for one in experiments}
         if dry_run:

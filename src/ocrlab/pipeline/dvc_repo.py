@@ -1,7 +1,7 @@
 """All use of DVC as a library, and of how it names experiments in git. Nothing else imports `dvc`."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -58,6 +58,17 @@ def check_out() -> None:
 
     with _repo() as repo, suppress(CheckoutError):
         repo.checkout(force=True, allow_missing=True)
+
+
+def reproduce(stages: Sequence[str]) -> None:
+    """Runs these stages, or all of them. A stage that fails has said why on standard error."""
+    from dvc.exceptions import ReproductionError
+
+    with _repo() as repo:
+        try:
+            repo.reproduce(list(stages))
+        except ReproductionError as error:
+            raise UserError(f"DVC {error}: {error.__cause__}") from error
 
 
 def save_experiment(name: str, message: str) -> None:

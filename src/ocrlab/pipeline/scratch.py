@@ -4,68 +4,58 @@
 every prompt. The clone shares the workspace's DVC cache and answer store, and only hands back experiments.
 """
 
-import logging
 import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
-from dvc.exceptions import CheckoutError, DvcException, ReproductionError
-from dvc.repo import Repo
 from filelock import FileLock, Timeout
 
 from ocrlab import workspace
 from ocrlab.errors import UserError
+from ocrlab.pipeline import dvc_repo
 from ocrlab.pipeline.dvc_repo import experiment_ref
 from ocrlab.pipeline.git import commit_of, git
 
-_FOLDER = Path(".dvc/tmp/ablate")
 _COPIED_EVEN_IF_UNTRACKED = ("dvc.yaml", "dvc.lock", "probe.lock", ".dvc/config.local")
 
 
 @dataclass(frozen=True)
 class Scratch:
-    """Its methods expect the current folder to be the clone."""
+    """Runs and records variants. Its methods expect the current folder to be the clone."""
 
-    home: Path
-    head: str
+    home: Path  # the user's workspace
+    head: str  # its commit
 
     def write_params(self, text: str) -> None:
         workspace.PARAMS.write_bytes(text.encode())
 
     def check_out(self) -> None:
-        """Restore what the workspace's last run left in the cache, so that it is not made again."""
-        with _dvc() as repo, suppress(CheckoutError):
-            repo.checkout(force=True, allow_missing=True)
+        """Restores what the workspace's last run left in the cache, so that it is not made again."""
+        dvc_repo.check_out()
 
     def reproduce(self, *stages: str) -> None:
-        with _dvc() as repo:
-            try:
-                repo.reproduce(list(stages))
-            except ReproductionError as error:
-                raise error.__cause__ or error from None
+        """Runs these stages, or all. They print to standard error, which leaves the output to the result."""
+        output = os.dup(1)
+        os.dup2(2, 1)
+        try:
+            dvc_repo.reproduce(stages)
+        finally:
+            os.dup2(output, 1)
+            os.close(output)
 
     def save(self, name: str, message: str) -> None:
-        """Record the clone's state as an experiment of the user's repository."""
+        """Records the clone's state as an experiment of the user's repository."""
         git("add", "--all")
-        with _dvc() as repo:
-            repo.experiments.save(name=name, message=message)
-        ref = experiment_ref(self.head, name)
-        git(
-            "fetch",
-            "--no-write-fetch-head",
-            "--no-tags",
-            git("rev-parse", "--show-toplevel"),
-            f"+{ref}:{ref}",
-            cwd=self.home,
-        )
+        dvc_repo.save_experiment(name, message)
+        ref, clone = experiment_ref(self.head, name), git("rev-parse", "--show-toplevel")
+        git("fetch", "--no-write-fetch-head", "--no-tags", clone, f"+{ref}:{ref}", cwd=self.home)
 
     def saved_message(self, name: str) -> str | None:
+        """Returns the commit message of the experiment with this name, if there is one."""
         commit = commit_of(experiment_ref(self.head, name), self.home)
         return git("log", "-1", "--format=%B", commit, cwd=self.home) if commit else None
 
@@ -78,7 +68,7 @@ def open_scratch() -> Iterator[Scratch]:
         raise UserError(
             "experiments need DVC and a git commit here. `ocrlab init DIR` makes such a workspace."
         )
-    (folder := home / _FOLDER).parent.mkdir(exist_ok=True)
+    (folder := home / workspace.SCRATCH).parent.mkdir(exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder.with_suffix(".lock"), timeout=0))
@@ -86,12 +76,10 @@ def open_scratch() -> Iterator[Scratch]:
             raise UserError("another `ocrlab ablate` is running in this workspace.") from error
         shutil.rmtree(folder, ignore_errors=True)  # what a killed run left
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        with _dvc() as repo:
-            cache = repo.cache.local_cache_dir
+        cache = dvc_repo.cache_folder()
         stack.enter_context(chdir(_clone(home, head, folder)))
-        with _dvc() as repo, repo.config.edit("local") as config:
-            config["cache"]["dir"] = cache
-        stack.enter_context(patch.dict(os.environ, _environment(home)))
+        dvc_repo.use_cache_folder(cache)
+        stack.enter_context(_environment(home))
         yield Scratch(home, head)
 
 
@@ -113,20 +101,14 @@ def _clone(home: Path, head: str, folder: Path) -> Path:
 
 
 @contextmanager
-def _dvc() -> Iterator[Any]:
-    for library in ("dvc", "dvc_data"):  # their warnings would be about the clone
-        logging.getLogger(library).setLevel(logging.ERROR)
+def _environment(home: Path) -> Iterator[None]:
+    before = dict(os.environ)
+    # As in DVC's own temporary copies, this leads the stages to the store and to data that git ignores.
+    os.environ["DVC_ROOT"] = before.get("DVC_ROOT") or str(home)
+    # The stages' `python` must be this one, even if its environment is not activated.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{before.get('PATH', '')}"
     try:
-        with Repo() as repo:
-            yield repo
-    except DvcException as error:
-        raise UserError(f"DVC failed: {error}") from error
-
-
-def _environment(home: Path) -> dict[str, str]:
-    return {
-        # As in DVC's own temporary copies, this leads the stages to the store and to data that git ignores.
-        "DVC_ROOT": os.environ.get("DVC_ROOT") or str(home),
-        # For `python` in a stage that the user added.
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}",
-    }
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

@@ -1,5 +1,6 @@
 """Publishes the headline metrics, and writes the report."""
 
+from ocrlab import workspace
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_result
 from ocrlab.report.export import write_metrics
@@ -13,5 +14,6 @@ def run() -> None:
     results = {name: [load_result(name, it) for it in params.run.models] for name in params.run.benchmarks}
     write_metrics(results)
     write_report(INDEX, params, results, params.report.language, params.report.summary_only)
-    print(leaderboards(results))
-    print(f"\nThe report is in {INDEX}")
+    if not workspace.in_scratch():  # an ablation shows its own table
+        print(leaderboards(results))
+        print(f"\nThe report is in {INDEX}")
