@@ -2,7 +2,7 @@ from hashlib import sha256
 
 from support.needs import REPO, SHARED, needs_shared
 
-from ocrlab.data.fingerprint import fingerprint
+from ocrlab.data.selection import fingerprint
 from ocrlab.params import read_yaml
 from ocrlab.records import Sample
 

@@ -13,7 +13,7 @@ import pytest
 
 from ocrlab.data.labels import read_labels
 from ocrlab.data.predictions import read_predictions
-from ocrlab.data.subset import stratified
+from ocrlab.data.selection import stratified
 from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
 from ocrlab.tasks.grading import predict_all, score_all, summarise

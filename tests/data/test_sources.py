@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ocrlab.data import packed
+from ocrlab.data import dataset
 from ocrlab.data.dataset import read_dataset, read_images, write_dataset
 from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
@@ -131,7 +131,7 @@ def test_a_packed_page_is_the_same_annotation():
 
 
 def test_a_data_set_of_many_row_groups_is_read_back(monkeypatch):
-    monkeypatch.setattr(packed, "_GROUP_BYTES", 100)
+    monkeypatch.setattr(dataset, "_GROUP_BYTES", 100)
     samples = [Sample(f"{n}.jpg", "𠮷\0" * n, {"n": f"{n}"}, {"fields": [n]}) for n in range(20)]
     write_dataset(path := Path("d.parquet"), samples, (bytes(n) for n in range(20)), {"revision": "1"})
     assert read_dataset(path) == (samples, {"revision": "1"}) and pq.ParquetFile(path).num_row_groups > 5

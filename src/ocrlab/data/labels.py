@@ -17,11 +17,13 @@ from ocrlab.data.formats.base import (
     Record,
     column_key,
     is_file_name,
+    named,
+    not_text,
     quoted,
+    refuse_problems,
 )
 from ocrlab.data.formats.folder import label_files, read_folder
 from ocrlab.data.formats.parquet import has_images
-from ocrlab.data.records import named, not_text, refuse_problems
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.scoring.surrogates import SURROGATE

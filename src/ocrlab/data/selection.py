@@ -1,18 +1,17 @@
 """The samples of a run, each with the hash of the image that models are sent for it."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ocrlab._util.files import Row
 from ocrlab._util.hashing import hash_bytes
-from ocrlab.data.dataset import read_dataset, read_images
-from ocrlab.data.fingerprint import fingerprint
+from ocrlab.data.dataset import read_dataset, read_images, read_packed, write_packed
 from ocrlab.data.images import prepare
-from ocrlab.data.packed import read_packed, write_packed
-from ocrlab.data.subset import stratified
 from ocrlab.errors import UserError, refuse
 from ocrlab.records import COLUMNS, Sample
 
@@ -73,3 +72,46 @@ def write_selection(path: Path, selection: Selection) -> None:
 def read_selection(path: Path) -> Selection:
     samples, about = read_dataset(path)
     return Selection(samples, [row["sent"] for row in read_packed(path, ["sent"])], about)
+
+
+def fingerprint(samples: Sequence[Sample], image_hashes: Sequence[str]) -> str:
+    """SHA-256 of the lines `index, file name, image SHA-256, label`, and of any annotation."""
+    digest = sha256()
+    for index, (sample, image_hash) in enumerate(zip(samples, image_hashes, strict=True)):
+        line = f"{index}\t{sample.id.rpartition('/')[2]}\t{image_hash}\t{sample.text}"
+        if sample.annotation:
+            line += f"\t{sample.annotation_hash()}"
+        digest.update((f"\n{line}" if index else line).encode())
+    return digest.hexdigest()
+
+
+_MAX_VALUES = 12
+
+
+def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
+    """`count` samples in their own order, each stratum in proportion. A larger count contains a smaller.
+
+    Labels play no part, so correcting one does not change the subset.
+    """
+    if count is None or count >= len(samples):
+        return list(samples)
+    key = _stratum_key(samples)
+    strata = defaultdict(list)
+    for sample in samples:
+        strata[sample.attributes.get(key)].append((hash_bytes(sample.id.encode()), sample.id))
+    # Spreading each shuffled stratum evenly over one line makes every prefix of the line proportional.
+    line = sorted(
+        ((rank + 0.5) / len(members), member)
+        for members in strata.values()
+        for rank, member in enumerate(sorted(members))
+    )
+    chosen = {image for _, (_, image) in line[:count]}
+    return [sample for sample in samples if sample.id in chosen]
+
+
+def _stratum_key(samples: Sequence[Sample]) -> str:
+    """The first attribute with few values."""
+    for key in dict.fromkeys(key for sample in samples for key in sample.attributes):
+        if key != "group" and 1 < len({sample.attributes.get(key) for sample in samples}) <= _MAX_VALUES:
+            return key
+    return ""

@@ -14,7 +14,7 @@ import click
 
 from ocrlab import workspace
 from ocrlab.backends.base import LiveModel, RecordedModel
-from ocrlab.data.subset import stratified
+from ocrlab.data.selection import stratified
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference.identity import offline_hint
 from ocrlab.inference.job import Job

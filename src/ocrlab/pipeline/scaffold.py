@@ -12,10 +12,9 @@ from typing import Any
 from PIL import Image
 
 from ocrlab import workspace
-from ocrlab.data.fetch import Fetched, fetch
+from ocrlab.data.fetch import Fetched, fetch, label_place
 from ocrlab.data.formats.base import is_archive
 from ocrlab.data.images import open_image
-from ocrlab.data.places import label_place
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError, refuse
 from ocrlab.params import Benchmark

@@ -1,6 +1,7 @@
 """What the formats share: records, column names and decoding."""
 
 import codecs
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,9 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
+from unicodedata import normalize
 
-from ocrlab.errors import UserError
+from ocrlab.errors import UserError, refuse
 from ocrlab.records import Sample
+from ocrlab.scoring.surrogates import SURROGATE
 
 IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
 LABEL_COLUMNS = ("text", "text_gt", "label")
@@ -153,3 +156,33 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
             yield file
     except UnicodeError as error:
         raise WrongEncodingError(path, encoding) from error
+
+
+def named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, Record]]:
+    """Records with their images' names in one spelling, each name once."""
+    seen: dict[str, str] = {}
+    for record in records:
+        if not isinstance(record.image, str | None):
+            reading.problems.append(f"{record.place}: the image is {record.image!r:.40}, not a path")
+        elif not (name := (record.image or "").strip(SPACE)):
+            reading.problems.append(f"{record.place}: no image is named")
+        elif "\0" in name or SURROGATE.search(name):
+            reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")
+        elif (name := posixpath.normpath(normalize("NFC", name).replace("\\", "/"))) in seen:
+            reading.problems.append(f"{record.place}: {name} is listed twice, first at {seen[name]}")
+        else:
+            seen[name] = record.place
+            yield name, record
+
+
+def not_text(image: str, value: object) -> str:
+    if value is None:
+        return f'no text for {quoted(image)}. An empty one is "" in JSON, and an empty cell in a table'
+    return f"the text for {quoted(image)} is {value!r:.40}, not a string"
+
+
+def refuse_problems(place: Path, reading: Reading) -> None:
+    def line(problem: str) -> int:
+        return int(match[1]) if (match := re.match(r"line (\d+)", problem)) else 0
+
+    refuse(place, sorted(reading.problems, key=line))

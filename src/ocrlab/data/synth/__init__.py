@@ -1,1 +1,1 @@
-"""Seeded generators of labelled test sets."""
+"""Generates labelled test sets from a seed."""

@@ -1,4 +1,4 @@
-"""System fonts that have Chinese characters."""
+"""Finds system fonts that have Chinese characters."""
 
 import shutil
 import subprocess
@@ -29,7 +29,7 @@ def _load(face: Face, size: int) -> ImageFont.FreeTypeFont:
 
 
 def find_faces(font: Path | None = None, *, simplified: bool = False) -> list[Face]:
-    """The given font; else Noto CJK's faces for the script; else any system font for it."""
+    """Returns the given font; else Noto CJK's faces for the script; else any system font for it."""
     if font:
         return [Face(str(font))]
     language, region = ("zh-cn", "SC") if simplified else ("zh-tw", "TC")

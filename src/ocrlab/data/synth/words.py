@@ -1,4 +1,4 @@
-"""Crops of Traditional Chinese shop and street words, as a camera might catch them."""
+"""Generates crops of Traditional Chinese shop and street words, as a camera might catch them."""
 
 from pathlib import Path
 from random import Random
@@ -23,7 +23,7 @@ _DRAWN_SIZE = 64
 
 
 def write_words(folder: Path, count: int, seed: int, faces: list[Face]) -> Path:
-    """Write `count` crops and return their label file."""
+    """Writes `count` crops and returns their label file."""
     words = Path(__file__).with_name("words.txt").read_text(encoding="utf-8").split()
     rng = Random(seed)
     rng.shuffle(words)
