@@ -11,12 +11,16 @@ from ocrlab.tasks.grading import predict_all, score_all, summarise
 
 
 def text_result(model, labels, answers, attributes=None, **conditions):
-    task = get_task("text")
     attributes = attributes or [{}] * len(labels)
     samples = [Sample(f"{n}.png", label, attributes[n]) for n, label in enumerate(labels)]
+    return _result(model, "text", samples, answers, conditions)
+
+
+def _result(model, task_name, samples, answers, conditions):
+    task = get_task(task_name)
     rows = score_all(task, samples, predict_all(task, samples, answers, "none"), ScoreSettings())
-    conditions = {"data": "d", "backend": "ollama", "digest": model, "task": "text"} | conditions
-    data = DataFacts("d", "d", len(labels), len(labels))
+    conditions = {"data": "d", "backend": "ollama", "digest": model, "task": task_name} | conditions
+    data = DataFacts("d", "d", len(samples), len(samples))
     manifest = Manifest("words", model, Conditions(conditions), data, Identity(model))
     return Result(manifest, task, summarise(task, rows), rows)
 
@@ -34,3 +38,17 @@ def call(command, *arguments):
 
 def call_json(command, *arguments):
     return json.loads(call(command, *arguments, "--json").stdout)
+
+
+def names_result(model, extra, wrong):
+    """Each document has `extra` needless characters, or no transcription where that is None."""
+    annotation = {"fields": [{"name": "party", "kind": "person", "value": "王建國"}]}
+    samples = [
+        Sample(f"{n}.png", "甲方：王建國\n本約一式兩份", annotation=annotation) for n in range(len(extra))
+    ]
+    names = ["王建華" if is_wrong else "王建國" for is_wrong in wrong]
+    answers = [
+        json.dumps({"party": name}) if count is None else f"甲方：{name}\n本約一式兩份" + "。" * count
+        for name, count in zip(names, extra, strict=True)
+    ]
+    return _result(model, "names", samples, answers, {})

@@ -1,12 +1,16 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
-from analysis.made import call, right_on
+from analysis.made import call, names_result, right_on
 
-from ocrlab.analysis.check import judge, overall, read_thresholds
+from ocrlab.analysis.check import Checked, judge, overall, read_thresholds
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
+from ocrlab.report.as_json import check_json
+from ocrlab.report.tables import check_blocks
+from ocrlab.report.terminal import as_text
 from ocrlab.tasks import ScoreSettings, get_task
 
 
@@ -25,10 +29,10 @@ def test_the_interval_decides(right, wrong, verdict):
     assert judged(right_on("m", [1] * right + [0] * wrong).rows, em="95%").verdict == verdict
 
 
-@pytest.mark.parametrize("edits", [[0] * 20, [1] + [0] * 19, [1, 2] * 10])
-def test_a_clean_record_on_few_samples_is_no_pass(edits):
+@pytest.mark.parametrize(("edits", "needed"), [([0] * 20, 190), ([1] + [0] * 19, 190), ([1, 2] * 10, 200)])
+def test_a_clean_record_on_few_samples_is_no_pass(edits, needed):
     found = judged(documents(edits), cer=0.02)
-    assert (found.verdict, found.needed) == ("too few samples", 190)
+    assert (found.verdict, found.needed) == ("too few samples", needed)
     assert found.interval.high > 0.02 and found.unseen_failures  # the verdict is the shown interval's
     assert judged(documents(edits * 10), cer=0.02).verdict == "pass"
 
@@ -107,3 +111,49 @@ def test_a_low_cer_does_not_hide_replaced_names():
     rows = task.score(samples, [text.replace("國", "華")] * 40 + [text] * 460, ScoreSettings())
     cer, nrr = (judge(one, rows) for one in read_thresholds("here", task, {"cer": "2%", "nrr": "1%"}))
     assert (cer.verdict, nrr.value, nrr.verdict, overall([cer, nrr])) == ("pass", 0.08, "fail", "fail")
+
+
+def error_rows(edits, length=1000):
+    return [
+        {"char_edits": count, "chars": length, "word_edits": count, "words": length, "cer": count / length}
+        for count in edits
+    ]
+
+
+def simulate(size, usual, rare, loop, trials, metric="cer"):
+    """Judges sets of a system with a `usual` error rate, and a `rare` share of `loop` lengths of errors."""
+    random = np.random.default_rng(0)
+    sets = np.where(
+        random.random((trials, size)) < rare, loop * 1000, random.poisson(usual * 1000, (trials, size))
+    )
+    return [judged(error_rows(edits), **{metric: "2%"}) for edits in sets.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("size", "usual", "rare"), [(200, 0.015, 0.006), (400, 0.018, 0.003), (400, 0, 0.021)]
+)
+def test_a_system_just_over_the_capped_limit_hardly_ever_passes(size, usual, rare):
+    assert sum(one.verdict == "pass" for one in simulate(size, usual, rare, 20, 200)) <= 8
+
+
+@pytest.mark.parametrize("metric", ["cer", "wer", "cer_mean"])
+def test_rare_long_loops_pass_only_on_the_capped_rate_and_never_when_measured_over(metric):
+    found = simulate(400, 0.004, 0.002, 40, 60, metric)  # the true rate is 8.4%, and 0.6% when capped
+    passed = [one for one in found if one.verdict == "pass"]
+    assert passed and all(one.capped is not None and one.value <= 0.02 for one in passed)
+
+
+@pytest.mark.parametrize("metric", ["cer", "wer", "cer_mean"])
+@pytest.mark.parametrize(("loop", "passes"), [(20_000, True), (50_000, False)])
+def test_one_loop_is_capped_unless_it_takes_the_measured_rate_over_the_limit(metric, loop, passes):
+    found = judged(error_rows([loop] + [0] * 1999), **{metric: "2%"})
+    assert (found.verdict == "pass", found.capped) == (passes, 1 / 2000)
+
+
+def test_the_verdict_names_the_cap_and_the_samples_that_it_rests_on():
+    result = names_result("m", [0] * 240 + [None] * 160, [0] * 400)
+    thresholds = read_thresholds("here", result.task, {"cer": "2%", "nrr": "2%"})
+    checked = Checked(result, [judge(one, result.rows) for one in thresholds])
+    text, metrics = as_text(check_blocks(checked)), check_json(checked)["metrics"]
+    assert "words, m: pass (cer capped at each sample's length)" in text and "0.00% (240 of 400)" in text
+    assert [(one["capped"], one["samples"]) for one in metrics.values()] == [(0, 240), (None, 400)]

@@ -1,13 +1,16 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from analysis.made import call, call_json, right_on, text_result
+from analysis.made import call, call_json, names_result, right_on, text_result
 
+from ocrlab.analysis.ablation.effects import measure_effects
+from ocrlab.analysis.ablation.plan import Plan
 from ocrlab.analysis.compare import NamedResult, compare
 from ocrlab.errors import UserError
 from ocrlab.records import Notice
-from ocrlab.report.tables import comparison_blocks
+from ocrlab.report.tables import comparison_blocks, effects_blocks, overview_blocks
 from ocrlab.report.terminal import as_markdown, as_text
 
 
@@ -147,3 +150,55 @@ def test_revisions_are_read_from_dvcs_cache(workspace, server, tmp_path, monkeyp
     monkeypatch.chdir(clone)
     with pytest.raises(UserError, match=r"HEAD has no scores .* not in DVC's cache"):
         call("compare", "HEAD")
+
+
+def test_a_pair_is_corrected_only_for_the_pairs_shown():
+    base = NamedResult("base", right_on("m", [1] * 14 + [0] * 6))
+    worse = NamedResult("worse", right_on("m", [0] * 20))
+    (alone,) = compare([(base, worse)])
+    assert alone.differences[0].p_holm == alone.differences[0].p == pytest.approx(2 / 2**14)
+    many = compare([(base, worse)] * 132, "em")
+    assert {(one.differences[0].p_holm, one.differences[0].verdict) for one in many} == {
+        (264 / 2**14, "worse")
+    }
+    assert "p allows for 132 tests" in as_text(overview_blocks(many))
+
+
+def test_only_the_judging_metric_shows_a_verdict():
+    pair = NamedResult("a", right_on("a", [0] * 20)), NamedResult("b", right_on("b", [1] * 20))
+    for metric in ("em", "cer"):
+        text = as_text(comparison_blocks(compare([pair], metric)))
+        assert re.findall(r"(?m)^(\w+) .* better$", text) == [metric]
+
+
+def test_the_same_predictions_are_identical_and_count_as_no_test():
+    base, twin, other = (NamedResult(str(n), right_on("m", [n] * 6)) for n in (0, 0, 1))
+    same, tested = compare([(base, twin), (base, other)])
+    assert {found.verdict for found in same.differences} == {"identical"}
+    assert (
+        tested.differences[0].p_holm == tested.differences[0].p and tested.differences[0].verdict == "better"
+    )
+
+
+def test_equal_scores_or_equal_predictions_alone_are_not_identical():
+    a, b = (text_result("m", ["甲"] * 8, [answer] * 8) for answer in "乙丙")
+    assert compared(a, b).differences[0].verdict == "unclear"
+    rescored = replace(a, rows=[row | {"em": 1.0} for row in a.rows])  # as a kinder scorer would
+    assert compared(a, rescored).differences[0].verdict == "better"
+
+
+def test_an_ablation_calls_a_variant_without_effect_identical():
+    variants = Plan(sweep={"options.seed": [1, 2, 3]}).expand()
+    effects = measure_effects(variants, [right_on("m", [right] * 6) for right in (0, 0, 1)])
+    assert re.findall(r"identical|unclear|better", as_text(effects_blocks(effects))) == [
+        "identical",
+        "better",
+    ]
+
+
+def test_a_metric_on_fewer_samples_says_so():
+    a, b = names_result("a", [0] * 10, [0] * 10), names_result("b", [0] * 6 + [None] * 4, [0] * 10)
+    assert re.search(
+        r"(?m)^cer +0.00% +0.00% \(6 of 10\)", text := as_text(comparison_blocks([compared(a, b)]))
+    )
+    assert text.count("of 10") == 1

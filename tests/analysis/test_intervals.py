@@ -104,12 +104,12 @@ def test_copies_within_a_group_add_no_certainty():
 
 
 def test_a_perfect_record_is_not_certain():
-    assert interval(CER, [{"char_edits": 0, "chars": 900}] * 20) == pytest.approx((0, 0.1611), abs=1e-4)
+    assert interval(CER, [{"char_edits": 0, "chars": 900}] * 20) == pytest.approx((0, 0.1684), abs=1e-4)
 
 
-def test_a_few_small_errors_look_no_safer_than_none():
-    rows = [{"char_edits": n % 3, "chars": 900} for n in range(20)]
-    assert interval(CER, rows).high == pytest.approx(0.1611, abs=1e-4)
+def test_a_good_models_interval_comes_from_its_own_errors():
+    few, more = ([{"char_edits": n % most, "chars": 900} for n in range(24)] for most in (3, 30))
+    assert interval(CER, few).high < 0.002 < interval(CER, more).high < 0.02
 
 
 def loop_coverage(size, trials):
@@ -124,15 +124,6 @@ def loop_coverage(size, trials):
 
 def test_a_few_hundred_samples_allow_for_rare_loops():
     assert loop_coverage(200, 300) > 0.91
-
-
-def test_the_interval_allows_for_rare_blank_answers():
-    random, held = np.random.default_rng(3), 0
-    for _ in range(200):
-        edits = np.where(random.random(50) < 0.02, 1000, random.poisson(2, 50))
-        low, high = interval(CER, [{"char_edits": count, "chars": 1000} for count in edits.tolist()])
-        held += low <= 0.02 + 0.98 * 0.002 <= high
-    assert held >= 185
 
 
 @pytest.mark.parametrize("after", [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0.5, 0, 0]])

@@ -26,7 +26,7 @@ def test_the_forest_plot_has_a_row_for_each_variant():
     ]
     page = page_of(pairs, language="zh-TW")
     dots = page.xpath("//figure[.//h4 = 'EM ↑']//circle")
-    assert [dot.get("class") for dot in dots] == ["better", "worse", "unclear"]
+    assert [dot.get("class") for dot in dots] == ["better", "worse", "identical"]
     more, less, same = (float(dot.get("cx")) for dot in dots)
     assert less < same < more and abs((more - same) - (same - less)) < 1e-6
     assert "+40.00" in page.text_content()

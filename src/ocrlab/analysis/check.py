@@ -1,11 +1,20 @@
 """This judges a workspace's scores against its thresholds, as far as their intervals allow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from math import ceil, floor, isclose, log10
+from dataclasses import dataclass, replace
+from math import ceil, floor, log, log10
 from typing import Literal, NamedTuple
 
-from ocrlab.analysis.stats.intervals import Interval, Z, best_provable, bootstrap, full_marks, interval_of
+from ocrlab.analysis.stats.intervals import (
+    ALPHA,
+    Interval,
+    Z,
+    bootstrap,
+    full_marks,
+    interval_of,
+    may_be_unbounded,
+    with_unseen,
+)
 from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.params import Params, chosen
@@ -25,12 +34,16 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Judgement:
+    """Holds the verdict on one threshold, and the interval that decides it."""
+
     threshold: Threshold
-    value: float
+    value: float  # as measured
+    samples: int  # how many the metric rests on
     interval: Interval
     verdict: Verdict
+    capped: float | None  # for an error rate, its value with each sample's errors capped at its length
     needed: int | None = None  # about how many samples would decide; None if no number would
-    unseen_failures: bool = False  # whether those, and not the errors seen, set the interval's bad end
+    unseen_failures: bool = False  # whether those, and not the errors seen, keep it from a pass
 
 
 def read_thresholds(place: str, task: Task, given: Mapping[str, float | str | None]) -> list[Threshold]:
@@ -72,39 +85,54 @@ def _limit(metric: Metric, given: float | str) -> float:
 
 
 def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
-    """None if the metric was not computed."""
-    metric, limit = threshold.metric, threshold.limit
-    tally = Tally(metric, rows, groups_of(rows))
-    if not (ends := interval_of(tally)):
+    """Judges one threshold, or returns None if its metric was not computed.
+
+    No sample can bound an error rate, since a loop that it lacks may be of any length. So a pass claims
+    the capped rate, and needs the measured one within the limit too.
+    """
+    metric, limit, groups = threshold.metric, threshold.limit, groups_of(rows)
+    measured = Tally(metric, rows, groups)
+    if not (seen := interval_of(measured)):
         return None
-    sign = 1 if metric.higher_is_better else -1
-    worst, best = ends if metric.higher_is_better else ends[::-1]
-    if sign * (best - limit) < 0:
-        return Judgement(threshold, tally.value, ends, "fail")
-    if sign * (worst - limit) >= 0:
-        return Judgement(threshold, tally.value, ends, "pass")
-    if abs(tally.value - limit) < 1e-12:
-        return Judgement(threshold, tally.value, ends, "too few samples")
-    needed = _about(max(_deciding_size(tally, limit), tally.size + 1) * len(rows) / max(tally.size, 1))
-    unseen = not tally.binomial and isclose(worst, best_provable(tally))
-    return Judgement(threshold, tally.value, ends, "too few samples", needed, unseen)
-
-
-def _deciding_size(tally: Tally, limit: float) -> float:
-    """How many independent observations would put the interval on one side, if the measured value held."""
-    top, gap = full_marks(tally.metric), limit - tally.value
-
-    def wilson_size(value: float) -> float:  # Wilson's bound, solved for n
-        return (Z / (limit - value)) ** 2 * limit * (top - limit)
-
-    if tally.binomial or not tally.varies:
-        size = wilson_size(tally.value)
+    claimed, capped = measured, None
+    if may_be_unbounded(metric):
+        claimed = Tally(metric, rows, groups, cap=full_marks(metric) / abs(metric.terms[0].weight))
+        capped = claimed.value
+    # A bootstrap knows only the errors that it saw, and a small set can miss a rare, wholly wrong answer.
+    sampled = interval_of(claimed) or seen
+    unseen = sampled if claimed.binomial else with_unseen(claimed)
+    if metric.higher_is_better:
+        ends = Interval(min(sampled.low, unseen.low, measured.value), seen.high)
+        passes, fails, looks_good = ends.low >= limit, ends.high < limit, sampled.low >= limit
     else:
+        ends = Interval(seen.low, max(sampled.high, unseen.high, measured.value))
+        passes, fails, looks_good = ends.high <= limit, ends.low > limit, sampled.high <= limit
+    verdict: Verdict = "pass" if passes else "fail" if fails else "too few samples"
+    found = Judgement(threshold, measured.value, measured.samples, ends, verdict, capped)
+    if passes or fails or abs(measured.value - limit) < 1e-12:
+        return found
+    within = (measured.value > limit) == metric.higher_is_better
+    size = _deciding_size(claimed if within else measured, limit, within)
+    needed = _about(max(size, measured.size + 1) * len(rows) / max(measured.size, 1))
+    return replace(
+        found,
+        needed=needed,
+        unseen_failures=within and not claimed.binomial and (looks_good or not claimed.varies),
+    )
+
+
+def _deciding_size(tally: Tally, limit: float, passing: bool) -> float:
+    """Estimates how many independent observations would decide, if the measured value held."""
+    top, gap = full_marks(tally.metric), limit - tally.value
+    if tally.binomial:
+        return (Z / gap) ** 2 * limit * (top - limit)  # Wilson's bound, solved for n
+    # This is the share of unseen samples that would carry the value to the limit.
+    share = gap / (top - tally.value) if gap > 0 else -gap / tally.value
+    size = log(ALPHA / 2) / log(1 - share) if passing or not tally.varies else 0
+    if tally.varies:
         low, high = bootstrap(tally)
-        size = tally.size * (((high if gap > 0 else low) - tally.value) / gap) ** 2
-    higher_is_better = tally.metric.higher_is_better
-    passing = (gap < 0) == higher_is_better
-    return max(size, wilson_size(top if higher_is_better else 0)) if passing else size
+        size = max(size, tally.size * (((high if gap > 0 else low) - tally.value) / gap) ** 2)
+    return size
 
 
 def overall(judgements: list[Judgement]) -> Verdict:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab._util.files import Row
+from ocrlab.analysis.ranking import same_predictions, shared_metrics
 from ocrlab.analysis.slices import slice_places
-from ocrlab.analysis.stats.significance import Difference, difference, holm, sample_moves
+from ocrlab.analysis.stats.significance import Difference, corrected, difference, sample_moves
 from ocrlab.analysis.stats.tally import Places, Tally, groups_of
 from ocrlab.errors import UserError, unknown
 from ocrlab.params import load_params
@@ -56,7 +57,10 @@ class Example:
 
 @dataclass(frozen=True)
 class Comparison:
-    """B against A, on the samples that both have. Slices and examples go by the first difference's metric."""
+    """Sets B against A, on the samples that both have.
+
+    The first difference judges the pair, and the slices and examples go by its metric.
+    """
 
     benchmark: str
     a: str  # the runs' names
@@ -70,6 +74,11 @@ class Comparison:
     slices: list[MovedSlice] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
 
+    @property
+    def verdict(self) -> str | None:
+        """Returns the verdict on B, or None if the runs share no sample or no metric."""
+        return self.differences[0].verdict if self.differences else None
+
 
 class _Tallied:
     """Holds one run's tallies and slices, which all its pairs reuse."""
@@ -81,7 +90,7 @@ class _Tallied:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        metrics = [metric for metric in self.result.task.headline if metric.name in self.result.headline]
+        metrics = shared_metrics([self.result])
         return {metric.name: Tally(metric, self.rows, self.groups) for metric in metrics}
 
     @cached_property
@@ -89,25 +98,33 @@ class _Tallied:
         return slice_places(self.rows)
 
 
-def compare(
-    pairs: Sequence[tuple[NamedResult, NamedResult]], lead: str | None = None, per_metric: bool = False
-) -> list[Comparison]:
-    """One comparison for each pair, with the metric `lead` first.
+def compare(pairs: Sequence[tuple[NamedResult, NamedResult]], metric: str | None = None) -> list[Comparison]:
+    """Compares each pair, and judges it on `metric`, or else on the one that ranks the benchmark's runs.
 
-    Holm's correction is across all their tests, or across each metric's.
+    Holm's correction is across the pairs of one benchmark, as on its leaderboard.
     """
     results = {id(run.result): run.result for pair in pairs for run in pair}
-    sides = {key: _Tallied(result, result.rows) for key, result in results.items()}
-    found = [_compare(a.name, b.name, sides[id(a.result)], sides[id(b.result)], lead) for a, b in pairs]
+    tallied = {key: _Tallied(result, result.rows) for key, result in results.items()}
+    found = []
+    for a, b in pairs:
+        peers = [result for result in results.values() if result.benchmark == a.result.benchmark]
+        lead = metric or next((shared.name for shared in shared_metrics(peers)), None)
+        found.append(_compare(a.name, b.name, tallied[id(a.result)], tallied[id(b.result)], lead))
+    return _with_correction(found)
+
+
+def _with_correction(comparisons: list[Comparison]) -> list[Comparison]:
+    """Corrects the judging differences together. Each other metric is corrected as if it had judged."""
     families = defaultdict(list)
-    for tested in (tested for one in found for tested in one.differences):
-        families[tested.metric.name if per_metric else ""].append(tested)
-    corrected = {
-        id(tested): replace(tested, p_holm=p)
+    for comparison in comparisons:
+        for place, found in enumerate(comparison.differences):
+            families[comparison.benchmark, found.metric.name if place else None].append(found)
+    after = {
+        id(before): new
         for family in families.values()
-        for tested, p in zip(family, holm([tested.p for tested in family]), strict=True)
+        for before, new in zip(family, corrected(family), strict=True)
     }
-    return [replace(one, differences=[corrected[id(tested)] for tested in one.differences]) for one in found]
+    return [replace(one, differences=[after[id(found)] for found in one.differences]) for one in comparisons]
 
 
 def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lead: str | None) -> Comparison:
@@ -124,7 +141,8 @@ def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lea
     if not a.rows:
         return heading
     shared = sorted((name for name in a.tallies if name in b.tallies), key=lambda name: name != lead)
-    differences = [found for name in shared if (found := difference(a.tallies[name], b.tallies[name]))]
+    same = same_predictions(a.rows, b.rows)
+    differences = [found for name in shared if (found := difference(a.tallies[name], b.tallies[name], same))]
     identical = sum(left["raw"] == right["raw"] for left, right in zip(a.rows, b.rows, strict=True))
     same_scores = not any(found.gained or found.lost for found in differences)
     warnings = warnings + without_effect(changes, identical == len(a.rows), same_scores)

@@ -36,11 +36,14 @@ def ablate_command(
     from ocrlab.analysis.ablation.plan import read_plan, slug
     from ocrlab.params import load_params
     from ocrlab.pipeline.overwrite import refuse_overwrite
+    from ocrlab.report.summary import redact_comparison, redact_plan
     from ocrlab.report.terminal import as_markdown, as_text
 
     if html:
         refuse_overwrite(html, [plan_file])
     plan, params = read_plan(plan_file), load_params()
+    if params.report.summary_only:
+        plan = redact_plan(plan)
     shared = scope(plan, params, benchmarks, models) | ({"run.limit": limit} if limit else {})
     variants = configure(plan_file, plan, shared)
     prefix = slug(name or plan_file.stem) or "ablation"
@@ -65,11 +68,15 @@ def ablate_command(
         measure_effects([one.variant for one in variants], [found[key] for found in results], plan.metric)
         for key in results[0]
     ]
+    shown = effects
+    if params.report.summary_only and form:  # these forms get passed on
+        shown = [replace(one, comparisons=[*map(redact_comparison, one.comparisons)]) for one in effects]
     if form == "json":
-        found = {"requests": requests, "effects": [effects_json(one) for one in effects]}
+        found = {"requests": requests, "effects": [effects_json(one) for one in shown]}
         click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
     else:
-        click.echo("\n" * (form is None) + render(block for one in effects for block in effects_blocks(one)))
+        text = render(block for one in shown for block in effects_blocks(one))
+        click.echo(text if form else f"\n{text}")
     if html:
         from ocrlab.report.html import write_effects_page
 

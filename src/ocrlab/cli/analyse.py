@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,7 +12,7 @@ from ocrlab.errors import UserError
 @click.command("compare")
 @click.argument("names", metavar="A B", nargs=-1)
 @click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
-@click.option("--metric", help="The one for slices, examples and the table of pairs. [default: the first]")
+@click.option("--metric", help="The one that judges a pair. [default: the one that ranks]")
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
 @click.option(
@@ -36,6 +35,7 @@ def compare_command(
     from ocrlab.params import load_params, require_metric
     from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.report.as_json import comparison_json
+    from ocrlab.report.summary import redact_comparison
     from ocrlab.report.tables import comparison_blocks, overview_blocks
     from ocrlab.report.terminal import as_markdown, as_text
 
@@ -46,13 +46,14 @@ def compare_command(
     comparisons = compare(pairs, metric)
     params = load_params()
     report, sides = params.report, names or params.run.models
+    shown = comparisons
     if report.summary_only and form:  # these forms get passed on
-        comparisons = [replace(comparison, examples=[]) for comparison in comparisons]
+        shown = [redact_comparison(comparison) for comparison in comparisons]
     if form == "json":
-        found = {"comparisons": [comparison_json(comparison) for comparison in comparisons]}
+        found = {"comparisons": [comparison_json(comparison) for comparison in shown]}
         click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
     else:
-        blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(comparisons)
+        blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(shown)
         click.echo((as_markdown if form == "markdown" else as_text)(blocks))
     if html:
         from ocrlab.report.html import write_effects_page
@@ -77,21 +78,29 @@ def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: st
     from ocrlab.analysis.check import check_workspace, overall
     from ocrlab.params import load_params
     from ocrlab.report.as_json import check_json
-    from ocrlab.report.tables import check_blocks
+    from ocrlab.report.summary import redact_notices
+    from ocrlab.report.tables import check_blocks, verdict_text
     from ocrlab.report.terminal import as_markdown, as_text
 
     try:
-        checked = check_workspace(load_params(), benchmarks, models)
+        params = load_params()
+        checked = check_workspace(params, benchmarks, models)
     except (UserError, OSError) as error:  # elsewhere these exit with 1, which here would read as `fail`
         click.echo(f"ocrlab: {error}", err=True)
         sys.exit(_NO_VERDICT)
-    verdict = overall([judgement for one in checked for judgement in one.judgements])
+    if params.report.summary_only and form:
+        checked = [one._replace(result=redact_notices(one.result)) for one in checked]
+    judgements = [judgement for one in checked for judgement in one.judgements]
+    verdict = overall(judgements)
     if form == "json":
         click.echo(
             json.dumps({"verdict": verdict, "runs": [check_json(one) for one in checked]}, allow_nan=False)
         )
     else:
-        blocks = [*(block for one in checked for block in check_blocks(one)), f"Verdict: {verdict}"]
+        blocks = [
+            *(block for one in checked for block in check_blocks(one)),
+            f"Verdict: {verdict_text(judgements)}",
+        ]
         click.echo((as_markdown if form == "markdown" else as_text)(blocks))
     sys.exit(_STATUS[verdict])
 

@@ -13,11 +13,13 @@ from ocrlab.notices import LANGUAGES
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 def leaderboard_command(markdown: bool) -> None:
     """Show the workspace's scores, with their intervals and ties."""
+    from ocrlab.params import load_params
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.leaderboard import leaderboard_blocks
     from ocrlab.report.terminal import as_markdown, as_text
 
-    click.echo((as_markdown if markdown else as_text)(leaderboard_blocks(load_results())))
+    blocks = leaderboard_blocks(load_results(), summary_only=markdown and load_params().report.summary_only)
+    click.echo(as_markdown(blocks) if markdown else as_text(blocks))
 
 
 @click.command("report")

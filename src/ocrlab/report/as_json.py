@@ -14,11 +14,12 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     found = asdict(comparison)
     del found["differences"]
     found["warnings"] = [notice.text() for notice in comparison.warnings]
-    return found | {"metrics": {one.metric.name: _difference_json(one) for one in comparison.differences}}
+    metrics = {one.metric.name: _difference_json(one) for one in comparison.differences}
+    return found | {"metric": next(iter(metrics), None), "verdict": comparison.verdict, "metrics": metrics}
 
 
 def _difference_json(found: Difference) -> dict[str, Any]:
-    names = "a", "b", "delta", "interval", "test", "p", "p_holm", "gained", "lost", "verdict"
+    names = "a", "b", "delta", "interval", "test", "p", "p_holm", "gained", "lost", "samples", "verdict"
     return {name: getattr(found, name) for name in names}
 
 
@@ -27,6 +28,8 @@ def check_json(checked: Checked) -> dict[str, Any]:
         one.threshold.metric.name: {
             "limit": one.threshold.limit,
             "value": one.value,
+            "capped": one.capped,
+            "samples": one.samples,
             "interval": one.interval,
             "verdict": one.verdict,
             "samples_needed": one.needed,

@@ -8,8 +8,10 @@ from ocrlab._util.files import Row
 from ocrlab.analysis.compare import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
+from ocrlab.analysis.stats.tally import samples_behind
 from ocrlab.records import Conditions, Result
 from ocrlab.report.strings import Strings
+from ocrlab.report.summary import redact_notice
 from ocrlab.scoring.metric import Metric
 
 
@@ -48,6 +50,9 @@ class Board:
     def has(self, name: str) -> bool:
         """Says whether the metric was computed for any model."""
         return any(run.metrics[name] is not None for run in self.runs)
+
+    def samples_behind(self, result: Result, metric: Metric) -> int:
+        return samples_behind(metric, result.rows)
 
     def is_best(self, result: Result, metric: Metric) -> bool:
         """Says whether some model scores worse, and none better."""
@@ -95,7 +100,8 @@ class Board:
         return sorted({result.manifest.conditions["backend"] for result in self.runs})
 
     def _notes_on(self, result: Result) -> Iterator[str]:
-        yield from (self.t.notice(notice, self.summary_only) for notice in result.manifest.notices)
+        for notice in result.manifest.notices:
+            yield self.t.notice(redact_notice(notice) if self.summary_only else notice)
         own = result.manifest.conditions
         peers = [run.manifest.conditions for run in self.results]
         peers = [peer for peer in peers if peer["backend"] == own["backend"] and "prompt" in peer]

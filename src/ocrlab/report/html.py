@@ -20,10 +20,11 @@ from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
 from ocrlab.report.browser import Browser, build_browser
 from ocrlab.report.charts import Estimate, error_bars
-from ocrlab.report.conditions import ManifestLine, condition_entries, record_entries, shown
+from ocrlab.report.conditions import ManifestLine, condition_entries, record_entries
 from ocrlab.report.diff import excerpt
 from ocrlab.report.figures import Figure
 from ocrlab.report.strings import Strings
+from ocrlab.report.summary import redact_comparison, setting_text
 from ocrlab.report.views import charts, view_of
 from ocrlab.scoring.metric import Metric
 from ocrlab.tasks import View, get_task
@@ -82,18 +83,18 @@ def write_effects_page(
 ) -> None:
     t = Strings(language)
     by_benchmark: dict[str, list[Comparison]] = {}
-    for comparison in comparisons:
+    for comparison in map(redact_comparison, comparisons) if summary_only else comparisons:
         by_benchmark.setdefault(comparison.benchmark, []).append(comparison)
     sections = [(name, group, list(_forests(group, t))) for name, group in by_benchmark.items()]
     values = {"title": title, "sections": sections, "summary_only": summary_only}
-    write_page(path, "effects.html", t, ["page.js"], shown=shown, excerpt=excerpt, **values)
+    write_page(path, "effects.html", t, ["page.js"], setting_text=setting_text, excerpt=excerpt, **values)
 
 
 def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
     """Draws one forest plot of all metrics for one pair, or a plot for each metric for several pairs."""
     first = comparisons[0]
     if len(comparisons) == 1:
-        rows = [_estimate(_name(found.metric, t), found) for found in first.differences]
+        rows = [_estimate(_name(found.metric, t), found, first) for found in first.differences]
         if rows:
             chart = error_bars(rows, t("effects.axis"), from_zero=True)
             yield Figure(t("effects.pair", a=first.a, b=first.b), "", chart)
@@ -104,7 +105,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
         label = comparison.b if one_baseline else f"{comparison.b} − {comparison.a}"
         for found in comparison.differences:
             by_metric.setdefault(_name(found.metric, t), []).append(
-                _estimate(f"{label} †" if comparison.warnings else label, found)
+                _estimate(f"{label} †" if comparison.warnings else label, found, comparison)
             )
     caption = t("effects.baseline", a=first.a) if one_baseline else ""
     for name, rows in by_metric.items():
@@ -115,9 +116,11 @@ def _name(metric: Metric, t: Strings) -> str:
     return f"{t.term('metric', metric.name)} {'↑' if metric.higher_is_better else '↓'}"
 
 
-def _estimate(label: str, found: Difference) -> Estimate:
+def _estimate(label: str, found: Difference, comparison: Comparison) -> Estimate:
     value, low, high = (end * found.metric.scale for end in (found.delta, *found.interval))
-    return Estimate(label, value, low, high, found.verdict)
+    return Estimate(
+        label, value, low, high, found.verdict if found is comparison.differences[0] else "unjudged"
+    )
 
 
 def write_page(path: Path, template: str, t: Strings, scripts: Sequence[str], **values: object) -> None:

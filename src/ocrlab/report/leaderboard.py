@@ -1,11 +1,12 @@
 """These functions lay leaderboards out for the terminal and Markdown."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-from ocrlab.analysis.ranking import Standing, standings
+from ocrlab.analysis.ranking import Standing
 from ocrlab.records import Official, Result
-from ocrlab.report.numbers import counted, signed
+from ocrlab.report.board import Board
+from ocrlab.report.numbers import counted, on_part, points, signed
+from ocrlab.report.strings import Strings
 from ocrlab.report.terminal import Heading, Passage, TextTable, as_text
 from ocrlab.scoring.metric import Metric
 
@@ -14,29 +15,36 @@ def leaderboards(results: dict[str, list[Result]]) -> str:
     return as_text(leaderboard_blocks(results))
 
 
-def leaderboard_blocks(results: dict[str, list[Result]]) -> Iterator[Passage]:
+def leaderboard_blocks(results: dict[str, list[Result]], summary_only: bool = False) -> Iterator[Passage]:
     for benchmark, runs in results.items():
-        ranked = standings(runs)
-        metrics = [
-            metric for metric in runs[0].task.headline if any(metric.name in run.headline for run in runs)
-        ]
+        board = Board(benchmark, runs, Strings("en"), summary_only)
+        metrics = [metric for metric in board.metrics if board.has(metric.name)]
         yield Heading(f"{benchmark}: {counted(len(runs[0].rows), 'sample')}, out of 100 [95% interval]")
-        rows = [row for standing in ranked for row in _rows(standing, metrics)]
+        rows = [row for standing in board.standings for row in _rows(board, standing, metrics)]
         yield TextTable(
             ["#", "model", *(metric.name for metric in metrics), "signature"], rows, "ll" + "r" * len(metrics)
         )
         if any(run.official for run in runs):
             yield "* By the official evaluator. Below it, our scorer's figures (and their difference)."
-        yield from _ties(ranked)
-        yield from _notices([standing.result for standing in ranked])
+        yield from _ties(board.standings)
+        for number, (note, models) in enumerate(board.notes.items(), 1):
+            about = (
+                board.t("board.everyone") if board.is_everyone(models) else f"†{number} {', '.join(models)}"
+            )
+            yield f"{about}: {note}"
+        if len(board.backends) > 1:
+            yield board.t("board.backends")
 
 
-def _rows(standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:
+def _rows(board: Board, standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:
     result = standing.result
+    marks = [f"†{number}" for number in board.marks(result.model)]
+    if result.official:
+        marks.append("*")
     yield [
         f"{standing.rank}{'=' if standing.tied_with else ''}",
-        f"{result.model} *" if result.official else result.model,
-        *(_cell(standing, metric) for metric in metrics),
+        " ".join([result.model, *marks]),
+        *(_cell(board, standing, metric) for metric in metrics),
         result.signature,
     ]
     if result.official:
@@ -47,29 +55,23 @@ def _our_cell(official: Official, metric: Metric) -> str:
     value, difference = official.ours.get(metric.name), official.difference.get(metric.name)
     if value is None:
         return "-"
-    return f"{value * metric.scale:.2f}" + ("" if difference is None else f" ({signed(difference, metric)})")
+    return points(value, metric) + ("" if difference is None else f" ({signed(difference, metric)})")
 
 
-def _cell(standing: Standing, metric: Metric) -> str:
+def _cell(board: Board, standing: Standing, metric: Metric) -> str:
     if (value := standing.result.headline.get(metric.name)) is None:
         return "-"
-    cell = f"{value * metric.scale:.2f}"
+    cell = points(value, metric)
     if ends := standing.intervals.get(metric.name):
         cell += f" [{ends.low * metric.scale:.1f}, {ends.high * metric.scale:.1f}]"
-    return cell
+    return on_part(cell, board.samples_behind(standing.result, metric), len(standing.result.rows))
 
 
 def _ties(ranked: list[Standing]) -> Iterator[str]:
     models = [standing.result.model for standing in ranked]
     for place, standing in enumerate(ranked):
-        if below := [model for model in standing.tied_with if model in models[place:]]:
-            yield f"= {models[place]} can't be told apart from {', '.join(below)}."
-
-
-def _notices(runs: list[Result]) -> Iterator[str]:
-    models = defaultdict(list)
-    for run in runs:
-        for notice in run.manifest.notices:
-            models[notice.text()].append(run.model)
-    for sentence, names in models.items():
-        yield f"{'All models' if 1 < len(names) == len(runs) else ', '.join(names)}: {sentence}"
+        below = [model for model in standing.tied_with if model in models[place:]]
+        if twins := [model for model in below if model in standing.identical_to]:
+            yield f"= {models[place]} is identical to {', '.join(twins)}: their predictions are the same."
+        if others := [model for model in below if model not in twins]:
+            yield f"= {models[place]} can't be told apart from {', '.join(others)}."

@@ -42,3 +42,8 @@ def count(value: float | None) -> str:
 def counted(number: int, noun: str) -> str:
     """Formats a count with its English noun, as in `3,706 samples`."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def on_part(figure: str, samples: int, total: int) -> str:
+    """Says beside a figure that it rests on only some of the samples, as in `1.20% (240 of 400)`."""
+    return f"{figure} ({samples:,} of {total:,})" if samples < total else figure

@@ -46,8 +46,5 @@ class Strings:
         """Translates a name from the data, such as a flag. One that the table lacks stands for itself."""
         return self.sections[section].get(name, name)
 
-    def notice(self, notice: Notice, summary_only: bool = False) -> str:
-        """Words a notice. A summary withholds one that is free text, since it may name a file."""
-        if summary_only and notice.code == "text":
-            return self("board.notice_withheld")
+    def notice(self, notice: Notice) -> str:
         return _SPACE_IN_CHINESE.sub("", notice.text(self.language))

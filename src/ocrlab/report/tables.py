@@ -1,22 +1,27 @@
 """These functions lay each command's findings out as headings, sentences and tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ocrlab.analysis.ablation.effects import Effects
-from ocrlab.analysis.ablation.experiments import Experiment
 from ocrlab.analysis.check import Checked, Judgement, overall
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.sensitivity import Sensitivity
 from ocrlab.analysis.stats.intervals import ALPHA
 from ocrlab.analysis.stats.significance import Difference
-from ocrlab.records import Change
-from ocrlab.report.conditions import shown
-from ocrlab.report.numbers import counted, p_value, percent, signed, span
+from ocrlab.analysis.stats.tally import samples_behind
+from ocrlab.records import Change, Result
+from ocrlab.report.numbers import counted, on_part, p_value, percent, signed, span
+from ocrlab.report.summary import setting_text
 from ocrlab.report.terminal import Heading, Passage, TextTable, excerpts
+from ocrlab.scoring.metric import Metric
 
-DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
-_METRIC_HEADERS = ["metric", "A", "B", *DIFFERENCE_HEADERS]
+if TYPE_CHECKING:  # importing it would load all of inference
+    from ocrlab.analysis.ablation.experiments import Experiment
+
+_DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
+_METRIC_HEADERS = ["metric", "A", "B", *_DIFFERENCE_HEADERS]
 
 
 def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
@@ -33,7 +38,7 @@ def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
     for benchmark in dict.fromkeys(one.benchmark for one in comparisons):
         pairs = [one for one in comparisons if one.benchmark == benchmark]
         yield Heading(benchmark)
-        rows = [[one.a, one.b, *_metric_cells(found)] for one in pairs for found in one.differences[:1]]
+        rows = [[one.a, one.b, *_metric_cells(one, found)] for one in pairs for found in one.differences[:1]]
         if rows:
             yield TextTable(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
         yield from _pooled_conditions(pairs)
@@ -54,24 +59,31 @@ def _pooled_conditions(pairs: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _legend(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    if tests := sum(len(comparison.differences) for comparison in comparisons):
-        yield f"Differences are B − A, in points; verdicts are on B. p allows for {counted(tests, 'test')}."
+    judged = [(one.benchmark, found) for one in comparisons for found in one.differences[:1]]
+    if judged:
+        yield "Differences are B − A, in points. The verdict is on B, by one metric; --metric chooses it."
+    for benchmark, tests in Counter(benchmark for benchmark, found in judged if found.tested).items():
+        if tests > 1:
+            yield f"On {benchmark}, p allows for {tests:,} tests."
 
 
-def difference_cells(found: Difference) -> list[str]:
+def _difference_cells(found: Difference, judges: bool = True) -> list[str]:
     return [
         signed(found.delta, found.metric),
-        span(found.interval, found.metric, signed),
-        p_value(found.p_holm),
+        span(found.interval, found.metric, signed) if found.tested else "",
+        p_value(found.p_holm) if judges and found.tested else "",
         f"{found.gained:,}",
         f"{found.lost:,}",
-        found.verdict,
+        found.verdict if judges else "",
     ]
 
 
-def _metric_cells(found: Difference) -> list[str]:
-    metric = found.metric
-    return [metric.name, percent(found.a, metric), percent(found.b, metric), *difference_cells(found)]
+def _metric_cells(comparison: Comparison, found: Difference) -> list[str]:
+    scores = [
+        on_part(percent(value, found.metric), samples, comparison.samples)
+        for value, samples in zip((found.a, found.b), found.samples, strict=True)
+    ]
+    return [found.metric.name, *scores, *_difference_cells(found, found is comparison.differences[0])]
 
 
 def _conditions(comparison: Comparison) -> Iterator[Passage]:
@@ -87,7 +99,7 @@ def _change_cells(change: Change) -> list[str]:
     return [
         change.name,
         *excerpts(
-            *(shown(change.name, value, False) or "not set" for value in (change.a, change.b)), width=40
+            *(setting_text(change.name, value) or "not set" for value in (change.a, change.b)), width=40
         ),
     ]
 
@@ -97,7 +109,9 @@ def _statistics(comparison: Comparison) -> Iterator[Passage]:
         f"{counted(comparison.samples, 'sample')}, {comparison.identical:,} with identical answers."
         f" Signatures: {' and '.join(comparison.signatures)}."
     )
-    yield TextTable(_METRIC_HEADERS, [_metric_cells(found) for found in comparison.differences], "lrrrrrrr")
+    yield TextTable(
+        _METRIC_HEADERS, [_metric_cells(comparison, found) for found in comparison.differences], "lrrrrrrr"
+    )
     metric = comparison.differences[0].metric
     if comparison.slices:
         rows = [
@@ -125,7 +139,7 @@ def _statistics(comparison: Comparison) -> Iterator[Passage]:
 
 def check_blocks(checked: Checked) -> Iterator[Passage]:
     result, manifest = checked.result, checked.result.manifest
-    yield Heading(f"{result.benchmark}, {result.model}: {overall(checked.judgements)}")
+    yield Heading(f"{result.benchmark}, {result.model}: {verdict_text(checked.judgements)}")
     yield (
         f"{counted(len(result.rows), 'sample')}, data {manifest.conditions['data'][:12]},"
         f" signature {manifest.signature}"
@@ -133,24 +147,41 @@ def check_blocks(checked: Checked) -> Iterator[Passage]:
     yield from (f"Notice: {notice.text()}" for notice in manifest.notices)
     yield TextTable(
         ["threshold", "measured", "95% interval", "verdict"],
-        [_judgement_cells(one) for one in checked.judgements],
+        [_judgement_cells(one, len(result.rows)) for one in checked.judgements],
         "lrr",
     )
+    for one in checked.judgements:
+        if one.capped is not None:
+            metric = one.threshold.metric
+            yield (
+                f"{metric.name}: with each sample's errors capped at its length, it is"
+                f" {percent(one.capped, metric)}. A pass vouches for that rate alone:"
+                " no set can rule out a rare, long loop."
+            )
     if names := [one.threshold.metric.name for one in checked.judgements if one.unseen_failures]:
         yield (
             f"{', '.join(names)}: so few samples can miss a rare answer that is blank or wholly wrong."
-            " The interval allows for that, so even a perfect record would not pass."
+            " The interval allows for that."
         )
 
 
-def _judgement_cells(judgement: Judgement) -> list[str]:
+def verdict_text(judgements: list[Judgement]) -> str:
+    """Words the overall verdict. A pass names the rates that it claims only as capped."""
+    verdict = overall(judgements)
+    capped = dict.fromkeys(one.threshold.metric.name for one in judgements if one.capped is not None)
+    if verdict == "pass" and capped:
+        return f"pass ({' and '.join(capped)} capped at each sample's length)"
+    return verdict
+
+
+def _judgement_cells(judgement: Judgement, total: int) -> list[str]:
     metric, verdict = judgement.threshold.metric, str(judgement.verdict)
     if verdict == "too few samples":
         verdict += f": about {judgement.needed:,} needed" if judgement.needed else ": it lies on the limit"
     sign = "≥" if metric.higher_is_better else "≤"
     return [
         f"{metric.name} {sign} {percent(judgement.threshold.limit, metric)}",
-        percent(judgement.value, metric),
+        on_part(percent(judgement.value, metric), judgement.samples, total),
         span(judgement.interval, metric),
         verdict,
     ]
@@ -184,15 +215,12 @@ def effects_blocks(effects: Effects) -> Iterator[Passage]:
     if not metrics:
         return
     first = metrics[0]
-    rows = [
-        [run.name, *(percent(run.result.headline[metric.name], metric) for metric in metrics)]
-        for run in effects.runs
-    ]
-    rows[0] += [""] * (len(DIFFERENCE_HEADERS) + 1)
+    rows = [[run.name, *(_score_cell(run.result, metric) for metric in metrics)] for run in effects.runs]
+    rows[0] += [""] * (len(_DIFFERENCE_HEADERS) + 1)
     for row, found in zip(rows[1:], effects.comparisons, strict=True):
         tested = next(one for one in found.differences if one.metric.name == first.name)
-        row += [*difference_cells(tested), f"{found.samples - found.identical:,}"]
-    headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *DIFFERENCE_HEADERS[1:]]
+        row += [*_difference_cells(tested), f"{found.samples - found.identical:,}"]
+    headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *_DIFFERENCE_HEADERS[1:]]
     yield TextTable([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
     for found in effects.comparisons:
         if found.warnings:
@@ -215,7 +243,12 @@ def effects_blocks(effects: Effects) -> Iterator[Passage]:
         )
 
 
-def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Passage]:
+def _score_cell(result: Result, metric: Metric) -> str:
+    figure = percent(result.headline[metric.name], metric)
+    return on_part(figure, samples_behind(metric, result.rows), len(result.rows))
+
+
+def needs_blocks(experiments: Sequence["Experiment"]) -> Iterator[Passage]:
     rows = [
         [
             one.name,
@@ -231,7 +264,7 @@ def needs_blocks(experiments: Sequence[Experiment]) -> Iterator[Passage]:
     yield from dict.fromkeys(note for one in experiments if not one.saved for note in _guard_notes(one))
 
 
-def _guard_notes(experiment: Experiment) -> Iterator[str]:
+def _guard_notes(experiment: "Experiment") -> Iterator[str]:
     params = experiment.configured.params
     for name in params.run.benchmarks:
         guards = params.benchmarks[name].guards

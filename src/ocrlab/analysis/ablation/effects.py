@@ -37,12 +37,12 @@ def measure_effects(
     variants: Sequence[Variant], results: Sequence[Result], lead: str | None = None
 ) -> Effects:
     runs = [NamedResult(variant.name, result) for variant, result in zip(variants, results, strict=True)]
-    comparisons = compare([(runs[0], run) for run in runs[1:]], lead, per_metric=True)
+    metrics = sorted(shared_metrics(results), key=lambda metric: metric.name != lead)
+    comparisons = compare([(runs[0], run) for run in runs[1:]], metrics[0].name if metrics else None)
     comparisons = [
         replace(found, warnings=_warnings(found, comparisons, len(_moved(variants[0], variant))))
         for variant, found in zip(variants[1:], comparisons, strict=True)
     ]
-    metrics = sorted(shared_metrics(results), key=lambda metric: metric.name != lead)
     return Effects(
         runs, metrics, comparisons, _interactions(variants, results, metrics[0]) if metrics else []
     )

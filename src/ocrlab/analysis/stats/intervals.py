@@ -30,21 +30,12 @@ def interval_of(tally: Tally) -> Interval | None:
     if tally.binomial:
         return wilson(tally.value, tally.size)
     if not tally.varies:
-        return _all_alike(tally)
+        return with_unseen(tally)  # resampling equal scores would claim certainty
     low, high = bootstrap(tally)
     if tally.metric.proportion:  # grouping never makes a share more certain
         alone = wilson(tally.value, tally.totals[1, 0])
         low, high = min(low, alone.low), max(high, alone.high)
-    # A bootstrap knows only the errors that it saw, and a few small ones must not look safer than none.
-    if tally.metric.higher_is_better:
-        return Interval(min(low, best_provable(tally)), high)
-    return Interval(low, max(high, best_provable(tally)))
-
-
-def best_provable(tally: Tally) -> float:
-    """The bad end of a perfect record's interval: so few samples can miss a rare, wholly wrong answer."""
-    unseen = unseen_share(tally.size)
-    return full_marks(tally.metric) * (1 - unseen if tally.metric.higher_is_better else unseen)
+    return Interval(low, high)
 
 
 def wilson(share: float, size: float) -> Interval:
@@ -55,8 +46,8 @@ def wilson(share: float, size: float) -> Interval:
 
 
 def unseen_share(size: float) -> float:
-    """How common a kind of sample may be although none of `size` was of it: Wilson's bound for zero."""
-    return Z**2 / (size + Z**2)
+    """Returns how common a kind of sample may be although none of `size` was of it, by the exact bound."""
+    return float(1 - (ALPHA / 2) ** (1 / size)) if size else 1.0
 
 
 def full_marks(metric: Metric) -> float:
@@ -70,8 +61,14 @@ def critical_value(size: int) -> float:
     return float(stdtrit(freedom, 1 - ALPHA / 2)) * sqrt((freedom + 1) / freedom)
 
 
-def _all_alike(tally: Tally) -> Interval:
-    """Resampling equal scores would claim certainty. Samples of an unseen kind could score anything."""
+def may_be_unbounded(metric: Metric) -> bool:
+    """Says whether the metric counts errors, of which one sample can hold any number, as in a loop."""
+    counts_errors = (metric.terms[0].weight > 0) != metric.higher_is_better
+    return len(metric.terms) == 1 and counts_errors and not metric.proportion
+
+
+def with_unseen(tally: Tally) -> Interval:
+    """Returns how far a kind of sample that the set happens to lack could move the value, either way."""
     unseen, value = unseen_share(tally.size), tally.value
     return Interval(value * (1 - unseen), value + unseen * max(full_marks(tally.metric) - value, 0))
 

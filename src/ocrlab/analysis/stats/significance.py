@@ -1,20 +1,30 @@
 """Paired tests say whether the difference between two runs on the same samples is more than noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isnan, sqrt
 
 import numpy as np
 from scipy.special import bdtr, stdtr
 
-from ocrlab.analysis.stats.intervals import ALPHA, Interval, Z, critical_value, full_marks, unseen_share
+from ocrlab.analysis.stats.intervals import (
+    ALPHA,
+    Interval,
+    Z,
+    critical_value,
+    full_marks,
+    may_be_unbounded,
+    unseen_share,
+)
 from ocrlab.analysis.stats.tally import Floats, Tally
 from ocrlab.scoring.metric import Metric
+
+NO_TEST = "none"
 
 
 @dataclass(frozen=True)
 class Difference:
-    """In the metric's own units: multiply by `metric.scale` for points."""
+    """Says how B differs from A on one metric, in its own units. Multiply by `metric.scale` for points."""
 
     metric: Metric
     a: float
@@ -25,6 +35,11 @@ class Difference:
     p_holm: float  # corrected for all the tests that were made with this one
     gained: int  # samples on which B is better
     lost: int
+    samples: tuple[int, int]  # how many the metric rests on, in A and in B
+
+    @property
+    def tested(self) -> bool:
+        return self.test != NO_TEST
 
     @property
     def delta(self) -> float:
@@ -36,24 +51,34 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        """B against A: `better`, `worse` or `unclear`."""
+        """Says whether B is `better` or `worse` than A, `identical` to it, or `unclear`."""
+        if not self.tested:
+            return "identical"
         if not self.significant:
             return "unclear"
         return "better" if (self.delta > 0) == self.metric.higher_is_better else "worse"
 
 
-def difference(a: Tally, b: Tally) -> Difference | None:
-    """For tallies of the same samples in the same order. None unless both were computed."""
+def difference(a: Tally, b: Tally, same_predictions: bool = False) -> Difference | None:
+    """Tests tallies of the same samples in the same order. Returns None unless both were computed."""
     if isnan(a.value) or isnan(b.value):
         return None
     moves = sample_moves(a, b)
     gained, lost = int((moves > 0).sum()), int((moves < 0).sum())
-    if a.binomial and b.binomial and np.array_equal(a.by_sample[:, 1], b.by_sample[:, 1]):
+    if same_predictions and np.array_equal(a.by_sample, b.by_sample):  # another scorer may score them apart
+        test, interval, p = NO_TEST, Interval(0.0, 0.0), 1.0
+    elif a.binomial and b.binomial and np.array_equal(a.by_sample[:, 1], b.by_sample[:, 1]):
         rose, fell = (gained, lost) if a.metric.higher_is_better else (lost, gained)
         test, interval, p = "exact McNemar", _bonett_price(rose, fell, a.size), mcnemar(gained, lost)
     else:
         test, (interval, p) = "paired bootstrap", contrast([(a, b)])
-    return Difference(a.metric, a.value, b.value, interval, test, p, p, gained, lost)
+    return Difference(a.metric, a.value, b.value, interval, test, p, p, gained, lost, (a.samples, b.samples))
+
+
+def corrected(family: Sequence[Difference]) -> list[Difference]:
+    """Applies Holm's correction across the differences. Those that were not tested do not count."""
+    p_values = iter(holm([one.p for one in family if one.tested]))
+    return [replace(one, p_holm=next(p_values)) if one.tested else one for one in family]
 
 
 def sample_moves(a: Tally, b: Tally) -> Floats:
@@ -101,11 +126,5 @@ def contrast(pairs: Sequence[tuple[Tally, Tally]]) -> tuple[Interval, float]:
         freedom = max(size - 1, 1)
         reach = critical_value(size) * spread
         p = 2 * float(stdtr(freedom, -abs(delta) / max(spread, 1e-12) * sqrt(freedom / (freedom + 1))))
-    most = len(pairs) * _widest_difference(metric)
+    most = inf if may_be_unbounded(metric) else len(pairs) * full_marks(metric)
     return Interval(max(delta - reach, -most), min(delta + reach, most)), max(p, least_p)
-
-
-def _widest_difference(metric: Metric) -> float:
-    """An error rate has no top, as an answer can be far longer than its label."""
-    is_error_rate = metric.terms[0].denominator and not (metric.higher_is_better or metric.proportion)
-    return inf if is_error_rate else full_marks(metric)

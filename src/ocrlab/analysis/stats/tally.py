@@ -28,9 +28,12 @@ def groups_of(rows: Rows) -> Places:
 class Tally:
     """Holds one metric's counts on one run. Tallies with equal groups are resampled alike, and so paired."""
 
-    def __init__(self, metric: Metric, rows: Rows, groups: Places) -> None:
+    def __init__(self, metric: Metric, rows: Rows, groups: Places, cap: float | None = None) -> None:
+        """With `cap`, no sample's numerator counts for more than that many times its denominator."""
         self.metric, self._groups = metric, groups
         counts = np.array([term.counts(rows) for term in metric.terms], dtype=float)
+        if cap is not None:
+            counts[:, 0] = np.minimum(counts[:, 0], counts[:, 1] * cap)
         self.by_sample: Floats = counts.transpose(2, 1, 0)  # sample, numerator or denominator, term
         self._weights = np.array([term.weight for term in metric.terms])
         self._least = np.array([term.least_denominator for term in metric.terms])
@@ -48,6 +51,11 @@ class Tally:
     @cached_property
     def by_group(self) -> Floats:
         return _add_up(self.by_sample, self._groups)
+
+    @property
+    def samples(self) -> int:
+        """Counts the samples that the metric rests on. TEDS, for one, needs a page with a table."""
+        return int(self.by_sample.any(axis=(1, 2)).sum())
 
     @cached_property
     def size(self) -> int:
@@ -85,6 +93,11 @@ class Tally:
             drawn = _add_up(drawn, np.random.default_rng(SEED).permutation(len(drawn)) % _MOST_DRAWN)
         totals = _times_drawn(len(drawn)) @ drawn.reshape(len(drawn), -1).astype(np.float32)
         return self._of(totals.astype(float).reshape(RESAMPLES, *drawn.shape[1:]))
+
+
+def samples_behind(metric: Metric, rows: Rows) -> int:
+    """Counts the rows that the metric rests on."""
+    return Tally(metric, rows, np.arange(len(rows))).samples
 
 
 def _add_up(counts: Floats, numbers: Places) -> Floats:
