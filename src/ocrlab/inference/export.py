@@ -88,6 +88,8 @@ def _import(store: Store, export: Export) -> None:
     ours = store.find([key for key, answer in theirs.items() if answer.attempts])
     store.withdraw([key for key in ours if _is_reopened(ours[key], theirs[key].attempts)], RETRIED)
     standing = {key: answer for key, answer in theirs.items() if not we_reopened(key)}
+    if store.any_unchecked(about.request, standing):
+        store.withdraw_unchecked(about.request)  # now, or the pulled answers would go with them
     store.add_pulled(about.request, standing)
     store.add_attempts((key, attempt) for key, answer in theirs.items() for attempt in answer.attempts)
     # An export with a reopened answer must not pass for current, even if its round has reached ours.

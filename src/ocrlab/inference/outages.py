@@ -234,14 +234,6 @@ class StreakWatch:
             self._store.unchecked.set(self._job.request.signature, keys)
 
 
-def withdraw_unchecked(job: Job, store: Store) -> None:
-    """Sets aside a streak that was never checked. A later check might find a server that was mended since."""
-    if keys := store.unchecked.get(job.request.signature):
-        with store.transaction():
-            store.withdraw(keys, "a streak that was not checked")
-            store.unchecked.set(job.request.signature, [])
-
-
 def _symptom(answer: Answer) -> str:
     """Returns what a broken server would repeat: the text, or an end by the repeat guard."""
     return _GUARD_ENDED if "repeat_guard" in answer.flags else answer.text.strip()

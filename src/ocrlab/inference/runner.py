@@ -10,7 +10,7 @@ from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, RecordedModel
 from ocrlab.inference.job import Job, on_nodes
 from ocrlab.inference.manifest import setup_warnings
-from ocrlab.inference.outages import FailureWatch, IdentityWatch, StreakWatch, withdraw_unchecked
+from ocrlab.inference.outages import FailureWatch, IdentityWatch, StreakWatch
 from ocrlab.inference.ray import ray_pool
 from ocrlab.inference.status import Tracker, track
 from ocrlab.inference.store import Store, UnexportedRun
@@ -23,9 +23,9 @@ def complete(job: Job, store: Store, end: str = "done") -> list[Answer]:
 
     `end` is the state that `ocrlab status` shows afterwards.
     """
-    if job.pending(store) or set(store.unchecked.get(job.request.signature) or ()).intersection(job.keys):
+    if job.pending(store) or store.any_unchecked(job.request.signature, job.keys):
         with _request_lock(job, store):
-            withdraw_unchecked(job, store)
+            store.withdraw_unchecked(job.request.signature)
             if isinstance(job.model, RecordedModel):
                 store.add(zip(job.keys, map(answer_of, job.model.look_up(job.samples)), strict=True))
             elif pending := job.pending(store):
@@ -96,7 +96,7 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, tracker: T
                 outages.append(stopped)
         if not outages and (stopped := streaks.check_all()):
             outages.append(stopped)
-        withdraw_unchecked(job, store)
+        store.withdraw_unchecked(job.request.signature)
     finally:
         identity.confirm()
     if outages:

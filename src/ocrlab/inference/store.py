@@ -196,6 +196,16 @@ class Store:
                 )
                 self._select(f"DELETE FROM {table} WHERE {_AMONG}", keys)
 
+    def any_unchecked(self, request: str, keys: Collection[str]) -> bool:
+        return not set(self.unchecked.get(request) or ()).isdisjoint(keys)
+
+    def withdraw_unchecked(self, request: str) -> None:
+        """Sets aside a streak that was never checked, since a later check might find the server mended."""
+        if keys := self.unchecked.get(request):
+            with self.transaction():
+                self.withdraw(keys, "a streak that was not checked")
+                self.unchecked.set(request, [])
+
     def retry_round(self, request: str) -> int:
         return self.retry_rounds.get(request) or 0
 

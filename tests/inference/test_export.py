@@ -18,7 +18,7 @@ from ocrlab.inference.export import read_export, write_export
 from ocrlab.inference.runner import complete_unexported
 from ocrlab.inference.store import UNEXPORTED
 from ocrlab.pipeline.results import load_result
-from ocrlab.workspace import raw_file
+from ocrlab.workspace import plan_file, raw_file
 
 REFUSED = Response(400, {"error": "refused"})
 EXPORT = raw_file("words", "vlm")
@@ -168,3 +168,53 @@ def test_the_manifest_tells_how_the_score_was_made(workspace, server, tmp_path, 
     workspace.set({"run.concurrency": 8})  # the stored answers were still made two at a time
     workspace.run_stages(until="score")
     assert load_result("words", "vlm").signature == manifest.signature
+
+
+def other_answers(workspace, server):
+    """Returns a colleague's export, which is all right. The workspace's own run is all wrong."""
+    workspace.run_stages(until="infer")
+    theirs = EXPORT.read_bytes()
+    shutil.rmtree(".store")
+    EXPORT.unlink()
+    server.answer = lambda label, body: f"our {label}"
+    workspace.run_stages(until="infer")
+    server.take()
+    return theirs
+
+
+def rerun(workspace):
+    workspace.run_stages(until="fingerprint")
+    EXPORT.unlink()  # as DVC does before it reruns a stage
+    workspace.run_stages(until="infer")
+    return texts(read_export(EXPORT)[1])
+
+
+def test_pulled_answers_stand_and_our_own_come_back_with_our_commit(workspace, server):
+    theirs, ours = other_answers(workspace, server), EXPORT.read_bytes()
+    own_plan = plan_file("words", "vlm").read_bytes()
+    for _ in range(2):
+        EXPORT.write_bytes(theirs)
+        assert rerun(workspace) == WORDS
+        assert plan_file("words", "vlm").read_bytes() != own_plan  # or DVC's run cache would swap ours in
+        EXPORT.write_bytes(ours)
+        assert rerun(workspace) == [f"our {word}" for word in WORDS]
+        assert plan_file("words", "vlm").read_bytes() == own_plan
+    assert server.asked == []
+
+
+def test_a_pull_leaves_other_workspaces_of_a_shared_store_alone(workspace, server, tmp_path, monkeypatch):
+    theirs = other_answers(workspace, server)
+    monkeypatch.setenv("OCRLAB_STORE", str(workspace.root / ".store/answers.sqlite"))
+    neighbour = shutil.copytree(workspace.root, tmp_path / "neighbour")
+    EXPORT.write_bytes(theirs)
+    for folder, expected in [(workspace.root, WORDS), (neighbour, [f"our {word}" for word in WORDS])] * 2:
+        monkeypatch.chdir(folder)
+        assert rerun(workspace) == expected
+
+
+def test_a_pulled_answer_that_is_reopened_is_asked_again(workspace, server):
+    EXPORT.write_bytes(other_answers(workspace, server))
+    CliRunner().invoke(ocrlab, ["retry", "--all"])
+    server.answer = lambda label, body: f"new {label}"
+    assert rerun(workspace) == [f"new {word}" for word in WORDS] and len(server.asked) == 6
+    assert texts(read_export(EXPORT).answers[0].attempts) == [f"our {WORDS[0]}", WORDS[0]]

@@ -17,6 +17,7 @@ from ocrlab.errors import UserError
 from ocrlab.inference.approval import clear
 from ocrlab.inference.export import read_export
 from ocrlab.inference.store import open_store
+from ocrlab.params import read_yaml
 from ocrlab.stages import infer
 from ocrlab.workspace import raw_file
 
@@ -178,3 +179,15 @@ def test_offline_keeps_the_answers_after_an_update(gated, server, monkeypatch, c
     with pytest.raises(UserError, match="version changed"):
         passes(gated)
     assert server.asked == []
+
+
+def test_params_yaml_can_hold_the_choice_to_stay_offline(workspace, server, monkeypatch):
+    assert (
+        read_yaml(workspace.root / "params.yaml")["run"]["offline"] is False
+    )  # `dvc exp run -S` needs the key
+    passes(workspace)
+    server.version = "0.30.0"
+    workspace.set({"run.offline": True})
+    assert passes(workspace) == passes(workspace) == 0
+    monkeypatch.setenv("OCRLAB_OFFLINE", "0")
+    assert passes(workspace) == 6

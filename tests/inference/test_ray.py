@@ -14,7 +14,7 @@ from support.commands import run
 from support.jobs import labels, make_job, openai, texts
 from support.needs import needs
 from support.pages import DEMO_LABELS, page_record
-from support.server import ScriptedServer
+from support.server import Said, ScriptedServer
 
 from ocrlab._util.cluster import VARIABLE, software
 from ocrlab._util.parallel import map_batches, map_pages
@@ -63,7 +63,7 @@ def nodes(running, server, monkeypatch):
             running.cluster.add(name, own, MODEL_KEY=KEYS[name])
         own.labels, own.digests, own.version = server.labels, dict(server.digests), server.version
         own.answer, own.intercept, own.gpu_share = server.answer, server.intercept, 1.0
-        own.asked, own.log = [], []
+        own.asked, own.log, own.warm_up = [], [], server.warm_up
 
     def join():
         monkeypatch.setenv(VARIABLE, running.cluster.address)
@@ -158,6 +158,20 @@ def test_weights_that_change_on_one_node_stop_the_run(server, nodes, store):
     with pytest.raises(Outage, match="in mid-run"):
         complete(job, store)
     assert len(job.pending(store)) == 8
+
+
+def test_one_node_that_turns_bad_is_found_among_the_others_answers(nodes, server, store):
+    job = make_job(server, 200)
+    nodes.join()
+
+    def nothing(label, body):
+        nodes.b.warm_up = Said("")
+        return ""
+
+    nodes.b.answer = nothing
+    with pytest.raises(Outage, match="node b: it read the warm-up image at the start"):
+        complete(job, store)
+    assert "" not in texts(store.find(job.keys).values())
 
 
 def test_each_node_uses_its_own_key_and_none_is_written(server, nodes, store, monkeypatch, tmp_path):
