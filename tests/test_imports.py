@@ -1,6 +1,8 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import ocrlab
@@ -28,6 +30,45 @@ ROWS = [
 ]
 DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
 
+# All that scoring may import. Anything else must be added here on purpose, whatever it is called.
+PURE = """
+    bisect collections contextlib dataclasses enum functools heapq html itertools json math operator re
+    statistics string struct typing unicodedata zlib jiwer lxml numpy opencc pylatexenc rapidfuzz scipy
+    ocrlab.errors ocrlab.scoring
+"""
+ALSO_ALLOWED = {
+    "explain.py": "importlib.util.find_spec pathlib",  # to read its tables
+    "pages/normalise.py": "logging",  # to silence pylatexenc
+    "names/letters.py": "sys",
+    # CDM runs TeX in a temporary folder, and reads its fonts.
+    "pages/cdm/tex.py": "os pathlib shutil signal subprocess",
+    "pages/cdm/typeset.py": "concurrent.futures.ThreadPoolExecutor os pathlib secrets tempfile",
+    "pages/cdm/dvi.py": "pathlib",
+}
+IMPURE_BUILTINS = {"__import__", "eval", "exec", "input", "open", "print"}
+WATCHED_SCORING = """
+import os, sys
+from ocrlab.scoring.explain import explain
+from ocrlab.scoring.pages.page import score_page
+from ocrlab.scoring.prediction import predict
+from ocrlab.scoring.text import score_text
+
+def report_effects(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event.startswith(("sqlite3.", "socket.", "subprocess.", "os.fork", "os.mkdir")):
+        print(event, arguments)
+
+sys.addaudithook(report_effects)
+blocks = [
+    {"category_type": "text_block", "order": 1, "text": "Some words."},
+    {"category_type": "table", "order": 2, "html": "<table><tr><td>1</td></tr></table>"},
+    {"category_type": "equation_isolated", "order": 3, "latex": "$$x+1$$"},
+]
+score_page({"layout_dets": blocks}, "Some word <table><tr><td>2</td></tr></table> $$x-1$$")
+score_text("王玉", predict("王王", "王玉", "aligned")["prediction"])
+explain("王玉", "王雨")
+"""
+
 
 def imported(file):
     """Full names, from inside functions too."""
@@ -47,7 +88,17 @@ def test_each_package_imports_only_from_those_below_it():
     assert not upward
 
 
-def test_scoring_knows_nothing_of_dvc_http_or_the_workspace():
-    names = {name for file in (PACKAGE / "scoring").rglob("*.py") for name in imported(file)}
-    foreign = ("dvc", "httpx", "ocrlab._util.http", "ocrlab.workspace")
-    assert names and not [name for name in names if name.startswith(foreign)]
+def test_scoring_imports_only_what_computes():
+    files = list((PACKAGE / "scoring").rglob("*.py"))
+    assert files
+    for file in files:
+        own = file.relative_to(PACKAGE / "scoring").as_posix()
+        allowed = tuple(f"{name}." for name in f"{PURE} {ALSO_ALLOWED.get(own, '')}".split())
+        assert not [name for name in imported(file) if not f"{name}.".startswith(allowed)], own
+        names = {node.id for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Name)}
+        assert not names & IMPURE_BUILTINS, own
+
+
+def test_scoring_prints_nothing_writes_no_file_and_starts_no_process():
+    run = subprocess.run([sys.executable, "-B", "-c", WATCHED_SCORING], capture_output=True, text=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "", "")

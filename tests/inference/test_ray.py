@@ -24,10 +24,9 @@ from ocrlab.inference.export import read_export
 from ocrlab.inference.preflight import find_problems
 from ocrlab.inference.ray import model_nodes
 from ocrlab.inference.runner import complete
-from ocrlab.scoring.pages import batch
-from ocrlab.scoring.pages.batch import score_pages
 from ocrlab.scoring.pages.cdm import tex_version
 from ocrlab.tasks import read_task_labels
+from ocrlab.tasks.page_scores import score_pages
 from ocrlab.workspace import raw_file
 
 pytestmark = [
@@ -210,7 +209,7 @@ def test_formulas_are_typeset_on_the_nodes_with_the_drivers_tex(nodes, monkeypat
     local = score_pages(pages, answers, tex_version())
     assert 0 < local[1]["cdm"] < local[0]["cdm"]
     nodes.join()
-    monkeypatch.setattr(batch, "_PAGES_PER_CDM_BATCH", 1)
+    monkeypatch.setattr("ocrlab.tasks.page_scores._PAGES_PER_CDM_BATCH", 1)
     assert score_pages(pages, answers, tex_version()) == local
     with pytest.raises(UserError, match=r"node [ab]: CDM needs another TeX"):
         score_pages(pages, answers, "another TeX")

@@ -3,8 +3,8 @@ import json
 import pytest
 from support.needs import SHARED, needs_shared
 
-from ocrlab.scoring.flags import flag_answer
 from ocrlab.scoring.postprocess import postprocess
+from ocrlab.scoring.prediction import flag_answer
 from ocrlab.scoring.text import score_text
 
 

@@ -3,16 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
 from ocrlab import workspace
-from ocrlab._util.cache import stamp_files
+from ocrlab._util.cache import cached, stamp_files
 from ocrlab._util.code_hash import hash_code
-from ocrlab._util.files import read_json, write_json
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
 from ocrlab.data.archive import DamagedArchiveError, unpack
@@ -139,26 +137,17 @@ def _read_image(file: str) -> bytes:
 
 
 def _image_names(source: Source, label_format: LabelFormat, labels: list[Path], content: str) -> list[str]:
-    """Remembered, because every `dvc repro` asks and a label file may take seconds to read."""
-    key = hash_json(
-        [
-            content,
-            source.model_dump(),
-            label_format.text_columns,
-            type(label_format.own).__name__,
-            hash_code("data", "tasks"),
-        ]
-    )
-    remembered = workspace.cache_dir("image-names") / key
-    with suppress(OSError, ValueError):
-        return list(read_json(remembered))
-    try:
+    """List the images that the labels name. The list is cached, since every `dvc repro` asks."""
+
+    def read_names() -> list[str]:
         samples = [] if _has_images(source, label_format, labels) else _read(source, label_format, labels)
+        return [sample.id for sample in samples]
+
+    reader = [label_format.text_columns, type(label_format.own).__name__, hash_code("data", "tasks")]
+    try:
+        return cached(workspace.cache_dir("image-names"), [content, source.model_dump(), reader], read_names)
     except UserError:  # `fetch` reports it, together with the missing images
         return []
-    names = [sample.id for sample in samples]
-    write_json(remembered, names)
-    return names
 
 
 def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:

@@ -26,7 +26,7 @@ from ocrlab.data.formats.folder import label_files, read_folder
 from ocrlab.data.formats.parquet import has_images
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
-from ocrlab.scoring.surrogates import SURROGATE
+from ocrlab.scoring.postprocess import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
 _DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')

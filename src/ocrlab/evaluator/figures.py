@@ -21,7 +21,7 @@ from ocrlab.evaluator.records import (
 )
 from ocrlab.evaluator.run import Evaluator
 from ocrlab.records import Manifest, Notice, scoring_hash
-from ocrlab.scoring.flags import loops
+from ocrlab.scoring.prediction import loops
 from ocrlab.tasks.pages import OVERALL, TASK
 
 _NOTICES = {

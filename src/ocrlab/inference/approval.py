@@ -23,7 +23,7 @@ from ocrlab.inference.preflight import find_problems
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import Consent, Records, Review, Store
 from ocrlab.records import Conditions
-from ocrlab.scoring.flags import flag_answer
+from ocrlab.scoring.prediction import flag_answer
 
 SMOKE_SAMPLES = 20
 _SHOWN_CHARACTERS = 200

@@ -12,7 +12,7 @@ from ocrlab.inference.job import planned_jobs
 from ocrlab.inference.store import RETRIED, UNEXPORTED, Store
 from ocrlab.params import Params
 from ocrlab.records import Answer
-from ocrlab.scoring.flags import TEXT_FLAGS, flag_answer
+from ocrlab.scoring.prediction import TEXT_FLAGS, flag_answer
 
 _REPLY_FLAGS = ("failed", "truncated", "repeat_guard", "thinking")
 

@@ -21,6 +21,7 @@ ECHO_PHRASES = (
     "不要加任何解释",
 )
 ECHO = re.compile("|".join(ECHO_PHRASES))
+SURROGATE = re.compile("[\ud800-\udfff]")  # half a surrogate pair, which JSON can carry and UTF-8 cannot
 _JSON_TEXT_KEYS = ("text", "content", "value", "caption")
 _LEADING_LABEL = re.compile(r"\A(?:文字|文本|辨識結果|OCR結果|answer|text|ocr)\s*[:：]", re.IGNORECASE)
 _MAX_ALIGNED_LENGTH = 200
@@ -134,3 +135,8 @@ def postprocess(answer: str, profile: str) -> tuple[str, list[str]]:
             fired.append(step.__name__)
             answer = changed
     return answer, fired
+
+
+def storable(text: str) -> str:
+    """Replace each lone surrogate with U+FFFD, so that it can be stored and still counts as wrong."""
+    return SURROGATE.sub("\ufffd", text)

@@ -1,13 +1,36 @@
-"""From a raw answer to the columns that every task's per-sample rows share."""
+"""Gives the columns that every task's rows share: the raw answer, the prediction and the flags.
 
+A flag says what went wrong with an answer, and never changes a score.
+"""
+
+import re
+import zlib
+from itertools import pairwise
 from typing import Any
 
-from ocrlab.scoring.flags import flag_answer
-from ocrlab.scoring.postprocess import postprocess
-from ocrlab.scoring.surrogates import storable
+from ocrlab.scoring.postprocess import ECHO, postprocess, storable
+
+_CONTROL_TOKENS = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s]")
+_PATTERNS = {
+    "prompt_echo": ECHO,
+    "refusal": re.compile(
+        r"[無无]法(?:辨[識识認认]|[識识][別别]|[讀读]取|看清|提供|[處处]理)|抱歉|[對对]不起"
+        r"|\bI(?:'m| am) (?:sorry|unable)|\bI (?:cannot|can't)"
+    ),
+    "markup": re.compile(
+        r"```|</?(?!think|thought)[A-Za-z][^<>]{0,200}>|\*\*|^#{1,6} |\A\s*\[?\{\s*\"|\A\s*\[\""
+    ),
+    "thinking": re.compile(r"</?(?:think|thought)>"),
+}
+TEXT_FLAGS = ("empty", "control_tokens", *_PATTERNS, "loop")
+_ECHOED_CHARACTERS = 16
+_LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
+_LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04
+_NUMBER, _COUNTED_STEPS, _COUNTED_TAIL = re.compile("([0-9]{1,9})"), 20, 8000
 
 
 def predict(answer: str, label: str, profile: str, prompt: str | None = None) -> dict[str, Any]:
+    """Post-process and flag one raw answer."""
     prediction, steps = postprocess(answer, profile)
     return {
         "raw": storable(answer),
@@ -15,3 +38,47 @@ def predict(answer: str, label: str, profile: str, prompt: str | None = None) ->
         "steps": steps,
         "flags": flag_answer(answer, label, prompt),
     }
+
+
+def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list[str]:
+    """Return the flags of a raw answer. What the label shows too is on the image, and is not flagged."""
+    if not answer.strip():
+        return ["empty"]
+    if answer == label:
+        return []
+    if not _CONTROL_TOKENS.sub("", answer):
+        return ["control_tokens"]
+    flags = [flag for flag, found in _PATTERNS.items() if found.search(answer) and not found.search(label)]
+    opening = (prompt or "")[:_ECHOED_CHARACTERS]
+    if opening in answer and opening not in label and "prompt_echo" not in flags:
+        flags.append("prompt_echo")
+    if loops(answer) and not loops(label):
+        flags.append("loop")
+    return flags
+
+
+def loops(text: str) -> bool:
+    """Tell whether the text ends in a repeated substring, or is long and nearly all repetition."""
+    text = text.rstrip()
+    if len(text) < _LOOP_CHARACTERS:
+        return False
+    for probe in (4, 32):
+        if (earlier := text.rfind(text[-probe:], 0, -1)) < 0:
+            break
+        period = len(text) - probe - earlier
+        # The span is one short of whole repeats, since the last one lacks its separator.
+        span = max(period * _LOOP_REPEATS - 1, _LOOP_CHARACTERS)
+        if span <= len(text) and text[-span:-period] == text[period - span :]:
+            return True
+    if _counts_on(text):
+        return True
+    data = text.encode(errors="replace")
+    return len(text) > _LONG_ANSWER and len(zlib.compress(data)) < _LOOP_COMPRESSION * len(data)
+
+
+def _counts_on(text: str) -> bool:
+    """Tell whether the text ends in repeats that differ only by a rising number. The last may be cut off."""
+    steps = _NUMBER.split(text[-_COUNTED_TAIL:])[-2 * _COUNTED_STEPS - 2 : -2]
+    if len(steps) < 2 * _COUNTED_STEPS or len(set(steps[1::2])) > 1:
+        return False
+    return all(int(later) == int(earlier) + 1 for earlier, later in pairwise(steps[::2]))

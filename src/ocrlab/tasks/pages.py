@@ -10,8 +10,8 @@ from typing import Any
 from ocrlab._util.files import Row
 from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Notice, Sample
-from ocrlab.scoring.flags import loops
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
+from ocrlab.scoring.prediction import loops
 from ocrlab.scoring.text import score_text
 from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
 from ocrlab.tasks.omnidocbench import OmniDocBench
@@ -46,7 +46,7 @@ class PageSettings(ScoreSettings):
 def _score(
     samples: Sequence[Sample], predictions: Sequence[str], settings: PageSettings
 ) -> list[dict[str, Any]]:
-    from ocrlab.scoring.pages.batch import score_pages
+    from ocrlab.tasks.page_scores import score_pages
 
     if not (tex := settings.environment() or None):
         _say_why_no_cdm(settings.cdm)

@@ -1,14 +1,14 @@
-"""The pages task: aggregation, CDM's absence, kept scores and the figures that are not official."""
+"""The pages task: aggregation, CDM's absence, cached scores and the figures that are not official."""
 
 import pytest
 from support.page_cases import block, page, table
 from support.pages import use_demo_pages
 
 from ocrlab.records import Sample
-from ocrlab.scoring.pages import batch, cdm
+from ocrlab.scoring.pages import cdm
 from ocrlab.scoring.pages.limits import Note
 from ocrlab.scoring.pages.page import surplus_share
-from ocrlab.tasks import get_task, pages
+from ocrlab.tasks import get_task, page_scores, pages
 from ocrlab.tasks.omnidocbench import page_sample
 from ocrlab.tasks.pages import PageSettings
 
@@ -41,9 +41,9 @@ def typeset(monkeypatch):
 
 @pytest.fixture
 def scored(monkeypatch):
-    answers, score_page = [], batch.score_page
+    answers, score_page = [], page_scores.score_page
     monkeypatch.setattr(
-        batch, "score_page", lambda page, answer: answers.append(answer) or score_page(page, answer)
+        page_scores, "score_page", lambda page, answer: answers.append(answer) or score_page(page, answer)
     )
     return answers
 
@@ -90,7 +90,7 @@ def test_new_tex_redoes_cdm_and_new_code_redoes_all(tmp_path, monkeypatch, types
     monkeypatch.setattr(cdm, "tex_version", lambda: "TeX 2")
     TASK.score(SAMPLES, ANSWERS, PageSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (3, 6)
-    monkeypatch.setattr(batch, "hash_code", lambda module: "edited")
+    monkeypatch.setattr(page_scores, "hash_code", lambda *parts: "edited")
     TASK.score(SAMPLES, ANSWERS, PageSettings(cache=tmp_path))
     assert (len(scored), len(typeset)) == (6, 9)
 

@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 from ocrlab.errors import UserError, refuse
 from ocrlab.records import Sample
-from ocrlab.scoring.surrogates import SURROGATE
+from ocrlab.scoring.postprocess import SURROGATE
 
 IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
 LABEL_COLUMNS = ("text", "text_gt", "label")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ocrlab.scoring.names.fields import clean
 from ocrlab.scoring.names.labels import letters_of
-from ocrlab.scoring.surrogates import storable
+from ocrlab.scoring.postprocess import storable
 
 _Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the value
 

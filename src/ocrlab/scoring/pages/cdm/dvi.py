@@ -25,7 +25,7 @@ _MOVES = {
     **{first + size: (first, size, first > _DOWN1) for first in (_W0, _X0, _Y0, _Z0) for size in range(5)},
 }
 
-PixelBox = tuple[int, int, int, int]
+TokenBox = tuple[int, int, int, int]
 
 PIXELS_PER_POINT = 200 / 72.27
 _SCALE = PIXELS_PER_POINT / 2**16
@@ -182,7 +182,7 @@ class Drawing(NamedTuple):
     """A drawing has the tokens that left ink, their (left, top, right, bottom), and the image's size."""
 
     tokens: Sequence[str] = ()
-    boxes: Sequence[PixelBox] = ()
+    boxes: Sequence[TokenBox] = ()
     size: tuple[int, int] = (0, 0)
 
 
@@ -192,7 +192,7 @@ def locate(tokens: Mapping[str, str], marks: Sequence[InkMark], paper: tuple[flo
     `tokens` maps a colour to its token. `paper` is in points, and ink beyond it is lost.
     """
     width, height = (side * PIXELS_PER_POINT for side in paper)
-    ink: dict[str, PixelBox] = {}
+    ink: dict[str, TokenBox] = {}
     for mark in marks:
         box = _pixels(mark, width / 100)
         if box[2] >= 0 and box[0] < width and box[1] < height:
@@ -206,7 +206,7 @@ def locate(tokens: Mapping[str, str], marks: Sequence[InkMark], paper: tuple[flo
     return Drawing([tokens[colour] for colour in visible], boxes, (right + _MARGIN - x, bottom + _MARGIN - y))
 
 
-def _pixels(mark: InkMark, page_margin: float) -> PixelBox:
+def _pixels(mark: InkMark, page_margin: float) -> TokenBox:
     """Return the first and last pixel in each direction, as Ghostscript would ink them."""
     x, y, inset = mark.x * _SCALE + page_margin, mark.y * _SCALE, 0.0
     if not mark.is_rule:  # A glyph is drawn once, and copied to the nearest whole pixel.
@@ -216,6 +216,6 @@ def _pixels(mark: InkMark, page_margin: float) -> PixelBox:
     return left, top, max(left, right), max(top, bottom)
 
 
-def _span(boxes: Sequence[PixelBox]) -> PixelBox:
+def _span(boxes: Sequence[TokenBox]) -> TokenBox:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)

@@ -1,4 +1,4 @@
-"""Scores for many pages: on all cores, with CDM in large batches, and with kept results."""
+"""Scores many pages for the `pages` task: on all cores, with CDM in large batches, and with a cache."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,8 +29,8 @@ def score_pages(
     tex: str | None = None,
     cache: Path | None = None,
 ) -> list[dict[str, Any]]:
-    """A row of scores for each page. CDM is worked out if `tex` is given, from `cdm.tex_version()`."""
-    folder, code = (cache / "pages", _code()) if cache else (None, None)
+    """Return a row of scores for each page. CDM is computed if `tex`, which is TeX's version, is given."""
+    folder, code = (cache / "pages", _scorer_identity()) if cache else (None, None)
     jobs = list(zip(annotations, answers, strict=True))
     results = cached_map(folder, jobs, _score_each, key=lambda job: [code, job[0]["page"], job[1]])
     scored = [PageScores(*result) for result in results]
@@ -44,10 +44,11 @@ def score_pages(
     return rows
 
 
-def _code() -> list[str]:
+def _scorer_identity() -> list[str]:
+    """List the code and the versions on which a cached score depends."""
     from importlib.metadata import version
 
-    return [hash_code("scoring"), sys.version, *map(version, _LIBRARIES)]
+    return [hash_code("scoring", "tasks.page_scores"), sys.version, *map(version, _LIBRARIES)]
 
 
 def _score_each(jobs: Sequence[tuple[Annotation, str]]) -> Iterable[PageScores]:
@@ -69,7 +70,7 @@ def _mean_cdm_of_each(tex: str, pages: Sequence[Formulas]) -> Iterable[float]:
 def _mean_cdms(tex: str, pages: Sequence[Formulas]) -> list[float]:
     from ocrlab.scoring.pages.cdm import score_formulas, tex_version
 
-    if (here := tex_version()) != tex:  # on a node of a cluster
+    if (here := tex_version()) != tex:  # This may be a node of a cluster.
         raise UserError(f"CDM needs {tex} on every node, and here TeX is {here or 'missing'}.")
     scores = iter(score_formulas([(truth, predicted) for page in pages for truth, predicted in page]))
     return [fmean(islice(scores, len(page))) if page else 0.0 for page in pages]
