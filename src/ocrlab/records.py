@@ -330,6 +330,21 @@ class Manifest:
 
 
 @dataclass(frozen=True)
+class Grade:
+    """Says how well one defence against replaced names did on one model's answers."""
+
+    defence: str
+    wrong_let_through: float | None  # the share of `documents`; with no defence it is NRR
+    good_to_review: float | None  # the share of `good_documents`
+    extra_requests: int
+    documents: int  # those that have a name
+    wrong_documents: int
+    let_through_documents: int
+    good_documents: int
+    reviewed_good_documents: int
+
+
+@dataclass(frozen=True)
 class Official:
     """Marks a result whose figures are the official evaluator's. Each row keeps ours as `ours_<metric>`."""
 

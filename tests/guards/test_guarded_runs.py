@@ -99,6 +99,25 @@ def test_an_edited_list_is_a_changed_dependency(guarded):
     assert plan.read_text() != before
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("template.yaml", "party_a: {after: 甲方, kind: prsn}", "would check nothing"),
+        ("known.txt", "1\t王建國", "several columns"),
+    ],
+)
+def test_a_list_that_would_check_nothing_stops_the_first_stage(guarded, file, content, message):
+    Path(file).write_text(content, "utf-8")
+    with pytest.raises(UserError, match=message):
+        guarded.run_stages(until="probe")
+
+
+def test_a_field_that_the_labels_call_a_person_must_be_one_in_the_template(guarded):
+    Path("template.yaml").write_text("party_a: {after: 甲方, kind: prsn}\nparty_b: {after: 乙方}", "utf-8")
+    with pytest.raises(UserError, match=r"party_a is a person in the labels.*'prsn'"):
+        guarded.run_stages(until="guard")
+
+
 def test_a_template_for_other_documents_grades_nothing(guarded, capsys):
     Path("template.yaml").write_text("buyer: {after: 買受人}", "utf-8")
     guarded.run_stages(until="guard")

@@ -1,26 +1,27 @@
-"""The defences on a labelled benchmark."""
+"""Grades the defences on a labelled benchmark. This is the only place where the guards meet labels."""
 
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from ocrlab import workspace
-from ocrlab._util.files import Row, read_table
+from ocrlab._util.files import read_table
 from ocrlab.data.selection import read_selection
+from ocrlab.errors import UserError
 from ocrlab.guards.defences import Document, Doubt
-from ocrlab.guards.inspection import Guards, Outcome, combined
+from ocrlab.guards.inspection import Findings, GuardPlan, Guards, combined
 from ocrlab.inference.approval import clear
 from ocrlab.inference.job import planned_job
 from ocrlab.inference.store import open_store
 from ocrlab.params import load_params
+from ocrlab.records import Grade
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.document import Reading, bare
 from ocrlab.scoring.names.fields import PERSON
 
 
-def grade_benchmark(benchmark: str, plan: dict[str, Any]) -> dict[str, list[Row]]:
-    """For each listed model: no defence, each one that is set, and all of them together."""
+def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:
+    """Grades, for each listed model, no defence, each one that is set, and all of them together."""
     params = load_params()
     guards, selection = Guards(params, benchmark, plan), read_selection(workspace.samples_file(benchmark))
     inspected = {}
@@ -28,6 +29,8 @@ def grade_benchmark(benchmark: str, plan: dict[str, Any]) -> dict[str, list[Row]
         rows, _ = read_table(workspace.scores_file(benchmark, model), ["prediction", "nrr", "fields"])
         job = planned_job(params, benchmark, model, selection)
         inspection = guards.prepare(job, [row["prediction"] for row in rows])
+        if params.benchmarks[benchmark].guards.known_names:
+            _check_kinds(inspection.documents, rows)
         if inspection.finds_nothing:
             print(
                 f"{job.title}: no answer has a field of guards.template, so no defence is graded.",
@@ -43,19 +46,30 @@ def grade_benchmark(benchmark: str, plan: dict[str, Any]) -> dict[str, list[Row]
             params.run.approve_above,
         )
         for model, (inspection, rows) in inspected.items():
-            outcomes = guards.inspect(inspection, store)
-            together = [combined(inspection, outcomes)] * (len(outcomes) > 1)
-            undefended = Outcome("none", [[] for _ in rows])
-            grades[model] = [
-                grade(one, inspection.documents, rows) for one in (undefended, *outcomes, *together)
-            ]
+            findings = guards.inspect(inspection, store)
+            if len(findings) > 1:
+                findings.append(combined(inspection, findings))
+            undefended = Findings("none", [[] for _ in rows])
+            grades[model] = [grade(one, inspection.documents, rows) for one in (undefended, *findings)]
     return grades
 
 
-def grade(outcome: Outcome, documents: Sequence[Document], rows: Rows) -> dict[str, Any]:
-    """`wrong_let_through` is over all documents with a name, so with no defence it is NRR."""
+def _check_kinds(documents: Sequence[Document], rows: Rows) -> None:
+    """Refuses a template that would keep a labelled person from the known-name list."""
+    for document, row in zip(documents, rows, strict=True):
+        for labelled in json.loads(row["fields"] or "[]"):
+            slot = document.form.get(labelled["name"])
+            if slot and labelled["kind"] == PERSON and slot.kind != PERSON:
+                raise UserError(
+                    f"guards.template: {labelled['name']} is a person in the labels, and has the kind "
+                    f"'{slot.kind}' here, so `known_names` would not check it. Write `kind: person`."
+                )
+
+
+def grade(findings: Findings, documents: Sequence[Document], rows: Rows) -> Grade:
+    """Counts the wrong names that a defence lets through, and the good documents that it doubts."""
     named = wrong = let_through = good = reviewed = 0
-    for document, doubts, row in zip(documents, outcome.doubts, rows, strict=True):
+    for document, doubts, row in zip(documents, findings.doubts, rows, strict=True):
         if row["nrr"] is None:
             continue
         errors = [reading for reading in json.loads(row["fields"]) if reading["error"]]
@@ -66,21 +80,21 @@ def grade(outcome: Outcome, documents: Sequence[Document], rows: Rows) -> dict[s
         let_through += not all(_is_doubted(reading, document, doubts) for reading in wrong_names)
         good += is_good
         reviewed += is_good and bool(doubts)
-    return {
-        "defence": outcome.defence,
-        "wrong_let_through": let_through / named if named else None,
-        "good_to_review": reviewed / good if good else None,
-        "extra_requests": outcome.extra_requests,
-        "documents": named,
-        "wrong_documents": wrong,
-        "let_through_documents": let_through,
-        "good_documents": good,
-        "reviewed_good_documents": reviewed,
-    }
+    return Grade(
+        defence=findings.defence,
+        wrong_let_through=let_through / named if named else None,
+        good_to_review=reviewed / good if good else None,
+        extra_requests=findings.extra_requests,
+        documents=named,
+        wrong_documents=wrong,
+        let_through_documents=let_through,
+        good_documents=good,
+        reviewed_good_documents=reviewed,
+    )
 
 
 def _is_doubted(reading: Reading, document: Document, doubts: list[Doubt]) -> bool:
-    """A doubt about another field does not count: nobody would look at this one."""
+    """Says whether this field is doubted. A doubt about another would make nobody look at it."""
     if reading["name"] in document.form:
         return any(doubt.field == reading["name"] for doubt in doubts)
     # The labels name their fields otherwise, so go by the value. A field that was not found has none.

@@ -1,8 +1,9 @@
-"""All that a benchmark's defences depend on, beside the answers. `probe` records it."""
+"""Applies a benchmark's defences to one model's answers."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
@@ -11,31 +12,39 @@ from ocrlab.backends.base import LiveModel
 from ocrlab.errors import UserError, unknown
 from ocrlab.guards.defences import Document, Doubt, missing, read_otherwise, unlisted, unstable
 from ocrlab.guards.finding import choose_form
-from ocrlab.guards.known_names import read_known_names
+from ocrlab.guards.known_names import KnownNames, read_known_names
 from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, unboxed_fields
-from ocrlab.guards.template import read_template
+from ocrlab.guards.template import Form, read_template
 from ocrlab.inference.identity import identify_models
 from ocrlab.inference.job import Job, Request, plan_request
 from ocrlab.inference.store import Store
-from ocrlab.params import Params
+from ocrlab.params import GuardSettings, Params
 from ocrlab.records import LockedModel
+from ocrlab.scoring.names.fields import PERSON
 
 
-def plan_guards(params: Params, benchmark: str, recorded: dict[str, LockedModel]) -> dict[str, Any]:
-    """Empty if no defence is set. `recorded` is the `models` of probe.lock."""
+@dataclass(frozen=True)
+class GuardPlan:
+    """Holds all that a benchmark's defences depend on, beside the answers. `probe` records it."""
+
+    settings: dict[str, Any]  # the benchmark's `guards`
+    files: str  # the stamp of the template and the known-name list
+    hybrid: dict[str, Request] = field(default_factory=dict)  # the second reader's, by layout
+    code: str = ""  # the hash of the stage's code
+    retry_round: int | str = 0  # changes when the extra readings are reopened
+
+
+def plan_guards(params: Params, benchmark: str, recorded: dict[str, LockedModel]) -> GuardPlan:
+    """Checks a benchmark's defences before any request. `recorded` is the `models` of probe.lock."""
     entry, place = params.benchmarks[benchmark], f"params.yaml: benchmarks.{benchmark}.guards"
-    if not entry.guards.active:
-        return {}
-    files = {
-        key: workspace.locate(path)
-        for key in ("template", "known_names")
-        if (path := getattr(entry.guards, key))
-    }
-    for key, file in files.items():
-        if not file.is_file():
-            raise UserError(f"{place}.{key}: there is no file at {file}")
-    read_template(files["template"])  # now, and not after hours of inference
-    plan = {"settings": entry.guards.model_dump(), "files": stamp_files(list(files.values()))}
+    files: list[Path] = []
+    for key, path in {"template": entry.guards.template, "known_names": entry.guards.known_names}.items():
+        if path:
+            files.append(workspace.locate(path))
+            if not files[-1].is_file():
+                raise UserError(f"{place}.{key}: there is no file at {files[-1]}")
+    _read_files(entry.guards)
+    plan = GuardPlan(entry.guards.model_dump(), stamp_files(files))
     if not (reader := entry.guards.hybrid):
         return plan
     if reader not in params.models:
@@ -50,13 +59,24 @@ def plan_guards(params: Params, benchmark: str, recorded: dict[str, LockedModel]
         asked = {benchmark: entry.model_copy(update={"layout": layout, "json_schema": None})}
         requests[layout] = plan_request(
             params.model_copy(update={"benchmarks": asked}), benchmark, reader, identity
-        ).to_json()
-    return plan | {"hybrid": requests}
+        )
+    return replace(plan, hybrid=requests)
+
+
+def _read_files(settings: GuardSettings) -> tuple[list[Form], KnownNames | None]:
+    forms = read_template(workspace.locate(str(settings.template)))
+    if not settings.known_names:
+        return forms, None
+    if not any(slot.kind == PERSON for form in forms for slot in form.values()):
+        raise UserError(
+            f"{settings.template}: no field has `kind: person`, so `known_names` would check nothing."
+        )
+    return forms, read_known_names(workspace.locate(settings.known_names), settings.encoding)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one defence made of the documents."""
+class Findings:
+    """Holds what one defence doubts in each document."""
 
     defence: str
     doubts: list[list[Doubt]]  # for each document
@@ -65,7 +85,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Inspection:
-    """One model's documents, and the extra readings that its defences need."""
+    """Holds one model's documents, and the extra readings that its defences need."""
 
     documents: list[Document]
     hybrid: list[Rereading]
@@ -81,15 +101,15 @@ class Inspection:
 
 
 class Guards:
-    def __init__(self, params: Params, benchmark: str, plan: dict[str, Any]) -> None:
+    """Holds a benchmark's defences, with their template and list read."""
+
+    def __init__(self, params: Params, benchmark: str, plan: GuardPlan) -> None:
         self._params, self._plan, self._entry = params, plan, params.benchmarks[benchmark]
-        self._settings = settings = self._entry.guards
-        self._forms = read_template(workspace.locate(str(settings.template)))
-        listed = settings.known_names
-        self._known = read_known_names(workspace.locate(listed), settings.encoding) if listed else None
+        self._settings = self._entry.guards
+        self._forms, self._known = _read_files(self._settings)
 
     def prepare(self, job: Job, answers: Sequence[str]) -> Inspection:
-        """Of the job's samples, only the names are used. Nothing is asked yet."""
+        """Finds the fields and plans the extra readings. It asks nothing, and reads no label."""
         documents = [
             Document(sample.id, answer, *choose_form(self._forms, answer))
             for sample, answer in zip(job.samples, answers, strict=True)
@@ -110,46 +130,46 @@ class Guards:
             _warn(job, "recorded answers cannot be read again, so `stability` is left out.")
         return inspection
 
-    def inspect(self, inspection: Inspection, store: Store) -> list[Outcome]:
-        """An outcome for each defence. The inspection's jobs must have cleared the gate."""
+    def inspect(self, inspection: Inspection, store: Store) -> list[Findings]:
+        """Makes the extra readings, which must have been approved, and applies each defence."""
 
-        def outcome(
+        def applied(
             defence: str, check: Callable[[Document], Iterable[Doubt]], used: list[Rereading]
-        ) -> Outcome:
+        ) -> Findings:
             doubts = [[*missing(document), *check(document)] for document in inspection.documents]
-            return Outcome(defence, doubts, sum(len(set(rereading.job.keys)) for rereading in used))
+            return Findings(defence, doubts, sum(len(set(rereading.job.keys)) for rereading in used))
 
-        outcomes = []
+        findings = []
         if (known := self._known) is not None:
-            outcomes.append(outcome("known_names", lambda document: unlisted(document, known), []))
+            findings.append(applied("known_names", lambda document: unlisted(document, known), []))
         if inspection.hybrid:
             second = _texts(inspection.hybrid, store)
-            outcomes.append(
-                outcome("hybrid", lambda it: read_otherwise(it, second.get(it.image, {})), inspection.hybrid)
+            findings.append(
+                applied("hybrid", lambda it: read_otherwise(it, second.get(it.image, {})), inspection.hybrid)
             )
         if inspection.stability:
             again = _texts(inspection.stability, store)
-            outcomes.append(
-                outcome(
+            findings.append(
+                applied(
                     "stability", lambda it: unstable(it, [*again[it.image].values()]), inspection.stability
                 )
             )
-        return outcomes
+        return findings
 
     def _second_reader(self, job: Job, layout: str) -> Job:
-        name, request = str(self._settings.hybrid), Request.from_json(self._plan["hybrid"][layout])
+        name, request = str(self._settings.hybrid), self._plan.hybrid[layout]
         return replace(
             job, model_name=name, model=self._params.models[name], request=request, require_gpu=False
         )
 
 
-def combined(inspection: Inspection, outcomes: Sequence[Outcome]) -> Outcome:
-    """A field goes to review if any defence doubts it."""
+def combined(inspection: Inspection, findings: Sequence[Findings]) -> Findings:
+    """Joins the defences: a field goes to review if any of them doubts it."""
     doubts = [
-        list(dict.fromkeys([*missing(document), *(doubt for one in outcomes for doubt in one.doubts[place])]))
+        list(dict.fromkeys([*missing(document), *(doubt for one in findings for doubt in one.doubts[place])]))
         for place, document in enumerate(inspection.documents)
     ]
-    return Outcome("combined", doubts, sum(outcome.extra_requests for outcome in outcomes))
+    return Findings("combined", doubts, sum(one.extra_requests for one in findings))
 
 
 def _warn(job: Job, message: str) -> None:

@@ -1,4 +1,4 @@
-"""Unlabelled documents, and their review queue."""
+"""Reads unlabelled documents, and makes their review queue."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ HEADER = ("image", "field", "value", "reason", "suggestion")
 
 
 def find_documents(paths: Sequence[Path]) -> dict[str, Path]:
-    """By the name that the queue shows: the path inside a lone folder, else the path as given."""
+    """Finds the images. Each is named by its path inside a lone folder, else by its path as given."""
     found = {}
     for path in paths:
         for file in _images_in(path) if path.is_dir() else [path]:

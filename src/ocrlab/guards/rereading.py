@@ -1,4 +1,4 @@
-"""The jobs for extra readings. They pass the gate and fill the store like any other."""
+"""Makes the images and the jobs of extra readings, which need approval and fill the store like any other."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,29 +17,35 @@ from ocrlab.inference.runner import complete_unexported
 from ocrlab.inference.store import Store
 from ocrlab.records import Sample
 
-View = Callable[[Image.Image], bytes] | None  # what is sent of a page; None: the page as it is
+Transform = Callable[[Image.Image], bytes] | None  # what is sent of a page; None: the page as it is
 
 
 @dataclass(frozen=True)
 class Rereading:
+    """Holds a job that reads parts or variants of the documents again."""
+
     job: Job
-    parts: list[tuple[str, str]]  # for each of the job's samples: its document's image, and which view it is
+    parts: list[tuple[str, str]]  # for each of the job's samples: its document, and its transform's name
 
     @classmethod
     def of(
-        cls, reader: Job, purpose: str, documents: Sequence[Document], views: dict[str, dict[str, View]]
+        cls,
+        reader: Job,
+        purpose: str,
+        documents: Sequence[Document],
+        transforms: dict[str, dict[str, Transform]],
     ) -> Self:
-        """`reader` has the request and the documents' images. `views` is by image, then by name."""
+        """Derives the job from `reader`, which has the pages. `transforms` is by image, then by name."""
 
         def images(wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
             # Made again when they are sent: all of them at once might not fit in memory.
             for image, data in reader.images({pages[name][0] for name in wanted}):
                 page = open_image(data).convert("RGB")
-                for part, view in views[image].items():
+                for part, transform in transforms[image].items():
                     if (name := f"{image}#{part}") in wanted:
-                        yield name, view(page) if view else data
+                        yield name, transform(page) if transform else data
 
-        pages = {f"{image}#{part}": (image, part) for image in views for part in views[image]}
+        pages = {f"{image}#{part}": (image, part) for image in transforms for part in transforms[image]}
         made = tqdm(images(pages), purpose, len(pages), unit="image", disable=None, delay=1)
         hashes = {name: hash_bytes(data) for name, data in made}
         # The smoke run shows a sample's text beside the new answer. Here that is the first answer.
@@ -59,37 +65,38 @@ class Rereading:
 
 
 def disturbed_pages(reader: Job, documents: Sequence[Document], count: int) -> Rereading:
-    views: dict[str, View] = {str(number): partial(disturbed, number=number) for number in range(count)}
-    return Rereading.of(reader, "stability", documents, {document.image: views for document in documents})
+    transforms: dict[str, Transform] = {
+        str(number): partial(disturbed, number=number) for number in range(count)
+    }
+    return Rereading.of(
+        reader, "stability", documents, {document.image: transforms for document in documents}
+    )
 
 
 def boxed_fields(reader: Job, documents: Sequence[Document], min_side: int) -> Rereading:
-    def view(box: Box) -> View:
-        return partial(cropped, box=box, min_side=min_side)
-
-    views = {
+    """Plans one reading of each field's box."""
+    transforms: dict[str, dict[str, Transform]] = {
         document.image: {
-            name: view(box) for name, _ in document.legible() if (box := document.form[name].box)
+            name: partial(cropped, box=box, min_side=min_side)
+            for name, _ in document.legible()
+            if (box := document.form[name].box)
         }
         for document in documents
     }
-    return Rereading.of(reader, "hybrid, boxes", documents, views)
+    return Rereading.of(reader, "hybrid, boxes", documents, transforms)
 
 
 def unboxed_fields(reader: Job, documents: Sequence[Document]) -> Rereading:
-    """Fields with no box share one reading of the whole page."""
-    views: dict[str, dict[str, View]] = {
+    """Plans one reading of the whole page, which the fields with no box share."""
+    transforms: dict[str, dict[str, Transform]] = {
         document.image: {name: None for name, _ in document.legible() if not document.form[name].box}
         for document in documents
     }
-    return Rereading.of(reader, "hybrid, pages", documents, views)
-
-
-Box = list[float]  # left, top, right and bottom, as shares of the page
+    return Rereading.of(reader, "hybrid, pages", documents, transforms)
 
 
 def disturbed(page: Image.Image, number: int) -> bytes:
-    """The page slightly turned, shifted or cropped, by turns. Never mirrored: nobody can read that."""
+    """Turns, shifts or crops a page slightly, as `number` says. A mirrored page would be unreadable."""
     cycle, way = divmod(number, 3)
     amount = (1 + cycle // 2) * (-1) ** cycle
     paper = cast("int | tuple[int, ...]", page.getpixel((0, 0)))
@@ -104,6 +111,7 @@ def disturbed(page: Image.Image, number: int) -> bytes:
     return buffer.getvalue()
 
 
-def cropped(page: Image.Image, box: Box, min_side: int) -> bytes:
+def cropped(page: Image.Image, box: list[float], min_side: int) -> bytes:
+    """Cuts out a box, whose left, top, right and bottom are shares of the page."""
     left, top, right, bottom = (round(share * side) for share, side in zip(box, page.size * 2, strict=True))
     return prepare(to_png(page.crop((left, top, max(right, left + 1), max(bottom, top + 1)))), min_side)

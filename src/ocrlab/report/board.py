@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ocrlab._util.files import Row
 from ocrlab.analysis.compare import MODEL_CONDITIONS
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
 from ocrlab.analysis.stats.tally import samples_behind
-from ocrlab.records import Conditions, Result
+from ocrlab.records import Conditions, Grade, Result
 from ocrlab.report.strings import Strings
 from ocrlab.report.summary import redact_notice
 from ocrlab.scoring.metric import Metric
@@ -21,7 +20,7 @@ class Board:
     runs: Sequence[Result]
     t: Strings
     summary_only: bool = False
-    guards: dict[str, list[Row]] = field(default_factory=dict)  # each model's graded defences
+    guards: dict[str, list[Grade]] = field(default_factory=dict)  # each model's graded defences
 
     @cached_property
     def standings(self) -> list[Standing]:

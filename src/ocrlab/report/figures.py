@@ -121,11 +121,9 @@ def defences(board: Board) -> Iterator[Figure]:
     t = board.t
     by_model = {
         board.label(result): [
-            Point(
-                t.term("defence", one["defence"]), one["good_to_review"] * 100, one["wrong_let_through"] * 100
-            )
+            Point(t.term("defence", one.defence), one.good_to_review * 100, one.wrong_let_through * 100)
             for one in board.guards.get(result.model, [])
-            if None not in (one["good_to_review"], one["wrong_let_through"])
+            if one.good_to_review is not None and one.wrong_let_through is not None
         ]
         for result in board.results
     }

@@ -15,7 +15,7 @@ from ocrlab._util.files import create, read_json
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.params import Params
-from ocrlab.records import Result
+from ocrlab.records import Grade, Result, from_json
 from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
 from ocrlab.report.browser import Browser, build_browser
@@ -53,7 +53,8 @@ def write_report(
     for name, runs in results.items():
         guards = workspace.guards_file(name)
         own_words = Strings(language, [tasks[name]])  # two tasks may mean different things by one name
-        board = Board(name, runs, own_words, summary_only, read_json(guards) if guards.exists() else {})
+        grades = from_json(dict[str, list[Grade]], read_json(guards)) if guards.exists() else {}
+        board = Board(name, runs, own_words, summary_only, grades)
         sections.append(_section(board, params.benchmarks[name].layout))
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
     write_page(path, "report.html", t, scripts, sections=sections, summary_only=summary_only)

@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, write_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
-from ocrlab.guards.inspection import plan_guards
 from ocrlab.inference.export import import_exports
 from ocrlab.inference.identity import identify_models
 from ocrlab.inference.job import plan_request
@@ -57,11 +56,18 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
                 settings |= benchmark.own
             probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
             yield workspace.probe_file(name, stage), asdict(probe)
-        if guards := plan_guards(params, name, lock.models):
-            guards |= {"code": stage_code("guard", task), "retry_round": revisions.get(UNEXPORTED, 0)}
+        guards = {}
+        if benchmark.guards.active:  # most have none, and need not wait for the import
+            from ocrlab.guards.inspection import plan_guards
+
+            planned = plan_guards(params, name, lock.models)
+            code, retry_round = stage_code("guard", task), revisions.get(UNEXPORTED, 0)
+            guards = asdict(replace(planned, code=code, retry_round=retry_round))
         yield workspace.probe_file(name, "guard"), guards
         for model, identity in identities.items():
             request = plan_request(params, name, model, identity)
+            for notice in request.notices:
+                print(f"{model} on {name}: {notice.text()}", file=sys.stderr)
             retry_round = revisions.get(request.signature, 0)
             plan = InferProbe(
                 stage_code("infer"), request.to_json(), params.models[model].source, retry_round
