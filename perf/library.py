@@ -10,7 +10,7 @@ from random import Random
 import inputs
 import jiwer
 
-from ocrlab.guards.known_names import KnownNames
+from ocrlab.guards.defences import KnownNames
 from ocrlab.tasks import read_task_labels
 
 seed, scale = map(int, sys.argv[1:])

@@ -126,7 +126,7 @@ def guard_command(
 ) -> None:
     """List the names that a person should check. DOCUMENTS are unlabelled images, or folders of them."""
     from ocrlab._util.files import write_csv
-    from ocrlab.guards.queue import HEADER, find_documents, review_queue
+    from ocrlab.guards.inspection import HEADER, find_documents, review_queue
     from ocrlab.params import load_params
     from ocrlab.pipeline.overwrite import refuse_overwrite
 

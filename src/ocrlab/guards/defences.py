@@ -1,17 +1,131 @@
-"""What each defence sends to review. None of them changes a value."""
+"""Says what each defence sends to review, and reads the known-name list. No defence changes a value."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
 
+from rapidfuzz import fuzz, process
+
+from ocrlab.data.formats.base import SPACE, Reading, WrongEncodingError, open_text
+from ocrlab.data.formats.delimited import quoted_table
+from ocrlab.errors import UserError, refuse
 from ocrlab.guards.finding import Values, find_values
-from ocrlab.guards.known_names import KnownNames
 from ocrlab.guards.template import Form
-from ocrlab.scoring.explain import UNREADABLE, narrow
+from ocrlab.scoring.explain import KINDS, UNREADABLE, explain, narrow, readings, simplified
 from ocrlab.scoring.names.document import bare
-from ocrlab.scoring.names.fields import PERSON
+from ocrlab.scoring.names.fields import PERSON, clean
 
+_NAME_COLUMNS = ("name", "姓名")
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's
 _OUTER_MARKS = re.compile(r"\A[^\w-]+|\W+\Z")
+_CLOSE_RATIO = 50  # one character of two
+_WEIGHED, _SUGGESTED = 20, 3
+
+
+class KnownNames:
+    """Holds the business's own list of names, and finds those that are close to another name."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._listed = {bare(name): name.strip() for name in names if name.strip()}
+
+    def __contains__(self, name: str) -> bool:
+        return bare(name) in self._listed
+
+    def close_to(self, name: str) -> list[str]:
+        """Returns listed names that sound the same or share half the characters, the likeliest first."""
+        name = bare(name)
+        plain = simplified(name)
+        # Half its characters are shared only if one of its rarer half is.
+        postings = sorted((self._by_character.get(character, []) for character in plain), key=len)
+        sharing = list(chain.from_iterable(postings[: len(plain) // 2 + 1]))
+        spelt = process.extract(plain, sharing, scorer=fuzz.ratio, score_cutoff=_CLOSE_RATIO, limit=_WEIGHED)
+        close = {*(match[0] for match in spelt), *self._sounding_like(plain)}
+        listed = [form for match in close for form in self._by_plain[match]]
+
+        def unlikeliness(other: str) -> tuple[bool, float, int, str]:
+            kind = explain(other, name) or KINDS[0]
+            return kind == "unrelated", -fuzz.ratio(plain, simplified(other)), KINDS.index(kind), other
+
+        return [self._listed[other] for other in sorted(listed, key=unlikeliness)[:_SUGGESTED]]
+
+    def _sounding_like(self, plain: str) -> list[str]:
+        stems = [""]
+        for character in plain:
+            alike = sorted(
+                {character}.union(*(self._by_reading.get(sound, ()) for sound in readings(character)))
+            )
+            stems = [longer for stem in stems for other in alike if (longer := stem + other) in self._stems]
+        whole = [stem for stem in stems if stem in self._by_plain]
+        return [match[0] for match in process.extract(plain, whole, scorer=fuzz.ratio, limit=_WEIGHED)]
+
+    # The indexes are built when the first unlisted name is met.
+    @cached_property
+    def _by_plain(self) -> dict[str, list[str]]:
+        forms = defaultdict(list)
+        for name in self._listed:
+            forms[simplified(name)].append(name)
+        return dict(forms)
+
+    @cached_property
+    def _by_character(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self._by_plain:
+            for character in set(name):
+                names[character].append(name)
+        return dict(names)
+
+    @cached_property
+    def _by_reading(self) -> dict[str, set[str]]:
+        characters = defaultdict(set)
+        for character in self._by_character:
+            for sound in readings(character):
+                characters[sound].add(character)
+        return dict(characters)
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {name[:size] for name in self._by_plain for size in range(1, len(name) + 1)}
+
+
+def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
+    """Reads a table's column headed `name` or 姓名, as label files are read, or else a name on each line."""
+    try:
+        with open_text(path, encoding) as file:
+            lines = [clean(line) for line in file]
+    except WrongEncodingError as error:
+        raise UserError(
+            f"{path} is not {encoding or 'UTF-8'}. Save it as UTF-8, or set guards.encoding, such as big5."
+        ) from error
+    except UserError as error:
+        raise UserError(f"guards.encoding: {error}") from error
+    separators = "\t" if path.suffix.lower() == ".txt" else "\t,;"
+    if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
+        separators, lines[0] = stated[1], "\n"
+    # The name stands for both the image and the text of a label.
+    reading = Reading(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
+    if (records := quoted_table(lines, separators, reading)) is None:
+        names = [_lone_cell(number, line, separators, reading) for number, line in enumerate(lines, 1)]
+    else:
+        names = [str(record.image).strip(SPACE) for record in records]
+    refuse(path, reading.problems)
+    if not any(names):
+        raise UserError(f"{path} holds no names")
+    return KnownNames(names)
+
+
+def _lone_cell(number: int, line: str, separators: str, reading: Reading) -> str:
+    cell = line.strip(SPACE + separators)
+    if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', cell):
+        return quoted[1].replace('""', '"')
+    if not reading.problems and any(mark in cell for mark in separators):
+        reading.problems.append(
+            f"line {number} has several columns. Head the one with the names `name` or 姓名."
+        )
+    return cell
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 from rapidfuzz import fuzz
 
 from ocrlab.errors import UserError
-from ocrlab.guards.known_names import KnownNames, read_known_names
+from ocrlab.guards.defences import KnownNames, read_known_names
 
 KNOWN = KnownNames(["王建國", "陳小雨", "陳大雨", "趙敏", "張偉", "John Smith"])
 
