@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,7 @@ from support.commands import refusal
 from ocrlab.cli import ocrlab
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_results
-from ocrlab.records import Notice, Official
+from ocrlab.records import Grade, Notice, Official
 from ocrlab.report import browser
 from ocrlab.report.html import INDEX, write_report
 from ocrlab.stages import report
@@ -128,12 +128,7 @@ def test_notices_and_other_conditions_are_marked_where_the_figures_are(two_model
 
 
 def test_names_and_pages_get_their_own_views(documents):
-    defence = {
-        "defence": "known_names",
-        "wrong_let_through": 0.01,
-        "good_to_review": 0.05,
-        "extra_requests": 0,
-    }
+    defence = asdict(Grade("known_names", 0.01, 0.05, 0, 100, 20, 1, 80, 4))
     Path("data/guards").mkdir(exist_ok=True)
     Path("data/guards/names.json").write_text(json.dumps({"vendor": [defence]}))
     page = rewritten()
