@@ -43,7 +43,7 @@ class Judgement:
     verdict: Verdict
     capped: float | None  # for an error rate, its value with each sample's errors capped at its length
     needed: int | None = None  # about how many samples would decide; None if no number would
-    unseen_failures: bool = False  # whether those, and not the errors seen, keep it from a pass
+    unseen_failures: bool = False  # whether those, and not the errors seen, set the interval's bad end
 
 
 def read_thresholds(place: str, task: Task, given: Mapping[str, float | str | None]) -> list[Threshold]:
@@ -103,10 +103,10 @@ def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
     unseen = sampled if claimed.binomial else with_unseen(claimed)
     if metric.higher_is_better:
         ends = Interval(min(sampled.low, unseen.low, measured.value), seen.high)
-        passes, fails, looks_good = ends.low >= limit, ends.high < limit, sampled.low >= limit
+        passes, fails, widened = ends.low >= limit, ends.high < limit, unseen.low <= sampled.low
     else:
         ends = Interval(seen.low, max(sampled.high, unseen.high, measured.value))
-        passes, fails, looks_good = ends.high <= limit, ends.low > limit, sampled.high <= limit
+        passes, fails, widened = ends.high <= limit, ends.low > limit, unseen.high >= sampled.high
     verdict: Verdict = "pass" if passes else "fail" if fails else "too few samples"
     found = Judgement(threshold, measured.value, measured.samples, ends, verdict, capped)
     if passes or fails or abs(measured.value - limit) < 1e-12:
@@ -117,7 +117,7 @@ def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
     return replace(
         found,
         needed=needed,
-        unseen_failures=within and not claimed.binomial and (looks_good or not claimed.varies),
+        unseen_failures=within and widened and not claimed.binomial,
     )
 
 

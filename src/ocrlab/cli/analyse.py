@@ -2,19 +2,41 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ocrlab.errors import UserError
 
+if TYPE_CHECKING:
+    from ocrlab.report.terminal import Passage
+
+_STATUS = {"pass": 0, "fail": 1, "too few samples": 3}
+_NO_VERDICT = 2
+_BENCHMARKS = click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+_JSON = click.option("--json", "form", flag_value="json", help="Print JSON.")
+_MARKDOWN = click.option(
+    "--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request."
+)
+
+
+def _print(form: str | None, passages: Iterable["Passage"], data: object) -> None:
+    from ocrlab.report.terminal import as_markdown, as_text
+
+    if form == "json":
+        click.echo(json.dumps(data, ensure_ascii=False, allow_nan=False))
+    else:
+        click.echo(as_markdown(passages) if form == "markdown" else as_text(passages))
+
 
 @click.command("compare")
 @click.argument("names", metavar="A B", nargs=-1)
-@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@_BENCHMARKS
 @click.option("--metric", help="The one that judges a pair. [default: the one that ranks]")
-@click.option("--json", "form", flag_value="json", help="Print JSON.")
-@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
+@_JSON
+@_MARKDOWN
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
 )
@@ -37,7 +59,6 @@ def compare_command(
     from ocrlab.report.as_json import comparison_json
     from ocrlab.report.summary import redact_comparison
     from ocrlab.report.tables import comparison_blocks, overview_blocks
-    from ocrlab.report.terminal import as_markdown, as_text
 
     if html:
         refuse_overwrite(html)
@@ -49,27 +70,19 @@ def compare_command(
     shown = comparisons
     if report.summary_only and form:  # these forms get passed on
         shown = [redact_comparison(comparison) for comparison in comparisons]
-    if form == "json":
-        found = {"comparisons": [comparison_json(comparison) for comparison in shown]}
-        click.echo(json.dumps(found, ensure_ascii=False, allow_nan=False))
-    else:
-        blocks = (overview_blocks if len(sides) > 2 else comparison_blocks)(shown)
-        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
+    blocks = overview_blocks(shown) if len(sides) > 2 else comparison_blocks(shown)
+    _print(form, blocks, {"comparisons": [comparison_json(comparison) for comparison in shown]})
     if html:
         from ocrlab.report.html import write_effects_page
 
         write_effects_page(html, " · ".join(sides), comparisons, report.language, report.summary_only)
 
 
-_STATUS = {"pass": 0, "fail": 1, "too few samples": 3}
-_NO_VERDICT = 2
-
-
 @click.command("check")
-@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@_BENCHMARKS
 @click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
-@click.option("--json", "form", flag_value="json", help="Print JSON.")
-@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
+@_JSON
+@_MARKDOWN
 def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: str | None) -> None:
     """Judge the scores against the `thresholds` in params.yaml.
 
@@ -80,7 +93,6 @@ def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: st
     from ocrlab.report.as_json import check_json
     from ocrlab.report.summary import redact_notices
     from ocrlab.report.tables import check_blocks, verdict_text
-    from ocrlab.report.terminal import as_markdown, as_text
 
     try:
         params = load_params()
@@ -92,24 +104,17 @@ def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: st
         checked = [one._replace(result=redact_notices(one.result)) for one in checked]
     judgements = [judgement for one in checked for judgement in one.judgements]
     verdict = overall(judgements)
-    if form == "json":
-        click.echo(
-            json.dumps({"verdict": verdict, "runs": [check_json(one) for one in checked]}, allow_nan=False)
-        )
-    else:
-        blocks = [
-            *(block for one in checked for block in check_blocks(one)),
-            f"Verdict: {verdict_text(judgements)}",
-        ]
-        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
+    blocks = [block for one in checked for block in check_blocks(one)]
+    blocks.append(f"Verdict: {verdict_text(judgements)}")
+    _print(form, blocks, {"verdict": verdict, "runs": [check_json(one) for one in checked]})
     sys.exit(_STATUS[verdict])
 
 
 @click.command("sensitivity")
-@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+@_BENCHMARKS
 @click.option("--metric", "metric_name", help="[default: the one that ranks the leaderboard]")
-@click.option("--json", "form", flag_value="json", help="Print JSON.")
-@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
+@_JSON
+@_MARKDOWN
 def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, form: str | None) -> None:
     """Show whether the ranking depends on how answers are scored.
 
@@ -121,7 +126,6 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.as_json import sensitivity_json
     from ocrlab.report.tables import sensitivity_blocks
-    from ocrlab.report.terminal import as_markdown, as_text
 
     params = load_params()
     results = load_results(benchmarks=benchmarks)
@@ -133,10 +137,5 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
         )
         for name, metric in choose_metrics(results, metric_name).items()
     ]
-    if form == "json":
-        click.echo(
-            json.dumps({table.benchmark: sensitivity_json(table) for table in tables}, allow_nan=False)
-        )
-    else:
-        blocks = (block for table in tables for block in sensitivity_blocks(table))
-        click.echo((as_markdown if form == "markdown" else as_text)(blocks))
+    blocks = [block for table in tables for block in sensitivity_blocks(table)]
+    _print(form, blocks, {table.benchmark: sensitivity_json(table) for table in tables})
