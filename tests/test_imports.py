@@ -1,9 +1,14 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
+
+from support.needs import REPO
 
 import ocrlab
 
@@ -102,3 +107,23 @@ def test_scoring_imports_only_what_computes():
 def test_scoring_prints_nothing_writes_no_file_and_starts_no_process():
     run = subprocess.run([sys.executable, "-B", "-c", WATCHED_SCORING], capture_output=True, text=True)
     assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
+
+
+def test_every_imported_package_is_declared():
+    def plain(name):
+        return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", name)[0]).lower()
+
+    project = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = set(map(plain, project["dependencies"] + project["optional-dependencies"]["ray"]))
+    tops = {name.split(".")[0] for file in PACKAGE.rglob("*.py") for name in imported(file)}
+    providers = packages_distributions()
+    outside = tops - sys.stdlib_module_names - {"ocrlab"}
+    assert not {top for top in outside if not declared & set(map(plain, providers.get(top, [top])))}
+
+
+def test_one_module_uses_dvc_as_a_library_and_none_patches():
+    def importers(*packages):
+        files = PACKAGE.rglob("*.py")
+        return [it.name for it in files if any(name.split(".")[0] in packages for name in imported(it))]
+
+    assert importers("dvc", "dvc_data") == ["dvc_repo.py"] and importers("unittest") == []

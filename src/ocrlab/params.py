@@ -189,9 +189,8 @@ class Params(Strict):
 
 def _check_listed(kind: str, listed: list[str], known: Collection[str]) -> None:
     pattern, allowed = _NAMES[kind]
+    require_known(kind, listed, known, f"{workspace.PARAMS}: run.{kind}s")
     for name in listed:
-        if name not in known:
-            raise ValueError(f"run.{kind}s: {unknown(kind, name, known)}")
         if listed.count(name) > 1:
             raise ValueError(f"run.{kind}s: '{name}' is listed twice")
         if not pattern.fullmatch(name):
@@ -218,16 +217,19 @@ def load_params() -> Params:
 
 
 def require_metric(name: str | None, tasks: Iterable[HasMetrics]) -> None:
-    known = {metric.name for task in tasks for metric in task.headline}
-    if name and name not in known:
-        raise UserError(unknown("headline metric", name, known))
+    """Refuses a metric that is a headline of none of these tasks."""
+    if name:
+        require_known("headline metric", [name], {metric.name for task in tasks for metric in task.headline})
 
 
-def require_listed(kind: str, asked: Sequence[str], listed: Sequence[str]) -> None:
-    if missing := [name for name in asked if name not in listed]:
-        raise UserError(f"run.{kind}s: {unknown(kind, missing[0], listed)}")
+def require_known(kind: str, names: Iterable[str], known: Collection[str], place: str = "") -> None:
+    """Refuses the first name that is not known, and suggests the nearest one."""
+    for name in names:
+        if name not in known:
+            raise UserError(f"{place}: {unknown(kind, name, known)}" if place else unknown(kind, name, known))
 
 
 def chosen(kind: str, asked: Sequence[str], listed: Sequence[str]) -> list[str]:
-    require_listed(kind, asked, listed)
+    """Returns the listed names that were asked for, or all of them if none was."""
+    require_known(kind, asked, listed, f"run.{kind}s")
     return [name for name in listed if name in asked or not asked]

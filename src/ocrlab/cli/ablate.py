@@ -32,8 +32,7 @@ def ablate_command(
 ) -> None:
     """Vary one factor at a time, as named DVC experiments. Run it again to go on after a stop."""
     from ocrlab.analysis.ablation.effects import measure_effects
-    from ocrlab.analysis.ablation.overrides import configure, scope
-    from ocrlab.analysis.ablation.plan import read_plan, slug
+    from ocrlab.analysis.ablation.plan import configure, read_plan, scope, slug
     from ocrlab.params import load_params
     from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.report.summary import redact_comparison, redact_plan

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from ocrlab import workspace
 from ocrlab.data.selection import read_selection
-from ocrlab.errors import UserError, unknown
 from ocrlab.inference.export import exports, import_exports, read_export, store_keys
 from ocrlab.inference.job import planned_jobs
 from ocrlab.inference.store import RETRIED, UNEXPORTED, Store
-from ocrlab.params import Params
+from ocrlab.params import Params, require_known
 from ocrlab.records import Answer
 from ocrlab.scoring.prediction import TEXT_FLAGS, flag_answer
 
@@ -38,7 +37,7 @@ def reopen(
     """
     import_exports(store)
     runs = list(_runs(params, store))
-    _require_known("model", models, {*params.models, *(run.model for run in runs)})
+    require_known("model", models, {*params.models, *(run.model for run in runs)})
     runs = [run for run in runs if not models or run.model in models]
     chosen: dict[str, set[str]] = defaultdict(set)
     requests, known_flags = set(), {*TEXT_FLAGS, *_REPLY_FLAGS}
@@ -49,18 +48,12 @@ def reopen(
             if was_asked and (flags is None or _flags(answer, run.labels[key], run.prompt) & set(flags)):
                 chosen[run.title].add(key)
                 requests.add(run.request)
-    _require_known("flag", flags or (), known_flags)
+    require_known("flag", flags or (), known_flags)
     with store.transaction():
         store.withdraw({key for keys in chosen.values() for key in keys}, RETRIED)
         for request in requests:
             store.retry_rounds.set(request, store.retry_round(request) + 1)
     return {title: len(keys) for title, keys in chosen.items()}
-
-
-def _require_known(kind: str, names: Collection[str], known: set[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise UserError(unknown(kind, name, known))
 
 
 def _flags(answer: Answer, label: str, prompt: str | None) -> set[str]:

@@ -1,33 +1,94 @@
-"""What each variant needs, and running those that are not done."""
+"""What each variant of an ablation needs, and running those that are not done."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ocrlab import workspace
 from ocrlab._util.hashing import hash_file, hash_json
-from ocrlab.analysis.ablation.jobs import Jobs, plan_jobs
-from ocrlab.analysis.ablation.overrides import Configured
+from ocrlab.analysis.ablation.plan import Configured
+from ocrlab.backends.base import LiveModel
+from ocrlab.data.selection import Selection, read_selection, select
 from ocrlab.errors import UserError
 from ocrlab.inference.approval import clear
-from ocrlab.inference.job import Job
+from ocrlab.inference.identity import identify_models
+from ocrlab.inference.job import Job, benchmark_job, plan_request
 from ocrlab.inference.store import open_store
+from ocrlab.params import Params
 from ocrlab.pipeline.dvc_repo import experiment_ref
 from ocrlab.pipeline.git import commit_of
+from ocrlab.pipeline.probes import ProbeLock
 from ocrlab.pipeline.results import Revision
 from ocrlab.pipeline.scratch import Scratch
 from ocrlab.records import Result
+
+
+class VariantJobs(NamedTuple):
+    """Holds the jobs that a variant will run, as far as they are known before any answer is."""
+
+    scored: list[Job]  # one for each benchmark and model
+    stability: list[Job]  # that defence's extra readings
+
+
+def plan_jobs(variants: Sequence[Params]) -> Iterator[VariantJobs]:
+    """Builds each variant's jobs as the stages will. The pipeline has selected the baseline's samples."""
+    baseline, recorded = variants[0], ProbeLock.read().models
+    disturbed: dict[tuple[str, int, int], Job] = {}  # its images are slow to make, and variants share them
+
+    @cache
+    def selection(benchmark: str, min_side: int) -> Selection:
+        if min_side == baseline.benchmarks[benchmark].min_side:
+            return read_selection(workspace.samples_file(benchmark))
+        return select(workspace.dataset_file(benchmark), baseline.run.limit, min_side)
+
+    def stability(params: Params, job: Job) -> Job:
+        entry = params.benchmarks[job.benchmark]
+        if (key := (job.benchmark, entry.min_side, entry.guards.stability)) not in disturbed:
+            disturbed[key] = _disturbed(job, entry.guards.stability)
+        shared = ("benchmark", "samples", "image_hashes", "images")
+        return replace(job, **{name: getattr(disturbed[key], name) for name in shared})
+
+    same = identify_models(baseline, dict(recorded))
+    for params in variants:
+        identities = same if params.models == baseline.models else identify_models(params, dict(recorded))
+        scored = [
+            benchmark_job(
+                params,
+                benchmark,
+                model,
+                plan_request(params, benchmark, model, identities[model]),
+                selection(benchmark, params.benchmarks[benchmark].min_side),
+            )
+            for benchmark in params.run.benchmarks
+            for model in params.run.models
+        ]
+        guarded = [job for job in scored if params.benchmarks[job.benchmark].guards.stability]
+        yield VariantJobs(
+            scored, [stability(params, job) for job in guarded if isinstance(job.model, LiveModel)]
+        )
+
+
+def _disturbed(job: Job, count: int) -> Job:
+    from ocrlab.guards.defences import Document
+    from ocrlab.guards.rereading import disturbed_pages
+
+    return disturbed_pages(job, [Document(one.id, one.text, {}, {}) for one in job.samples], count).job
+
 
 _MADE_BY = "ocrlab ablate:"
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """Says what one variant still needs, or holds its results."""
+
     name: str
     configured: Configured
-    jobs: Jobs
+    jobs: VariantJobs
     requests: int  # those that neither the store nor an earlier variant answers
     message: str  # of its commit; it holds a hash of all that went in
     saved: dict[tuple[str, str], Result] | None  # by benchmark and model, if it is done already
@@ -63,7 +124,7 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
 def run_experiments(
     scratch: Scratch, experiments: Sequence[Experiment], announce: Callable[[str], None]
 ) -> list[dict[tuple[str, str], Result]]:
-    """Each one's results. One approval covers them all."""
+    """Runs the experiments that are not done, under one approval, and returns each one's results."""
     waiting = [one for one in experiments if not one.saved]
     with open_store() as store, redirect_stdout(sys.stderr):  # so that `--json > FILE` can still ask
         jobs = [job for one in waiting if one.requests for job in (*one.jobs.scored, *one.jobs.stability)]

@@ -6,8 +6,7 @@ from analysis.made import right_on
 from support.needs import REPO, SHARED, needs_shared
 
 from ocrlab.analysis.ablation.effects import measure_effects
-from ocrlab.analysis.ablation.overrides import configure, scope
-from ocrlab.analysis.ablation.plan import Plan, read_plan
+from ocrlab.analysis.ablation.plan import Plan, configure, read_plan, scope
 from ocrlab.errors import UserError
 from ocrlab.params import load_params
 
