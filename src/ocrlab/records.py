@@ -342,6 +342,7 @@ class Grade:
     let_through_documents: int
     good_documents: int
     reviewed_good_documents: int
+    inputs: str | None = None  # the hash of the scores, settings and files that it was graded on
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def leaderboard_command(markdown: bool) -> None:
 def report_command(file: Path, summary_only: bool | None, language: str | None) -> None:
     """Write the report to FILE, or a summary to share."""
     from ocrlab.params import load_params
+    from ocrlab.pipeline.freshness import refuse_stale_defences
     from ocrlab.pipeline.overwrite import refuse_overwrite
     from ocrlab.pipeline.results import load_results
     from ocrlab.report.html import write_report
@@ -45,7 +46,9 @@ def report_command(file: Path, summary_only: bool | None, language: str | None) 
     params = load_params()
     if summary_only is None:
         summary_only = params.report.summary_only
-    write_report(file, params, load_results(), language or params.report.language, summary_only)
+    results = load_results()
+    refuse_stale_defences(params)
+    write_report(file, params, results, language or params.report.language, summary_only)
     holds = "no image or text of your documents" if summary_only else "your images and their text"
     click.echo(f"Wrote {file}. It holds {holds}.")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from ocrlab import stages
-from ocrlab.errors import UserError, unknown
+from ocrlab.errors import UserError
 
 
 @click.command("stage", hidden=True)
@@ -30,18 +30,25 @@ def status_command() -> None:
     from ocrlab.inference.status import statuses
     from ocrlab.inference.store import open_store
     from ocrlab.params import load_params
+    from ocrlab.pipeline.results import WORKSPACE, Revision
 
-    jobs = planned_jobs(load_params(), so_far=True)
+    jobs, here = planned_jobs(load_params(), so_far=True), Revision(WORKSPACE)
     with open_store() as store:
         reviews = waiting(store.smoke_runs)
         found = statuses(jobs, store, reviews)
+    # The statuses of the workspace's own jobs come first.
+    stale = [
+        it
+        for it, job in zip(found, jobs, strict=False)
+        if it.progress.state == "done" and here.is_out_of_date(job.benchmark, job.model_name)
+    ]
     rows = [
         [
             it.progress.benchmark,
             it.progress.model,
             f"{it.progress.done:,}/{it.progress.total:,}",
             it.failed,
-            it.progress.state,
+            "out of date" if it in stale else it.progress.state,
             duration(it.seconds_left) if it.seconds_left else "",
             it.progress.experiment,
         ]
@@ -51,6 +58,8 @@ def status_command() -> None:
     click.echo(
         tabulate(rows, headers, disable_numparse=True) if rows else "No run is planned. Run `dvc repro`."
     )
+    if stale:
+        click.echo("Inputs have changed since those runs were scored. Run `dvc repro`.")
     if reviews:
         click.echo("A smoke run is waiting: `ocrlab approve` shows it.")
 
@@ -152,8 +161,11 @@ def guard_command(
 
 
 def _chosen(kind: str, given: str | None, usual: list[str], known: Collection[str]) -> str:
+    """Returns the name that an option gives, or else the only usual one."""
+    from ocrlab.params import require_known
+
     if given is None and len(usual) > 1:
         raise UserError(f"choose one with --{kind}: {', '.join(usual)}")
-    if given is not None and given not in known:
-        raise UserError(unknown(kind, given, known))
+    if given is not None:
+        require_known(kind, [given], known)
     return given or usual[0]

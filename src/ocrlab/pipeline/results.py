@@ -13,9 +13,9 @@ from ocrlab import workspace
 from ocrlab._util.files import read_table
 from ocrlab.errors import UserError, unknown
 from ocrlab.evaluator.records import OfficialFigures
-from ocrlab.params import chosen, load_params, parse_params
+from ocrlab.params import Params, chosen, load_params, parse_params
 from ocrlab.pipeline.dvc_repo import experiment_ref, experiments, opener
-from ocrlab.pipeline.freshness import Inputs, OutOfDateError, WorkspaceInputs
+from ocrlab.pipeline.freshness import Freshness, OutOfDateError, committed_changes
 from ocrlab.pipeline.git import commit_of, git
 from ocrlab.pipeline.probes import ProbeLock
 from ocrlab.records import Manifest, Official, Result, scoring_hash
@@ -61,7 +61,7 @@ class Revision:
     @cached_property
     def listed(self) -> dict[str, list[str]]:
         """Holds its `benchmarks` and `models`."""
-        run = self._document["run"] if self._commit else self._workspace.params.run.model_dump()
+        run = self._document["run"] if self._commit else self._freshness.params.run.model_dump()
         return {key: run[key] for key in ("benchmarks", "models")}
 
     def result(self, benchmark: str, model: str) -> Result:
@@ -76,13 +76,23 @@ class Revision:
             changed, way_out = self._committed_changes(result), f"{self.name} was committed without a run."
         else:
             result = load_result(benchmark, model, columns)
-            changed = self._workspace.changes(result.manifest)
+            changed = self._freshness.changes(result.manifest)
             way_out = "Run `dvc repro`; after a `git checkout`, `dvc checkout` is enough."
         if changed:
             raise OutOfDateError(
                 f"{model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed. {way_out}"
             )
         return result
+
+    def is_out_of_date(self, benchmark: str, model: str) -> bool:
+        """Says whether a run of the workspace has scores, or else answers, that its inputs have left."""
+        try:
+            self.load(benchmark, model, columns=[])
+        except NoScoresError:
+            return bool(self._freshness.export_changes(benchmark, model))
+        except OutOfDateError:
+            return True
+        return False
 
     def _load_committed(self, benchmark: str, model: str, columns: list[str] | None) -> Result:
         try:
@@ -96,17 +106,17 @@ class Revision:
 
     def _committed_changes(self, result: Result) -> list[str]:
         with suppress(UserError):  # settings that today's ocrlab would refuse do not hide an old result
-            return self._committed.changes(result.manifest)
+            return committed_changes(*self._committed, result.manifest)
         return []
 
     @cached_property
-    def _workspace(self) -> WorkspaceInputs:
-        return WorkspaceInputs(load_params(), self._ask_servers)
+    def _freshness(self) -> Freshness:
+        return Freshness(load_params(), self._ask_servers)
 
     @cached_property
-    def _committed(self) -> Inputs:
+    def _committed(self) -> tuple[Params, ProbeLock]:
         lock = self._show(workspace.PROBE_LOCK)
-        return Inputs(parse_params(self._document), ProbeLock.parse(lock) if lock else ProbeLock())
+        return parse_params(self._document), ProbeLock.parse(lock) if lock else ProbeLock()
 
     @cached_property
     def _document(self) -> Any:
