@@ -147,3 +147,19 @@ def test_only_a_delisted_models_own_export_is_removed(workspace):
     workspace.run_stages(until="probe")
     assert sorted(file.name for file in raw.iterdir()) == ["backup.jsonl", "third.jsonl", "vlm.jsonl"]
     assert [file.name for file in Path("data/probe/plans/words").iterdir()] == ["vlm.json"]
+
+
+def test_the_checkout_that_starts_an_experiment_keeps_the_users_scans(workspace):
+    from dvc.repo import Repo
+
+    workspace.run_stages()
+    with Repo() as repo:
+        repo.commit([], force=True)
+    ours = [Path("data", name) for name in ("report/index.html", "scores/words/vlm.json")]
+    ours += [Path("data", name, "words/vlm.parquet") for name in ("predictions", "scores")]
+    for file in ours:
+        file.unlink()
+    mine = [put(f"data/{name}.png") for name in ("report/a", "report/scans/a", "scores/words/a")]
+    with Repo() as repo:
+        repo.checkout(force=True, allow_missing=True)
+    assert [file for file in ours + mine if not file.exists()] == []

@@ -25,6 +25,13 @@ _COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
 _DVC = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+    # `dvc exp run` restores these folders before `probe` can look, and spares only what it ignores.
+    ".dvcignore": (
+        "# DVC leaves alone any file of yours in these output folders.\n"
+        "/data/report/*\n!/data/report/index.html\n"
+        "/data/predictions/*/*\n!/data/predictions/*/*.parquet\n"
+        "/data/scores/*/*\n!/data/scores/*/*.parquet\n!/data/scores/*/*.json\n"
+    ),
 }
 _TRACKED = (
     ".dvc/",
@@ -56,7 +63,7 @@ def make_workspace(folder: Path, benchmarks: dict[str, Any] | None = None) -> li
     for name, content in added.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("a", encoding="utf-8", newline="\n") as file:
-            file.write("\n" * bool(file.tell()) + content)
+            file.write(f"\n{content}" if file.tell() else content)
     for name in _COPIED:
         source = workspace.template() / name
         (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
