@@ -15,7 +15,7 @@ import ocrlab
 PACKAGE = Path(ocrlab.__file__).parent
 # Each imports only from the rows below its own.
 ROWS = [
-    "__main__",
+    "__main__ __init__",
     "cli",
     "stages api",
     "report",
@@ -31,7 +31,7 @@ ROWS = [
     "scoring notices",
     "_util",
     "errors workspace",
-    "__init__ __version__",
+    "__version__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
 

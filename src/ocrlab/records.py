@@ -6,7 +6,7 @@ A field's name is its name in the stored files, so renaming one changes their fo
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from ocrlab import notices
 from ocrlab._util.files import Row
@@ -14,9 +14,13 @@ from ocrlab._util.hashing import hash_bytes, hash_json
 from ocrlab.errors import UserError
 from ocrlab.scoring.metric import Metric, Rows
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Record = TypeVar("Record")
 
 COLUMNS = ("image", "text", "attributes", "annotation")
+_JSON_COLUMNS = ("attributes", "fields")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -372,7 +376,7 @@ class Result:
     manifest: Manifest
     task: HasMetrics
     metrics: dict[str, Any]  # every figure by name: the metrics, and counts
-    rows: list[Row]  # one for each sample; the task decides most of the columns
+    rows: list[Row] = field(repr=False)  # one for each sample; the task decides most of the columns
     official: Official | None = None
 
     @property
@@ -386,6 +390,18 @@ class Result:
     @property
     def signature(self) -> str:
         return self.manifest.signature
+
+    @property
+    def samples(self) -> "pd.DataFrame":
+        """Returns a table with a row for each sample."""
+        import pandas as pd
+
+        return pd.DataFrame(self.decoded_rows())
+
+    def decoded_rows(self) -> Iterator[Row]:
+        """Yields the rows, with lists and dicts in place of the JSON that a table stores."""
+        for row in self.rows:
+            yield row | {name: json.loads(row[name]) for name in _JSON_COLUMNS if row.get(name)}
 
     @property
     def headline(self) -> dict[str, float]:

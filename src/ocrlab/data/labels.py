@@ -82,6 +82,13 @@ def read_labels(
     return samples
 
 
+def samples_of_texts(labels: Sequence[str]) -> list[Sample]:
+    """Makes samples of a list of labels. Each one's id is its index."""
+    if not labels:
+        raise UserError("labels: the list holds no samples")
+    return [_sample(str(index), Record("", None, label), TABLE) for index, label in enumerate(labels)]
+
+
 def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
     if files[0].is_dir():
         return read_folder(files[0], reading)

@@ -23,8 +23,7 @@ def export(path: Path, results: Iterable[Result]) -> int:
 
 def _rows(result: Result) -> Iterator[Row]:
     run = {"benchmark": result.benchmark, "model": result.model, "signature": result.signature}
-    for row in result.rows:
-        yield run | row | {key: json.loads(row[key]) for key in ("attributes", "fields") if row.get(key)}
+    return (run | row for row in result.decoded_rows())
 
 
 def _write_sheet(path: Path, rows: list[Row]) -> None:
