@@ -120,7 +120,9 @@ class _Recent:
         if len(self._answers) > self._most:
             oldest = self._answers.popleft()
             self.has_read |= self._is_sound(oldest)
-            self._symptoms -= Counter([oldest.symptom])
+            self._symptoms[oldest.symptom] -= 1
+            if not self._symptoms[oldest.symptom]:
+                del self._symptoms[oldest.symptom]
         if self.streak or not self._is_sound(seen):
             # A sound answer vouches only for those that had ended when it was asked for.
             sound = [it.started for it in self._answers if self._is_sound(it)]
