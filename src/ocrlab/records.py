@@ -4,7 +4,7 @@ A field's name is its name in the stored files, so renaming one changes their fo
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record")
 
-COLUMNS = ("image", "text", "attributes", "annotation")
 _JSON_COLUMNS = ("attributes", "fields")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -65,6 +64,13 @@ class Sample:
         if not self.pages:
             object.__setattr__(self, "pages", (self.id,))
 
+    def by_page(self) -> list[Self]:
+        """Splits the sample into one for each page, since a model is asked for one page at a time."""
+        if len(self.pages) == 1:
+            return [self]
+        numbered = enumerate(self.pages, 1)
+        return [replace(self, id=f"{self.id}, page {number}", pages=(page,)) for number, page in numbered]
+
     def annotation_hash(self) -> str:
         annotation = self.annotation
         if isinstance(annotation, PackedAnnotation):
@@ -84,6 +90,11 @@ class Sample:
         attributes = {} if row["attributes"] == "{}" else json.loads(row["attributes"])
         annotation = {} if row["annotation"] == "{}" else PackedAnnotation(row["annotation"])
         return cls(row["image"], row["text"], attributes, annotation, pages)
+
+
+def page_names(samples: Iterable[Sample]) -> list[str]:
+    """Lists the samples' distinct pages, in the order of their first use."""
+    return list(dict.fromkeys(page for sample in samples for page in sample.pages))
 
 
 def _dump(mapping: Mapping[str, Any]) -> str:
@@ -214,6 +225,15 @@ class LockedModel:
 
     entry: str  # the hash of its entry in params.yaml
     identity: Identity
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Says where a fetched data set came from. It never holds a machine's path."""
+
+    hub: str | None = None
+    revision: str | None = None  # the hub set's commit
+    stamp: str | None = None  # of the source's entry and files, as probe.lock recorded them
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ def test_tc_str_manifest_gives_the_pinned_fingerprint():
     rows = [line.split("\t") for line in lines]
     samples = [Sample(f"images/{name}", label) for _, name, _, label in rows]
     pinned = read_yaml(REPO / "params.yaml")["benchmarks"]["tc_str"]["fingerprint"]
-    assert fingerprint(samples, [row[2] for row in rows]) == pinned
+    assert fingerprint(samples, {f"images/{name}": image for _, name, image, _ in rows}) == pinned
 
 
 def test_fingerprint_is_the_hash_of_the_manifest_lines():
-    found = fingerprint([Sample("x/a.jpg", "甲"), Sample("b.jpg", "乙")], ["11", "22"])
+    found = fingerprint([Sample("x/a.jpg", "甲"), Sample("b.jpg", "乙")], {"x/a.jpg": "11", "b.jpg": "22"})
     assert found == sha256("0\ta.jpg\t11\t甲\n1\tb.jpg\t22\t乙".encode()).hexdigest()

@@ -40,7 +40,7 @@ def fetched():
     return (
         [(s.id, s.text, s.attributes) for s in samples],
         [data for _, data in read_images(DATASET)],
-        origin,
+        {"hub": origin.hub, "revision": origin.revision},
     )
 
 

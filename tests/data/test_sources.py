@@ -15,7 +15,7 @@ from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.pipeline.scaffold import make_workspace
-from ocrlab.records import PackedAnnotation, Sample
+from ocrlab.records import Origin, PackedAnnotation, Sample
 from ocrlab.tasks.text import TASK
 
 LABELS = TASK.labels
@@ -99,7 +99,7 @@ def test_duplicates_and_missing_images_are_one_error(workspace):
     with Path("data/words/labels.tsv").open("a") as file:
         file.write("0.png\tagain\ngone.png\tx\n")
     with pytest.raises(
-        UserError, match=r"line 7: 0.png is listed twice, first at line 1\n  line 8: no image at"
+        UserError, match=r"line 7: 0.png is listed twice, first at line 1.*\n  line 8: no image at"
     ):
         workspace.run_stages()
     assert not workspace.server.asked
@@ -133,6 +133,6 @@ def test_a_packed_page_is_the_same_annotation():
 def test_a_data_set_of_many_row_groups_is_read_back(monkeypatch):
     monkeypatch.setattr(dataset, "_GROUP_BYTES", 100)
     samples = [Sample(f"{n}.jpg", "𠮷\0" * n, {"n": f"{n}"}, {"fields": [n]}) for n in range(20)]
-    write_dataset(path := Path("d.parquet"), samples, (bytes(n) for n in range(20)), {"revision": "1"})
-    assert read_dataset(path) == (samples, {"revision": "1"}) and pq.ParquetFile(path).num_row_groups > 5
+    write_dataset(path := Path("d.parquet"), samples, (bytes(n) for n in range(20)), Origin(revision="1"))
+    assert read_dataset(path) == (samples, Origin(revision="1")) and pq.ParquetFile(path).num_row_groups > 5
     assert list(read_images(path, {"17.jpg", "3.jpg"})) == [("3.jpg", bytes(3)), ("17.jpg", bytes(17))]

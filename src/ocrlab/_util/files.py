@@ -53,11 +53,20 @@ def read_jsonl(path: Path) -> Iterator[Row]:
 def write_table(path: Path, rows: list[Row], about: Row) -> None:
     """Writes rows as parquet, with `about` in the file's metadata."""
     import pyarrow as pa
+
+    table = pa.Table.from_pylist(rows)
+    write_parquet(path, table.schema, [table], about)
+
+
+def write_parquet(path: Path, schema: Any, tables: Iterable[Any], about: Row, **options: bool) -> None:
+    """Writes Arrow tables as one file, one at a time. `options` go to pyarrow's writer."""
     import pyarrow.parquet as pq
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        pq.write_table(pa.Table.from_pylist(rows, metadata={"ocrlab": json.dumps(about)}), partial)
+    schema = schema.with_metadata((schema.metadata or {}) | {b"ocrlab": json.dumps(about)})
+    with replacing(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
+        for table in tables:
+            writer.write_table(table)
 
 
 def read_table(source: Path | IO[bytes], columns: list[str] | None = None) -> tuple[list[Row], Row]:

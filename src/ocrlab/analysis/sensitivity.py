@@ -10,9 +10,10 @@ from ocrlab.data.selection import read_selection
 from ocrlab.errors import UserError, unknown
 from ocrlab.records import Result, Sample
 from ocrlab.scoring.metric import Metric
-from ocrlab.scoring.postprocess import PROFILES, postprocess
+from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks.grading import postprocess_pages
 
 Scoring = tuple[str, str]  # a profile and a scorer
 
@@ -54,7 +55,7 @@ def choose_metrics(results: dict[str, list[Result]], name: str | None) -> dict[s
 
 def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettings) -> Sensitivity:
     selection = read_selection(workspace.samples_file(results[0].benchmark))
-    if any(result.manifest.conditions["data"] != selection.about["fingerprint"] for result in results):
+    if any(result.manifest.conditions["data"] != selection.facts.fingerprint for result in results):
         raise UserError(
             f"the samples of {results[0].benchmark} have changed since it was scored. Run `dvc repro`."
         )
@@ -75,8 +76,12 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
 def _rescored(
     result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings
 ) -> dict[Scoring, float]:
+    task = get_task(result.manifest.conditions["task"])
     cleaned = {
-        profile: [(place, postprocess(row["raw"], profile)[0]) for place, row in enumerate(result.rows)]
+        profile: [
+            (place, postprocess_pages(task, row.get("raw_pages") or [row["raw"]], profile))
+            for place, row in enumerate(result.rows)
+        ]
         for profile in PROFILES
     }
     # Profiles agree on most answers, so each distinct prediction is scored once.
@@ -86,9 +91,7 @@ def _rescored(
         scorer: dict(
             zip(
                 distinct,
-                get_task(result.manifest.conditions["task"]).score(
-                    asked, predictions, replace(settings, scorer=scorer)
-                ),
+                task.score(asked, predictions, replace(settings, scorer=scorer)),
                 strict=True,
             )
         )

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from ocrlab._util.validation import Strict
 from ocrlab.backends.options import Options
+from ocrlab.data.formats.base import LabelFormat
 from ocrlab.errors import UserError
 from ocrlab.records import Identity, Notice, Sample
 
@@ -166,7 +167,7 @@ class RecordedModel(Model):
     """This kind of model has answers that were made elsewhere, and finds them by the samples' names."""
 
     @abstractmethod
-    def look_up(self, samples: Sequence[Sample]) -> list[Reply]: ...
+    def look_up(self, samples: Sequence[Sample], label_format: LabelFormat) -> list[Reply]: ...
 
 
 def timed_out(timeout: float) -> Failure:

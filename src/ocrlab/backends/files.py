@@ -7,6 +7,7 @@ from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, Question, RecordedModel, Reply, RequestSettings
+from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Identity, Sample
 
 
@@ -28,9 +29,9 @@ class FilesModel(RecordedModel):
     def settings(self, question: Question, identity: Identity) -> RequestSettings:
         return {}
 
-    def look_up(self, samples: Sequence[Sample]) -> list[Reply]:
+    def look_up(self, samples: Sequence[Sample], label_format: LabelFormat) -> list[Reply]:
         # Every stage imports the backends, and only this needs the file readers.
         from ocrlab.data.predictions import read_predictions
 
-        matched = read_predictions(workspace.locate(self.path), samples, self.encoding)
+        matched = read_predictions(workspace.locate(self.path), samples, self.encoding, label_format)
         return [Reply(flags=["missing"]) if text is None else Reply(text) for text in matched.answers]

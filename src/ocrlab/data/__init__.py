@@ -1,1 +1,1 @@
-"""Sources, label files, images and the generator."""
+"""Reads sources, labels and images, and generates test sets."""

@@ -1,4 +1,4 @@
-"""Safe unpacking: only plain files, only inside the target folder, and only up to a limit."""
+"""Unpacks archives safely: only plain files, only inside the target folder, and only up to a limit."""
 
 import gzip
 import lzma
@@ -27,7 +27,7 @@ class DamagedArchiveError(UserError):
 
 
 def unpack(archive: Path) -> Path:
-    """The folder that holds the archive's content, unpacked once per workspace."""
+    """Returns the folder that holds the archive's content, which is unpacked once for each workspace."""
     target = workspace.cache_dir("unpacked") / stamp_files([archive])[:16]
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
@@ -65,7 +65,7 @@ def _extract(archive: Path, folder: Path) -> None:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """Links and devices are left out."""
+    """Yields each file's name, size and content. Links and devices are left out."""
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive, encoding="utf-8") as tar:
             for member in tar:

@@ -1,74 +1,137 @@
-"""A fetched benchmark as one parquet file: samples and original images, written and read in batches."""
+"""Stores samples as parquet, a row for each page: with the images in a dataset file, or with their hashes.
 
-import json
+A sample's rows follow each other, and only the first has its label. An image that samples share is stored
+once. Files of format 1 have no `page` column, since there each sample is one image.
+"""
+
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from dataclasses import asdict
+from itertools import accumulate, groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
-from ocrlab._util.files import Row, read_table
-from ocrlab.records import COLUMNS, Sample
+from ocrlab._util.files import Row, read_table, write_parquet
+from ocrlab.records import Origin, Sample, from_json, page_names
 
-
-def write_dataset(path: Path, samples: Sequence[Sample], images: Iterable[bytes], origin: Row) -> None:
-    pairs = zip(tqdm(samples, desc="fetch", unit="image", disable=None, delay=1), images, strict=True)
-    write_packed(
-        path, [*COLUMNS, "bytes"], ({**sample.to_row(), "bytes": data} for sample, data in pairs), origin
-    )
-
-
-def read_dataset(path: Path) -> tuple[list[Sample], Row]:
-    """The samples, and where they came from."""
-    return [Sample.from_row(row) for row in read_packed(path, COLUMNS)], read_table(path, [])[1]
-
-
-def read_images(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
-    """Names and original bytes, in the file's order."""
-    with pq.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            names = file.read_row_group(group, ["image"], use_threads=False)["image"].to_pylist()
-            if places := [place for place, name in enumerate(names) if wanted is None or name in wanted]:
-                images = file.read_row_group(group, ["bytes"], use_threads=False)["bytes"]
-                yield from ((names[place], images[place].as_py()) for place in places)
-
-
+_LABEL_COLUMNS = ("image", "text", "attributes", "annotation")
 _GROUP_BYTES = 16 * 2**20
 
 
-def write_packed(
-    path: Path, names: Sequence[str], rows: Iterable[Mapping[str, str | bytes]], about: Row
+def write_dataset(path: Path, samples: Sequence[Sample], images: Iterable[bytes], origin: Origin) -> None:
+    """Writes samples with their original images, which come in the order of `page_names`."""
+    shown = tqdm(images, "fetch", len(page_names(samples)), unit="image", disable=None, delay=1)
+    about = {key: value for key, value in asdict(origin).items() if value}
+    write_samples(path, samples, "bytes", shown, about)
+
+
+def read_dataset(path: Path) -> tuple[list[Sample], Origin]:
+    return read_samples(path), from_json(Origin, read_table(path, [])[1])
+
+
+def write_samples(
+    path: Path, samples: Sequence[Sample], column: str, values: Iterable[str | bytes], about: Row
 ) -> None:
-    """The column `bytes` is binary and the others are text. `files.read_table` reads the result."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    kinds = [(name, pa.binary() if name == "bytes" else pa.string()) for name in names]
-    schema = pa.schema(kinds, {"ocrlab": json.dumps(about)})
-    with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
-        for columns in _groups(names, rows):
-            arrays = [_array(values, kind) for values, kind in zip(columns, schema.types, strict=True)]
-            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+    """Writes samples, and in `column` a value for each of their distinct pages."""
+    names = (*_LABEL_COLUMNS, "page", column)
+    schema = pa.schema([(name, pa.binary() if name == "bytes" else pa.string()) for name in names])
+    tables = (
+        pa.Table.from_arrays(list(map(_array, columns, schema.types)), schema=schema)
+        for columns in _row_groups(_page_rows(samples, iter(values)), len(names))
+    )
+    write_parquet(path, schema, tables, about, use_dictionary=False, write_statistics=False)
 
 
-def read_packed(path: Path, names: Sequence[str]) -> Iterator[Row]:
+def read_samples(path: Path) -> list[Sample]:
+    samples = []
     with pq.ParquetFile(path) as file:
+        page = _page_column(file)
+        columns = list(dict.fromkeys([*_LABEL_COLUMNS, page]))
+        groups = (file.read_row_group(at, columns, use_threads=False) for at in range(file.num_row_groups))
+        for _, same_id in groupby((row for it in groups for row in it.to_pylist()), itemgetter("image")):
+            rows = list(same_id)
+            samples.append(Sample.from_row(rows[0], tuple(row[page] for row in rows)))
+    return samples
+
+
+def read_page_hashes(path: Path, column: str) -> dict[str, str]:
+    """Returns a column of a samples file, by page."""
+    with pq.ParquetFile(path) as file:
+        page = _page_column(file)
+        table = file.read([page, column], use_threads=False)
+    pairs = zip(table[page].to_pylist(), table[column].to_pylist(), strict=True)
+    return {name: value for name, value in pairs if value}
+
+
+def read_pages(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
+    """Yields the name and the original bytes of each distinct page, in the file's order."""
+    seen: set[str] = set()
+    with pq.ParquetFile(path) as file:
+        page = _page_column(file)
         for group in range(file.num_row_groups):
-            yield from file.read_row_group(group, names, use_threads=False).to_pylist()
+            places = {}
+            for place, name in enumerate(
+                file.read_row_group(group, [page], use_threads=False)[page].to_pylist()
+            ):
+                if name not in seen and (wanted is None or name in wanted):
+                    seen.add(name)
+                    places[name] = place
+            if places:
+                images = file.read_row_group(group, ["bytes"], use_threads=False)["bytes"]
+                yield from ((name, images[place].as_py()) for name, place in places.items())
 
 
-def _groups(names: Sequence[str], rows: Iterable[Mapping[str, str | bytes]]) -> Iterator[list[list[bytes]]]:
-    columns: list[list[bytes]] = [[] for _ in names]
+def read_images(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
+    """Yields each wanted sample's id with the original bytes of its first page."""
+    with pq.ParquetFile(path) as file:
+        page = _page_column(file)
+        table = file.read(list({"image", page}), use_threads=False)
+    first_pages: dict[str, str] = {}
+    for sample_id, name in zip(table["image"].to_pylist(), table[page].to_pylist(), strict=True):
+        if wanted is None or sample_id in wanted:
+            first_pages.setdefault(sample_id, name)
+    users = users_by_page(first_pages)
+    for name, data in read_pages(path, users):
+        yield from ((sample_id, data) for sample_id in users[name])
+
+
+def users_by_page(pages: Mapping[str, str]) -> dict[str, list[str]]:
+    """Inverts a mapping from ids to pages."""
+    users: dict[str, list[str]] = {}
+    for user, page in pages.items():
+        users.setdefault(page, []).append(user)
+    return users
+
+
+def _page_column(file: pq.ParquetFile) -> str:
+    return "page" if "page" in file.schema_arrow.names else "image"
+
+
+def _page_rows(samples: Sequence[Sample], values: Iterator[str | bytes]) -> Iterator[tuple[str | bytes, ...]]:
+    seen = set()
+    for sample in samples:
+        label = tuple(sample.to_row().values())
+        for page in sample.pages:
+            yield (*label, page, "" if page in seen else next(values))
+            seen.add(page)
+            label = (sample.id, "", "", "")
+
+
+def _row_groups(rows: Iterable[tuple[str | bytes, ...]], width: int) -> Iterator[list[list[bytes]]]:
+    """Gathers rows into columns, a few megabytes at a time."""
+    columns: list[list[bytes]] = [[] for _ in range(width)]
     size = 0
     for row in rows:
-        for name, column in zip(names, columns, strict=True):
-            value = row[name]
+        for value, column in zip(row, columns, strict=True):
             column.append(value.encode() if isinstance(value, str) else value)
             size += len(value)
         if size >= _GROUP_BYTES:
             yield columns
-            columns, size = [[] for _ in names], 0
+            columns, size = [[] for _ in range(width)], 0
     if size:
         yield columns
 

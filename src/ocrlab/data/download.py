@@ -1,4 +1,4 @@
-"""Downloads that show progress and go on where they stopped."""
+"""Downloads a file with a progress bar, and resumes where it stopped."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ _TIMEOUT = 60
 
 
 def download(url: str) -> Path:
-    """The file at `url`, fetched once per workspace."""
+    """Returns the file at `url`, which is fetched once for each workspace."""
     target = workspace.cache_dir("downloads") / hash_json(url)[:16]
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():

@@ -1,11 +1,11 @@
-"""From a source to its samples and their image bytes."""
+"""Turns a source into its samples and their images."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
+from typing import Self
 from unicodedata import normalize
 
 from ocrlab import workspace
@@ -17,10 +17,10 @@ from ocrlab.data.archive import DamagedArchiveError, unpack
 from ocrlab.data.formats.base import LabelFormat, is_archive
 from ocrlab.data.formats.folder import label_files, list_files, sample_files
 from ocrlab.data.formats.parquet import embedded_images, has_images
-from ocrlab.data.labels import label_reading, read_labels
+from ocrlab.data.labels import label_context, read_labels
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.records import Sample
+from ocrlab.records import Origin, Sample, page_names
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -28,132 +28,30 @@ MAX_FILE_BYTES = 256 * 2**20
 @dataclass(frozen=True)
 class Fetched:
     samples: list[Sample]
-    images: Callable[[], Iterator[bytes]]  # original bytes in the samples' order, one at a time
-    origin: dict[str, str]  # for the manifest, such as a hub set's commit; never a machine's path
+    images: Callable[[], Iterator[bytes]]  # each distinct page's original bytes, one at a time
+    origin: Origin
 
 
-def fetch(source: Source, label_format: LabelFormat, stamped: str | None = None) -> Fetched:
-    """`stamped` is what `stamp` gave, so that a hub set is fetched at the commit that was recorded."""
+def fetch(source: Source, label_format: LabelFormat, commit: str | None = None) -> Fetched:
+    """Reads a source. A hub set is fetched at `commit`, which is what `stamp` gave for it."""
     if source.path or source.url:
-        return _from_files(source, label_format, find_labels(source, label_format), {})
-    if not (commit := stamped or hub.resolve(source)):
+        return _LabelFiles.find(source, label_format).fetch(Origin())
+    if not (commit := commit or hub.resolve(source)):
         raise UserError(f"the hub is out of reach, so {source.hub} can't be fetched")
-    labels = hub.download_labels(source, commit)
-    if not _has_images(source, label_format, labels):
-        finder = ImageFinder(source, labels[0], label_format)
-        names = [finder.relative_path(sample.id) for sample in _read(source, label_format, labels)]
-        hub.download_images(
-            source, commit, finder.folder, [name for name in names if not finder.escapes(name)]
-        )
-    return _from_files(source, label_format, labels, {"hub": str(source.hub), "revision": commit})
+    labels = _LabelFiles(source, label_format, hub.download_labels(source, commit))
+    if not labels.hold_images():
+        names = [labels.in_subfolder(page) for page in page_names(labels.read()) if not labels.escapes(page)]
+        hub.download_images(source, commit, labels.image_folder, names)
+    return labels.fetch(Origin(source.hub, commit))
 
 
 def stamp(source: Source, label_format: LabelFormat) -> str | None:
-    """A value that changes whenever the source's content does. None if it is out of reach."""
+    """Returns a value that changes whenever the source's content does, or None if it is out of reach."""
     if not source.path:
         return hub.resolve(source) if source.hub else "pinned"
     if not (path := local_path(source)).exists():
         return None
-    if is_archive(path):
-        return stamp_files([path])
-    labels = find_labels(source, label_format)
-    if labels[0].is_dir():
-        is_own = label_format.own_format_of(labels[0], source.encoding)
-        names = list_files(labels[0]) if is_own else sample_files(labels[0])
-        return hash_json([names, stamp_files([f"{labels[0]}/{name}" for name in names])])
-    content = stamp_files(labels)
-    finder = ImageFinder(source, labels[0], label_format)
-    images = [finder.find(name) or "" for name in _image_names(source, label_format, labels, content)]
-    return hash_json([content, stamp_files(images)])
-
-
-def _from_files(
-    source: Source, label_format: LabelFormat, labels: list[Path], origin: dict[str, str]
-) -> Fetched:
-    if _has_images(source, label_format, labels):
-        reading = label_reading(label_format, None, source.columns.image, source.columns.text)
-        samples = _read(source, label_format, labels)
-        return Fetched(samples, lambda: chain(*(embedded_images(file, reading) for file in labels)), origin)
-    finder = ImageFinder(source, labels[0], label_format)
-    files: list[str] = []
-    missing: list[str] = []
-
-    def check(sample: Sample) -> str | None:
-        if finder.escapes(sample.id):
-            return f"{sample.id} lies outside the data set's folder"
-        if not (file := finder.find(sample.id)):
-            hint = "" if files or missing else ". If paths start elsewhere, set --images or source.images"
-            missing.append(sample.id)
-            return f"no image at {finder.folder / sample.id}{hint}"
-        files.append(file)
-        return None
-
-    return Fetched(_read(source, label_format, labels, check), lambda: map(_read_image, files), origin)
-
-
-def _read(
-    source: Source,
-    label_format: LabelFormat,
-    labels: list[Path],
-    check: Callable[[Sample], str | None] = lambda sample: None,
-) -> list[Sample]:
-    image, text = source.columns.image, source.columns.text
-    if source.labels_sha256:
-        if len(labels) > 1 or labels[0].is_dir():
-            raise UserError(f"source.labels_sha256 needs one label file, which {source.place} does not have")
-        _check_pin(labels[0], "labels_sha256", source.labels_sha256.lower(), hash_file(labels[0]))
-    samples = read_labels(
-        labels,
-        source.encoding,
-        label_format=label_format,
-        image_column=image,
-        text_column=text,
-        check_image=check,
-    )
-    _check_pin(labels[0], "count", source.count, len(samples))
-    if not source.name_pattern:
-        return samples
-    pattern = re.compile(source.name_pattern)
-    return [_with_name_attributes(sample, pattern) for sample in samples]
-
-
-def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
-    if wanted and found != wanted:
-        raise UserError(
-            f"{labels}: source.{key} is {wanted}, but this file's is {found}.\n"
-            "If it is damaged, delete it and fetch it again. If you mean to use other data, empty that key."
-        )
-
-
-def _has_images(source: Source, label_format: LabelFormat, labels: list[Path]) -> bool:
-    return has_images(labels[0], label_reading(label_format, None, source.columns.image, source.columns.text))
-
-
-def _read_image(file: str) -> bytes:
-    if os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH202
-        raise UserError(f"{file} is larger than the limit for an image, {MAX_FILE_BYTES // 2**20} MiB")
-    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
-        return opened.readall()
-
-
-def _image_names(source: Source, label_format: LabelFormat, labels: list[Path], content: str) -> list[str]:
-    """List the images that the labels name. The list is cached, since every `dvc repro` asks."""
-
-    def read_names() -> list[str]:
-        samples = [] if _has_images(source, label_format, labels) else _read(source, label_format, labels)
-        return [sample.id for sample in samples]
-
-    reader = [label_format.text_columns, type(label_format.own).__name__, hash_code("data", "tasks")]
-    try:
-        return cached(workspace.cache_dir("image-names"), [content, source.model_dump(), reader], read_names)
-    except UserError:  # `fetch` reports it, together with the missing images
-        return []
-
-
-def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:
-    if not (match := pattern.match(sample.id.rpartition("/")[2])):
-        return sample
-    return replace(sample, attributes=match.groupdict("") | sample.attributes)
+    return stamp_files([path]) if is_archive(path) else _LabelFiles.find(source, label_format).stamp()
 
 
 def local_path(source: Source) -> Path:
@@ -161,12 +59,6 @@ def local_path(source: Source) -> Path:
     # An experiment's copy of a folder holds only what git tracks.
     whole = workspace.root() / path
     return whole if path.is_dir() and whole.is_dir() else path
-
-
-def find_labels(source: Source, label_format: LabelFormat) -> list[Path]:
-    """Lists the source's label files, after any download and unpacking."""
-    files = label_files(label_place(source), source.split, label_format.own_formats)
-    return [_as_queued(file) for file in files]
 
 
 def label_place(source: Source) -> Path:
@@ -187,33 +79,126 @@ def label_place(source: Source) -> Path:
     return path
 
 
-class ImageFinder:
-    """Looks beside the label file: in an experiment's copy first, then in the user's workspace."""
+class _LabelFiles:
+    """Reads a source's label files on disk, and finds the images that they name."""
 
-    def __init__(self, source: Source, labels: Path, label_format: LabelFormat) -> None:
-        own = label_format.own_format_of(labels, source.encoding)
-        self._subfolder = own.image_folder if own else None
-        self.folder = (labels if labels.is_dir() else labels.parent) / (source.images or "")
-        self._folders = list(
-            dict.fromkeys([str(self.folder.absolute()), str(workspace.root() / self.folder)])
-        )
+    def __init__(self, source: Source, label_format: LabelFormat, files: list[Path]) -> None:
+        self._source, self._format, self._files = source, label_format, files
+        self._own = label_format.own_format_of(files[0], source.encoding)
+        self._context = label_context(label_format, None, source.columns.image, source.columns.text)
+        self.image_folder = (files[0] if files[0].is_dir() else files[0].parent) / (source.images or "")
+        # An experiment's copy comes first, then the user's workspace.
+        folders = [self.image_folder.absolute(), workspace.root() / self.image_folder]
+        self._folders = list(dict.fromkeys(map(str, folders)))
         # Labels that came from elsewhere must not have this machine's files sent to a model.
-        self.confined = not source.path or is_archive(local_path(source))
+        self._is_confined = not source.path or is_archive(local_path(source))
 
-    def relative_path(self, name: str) -> str:
-        """Where a hub set keeps the image."""
-        return f"{self._subfolder}/{name}" if self._subfolder else name
+    @classmethod
+    def find(cls, source: Source, label_format: LabelFormat) -> Self:
+        files = label_files(label_place(source), source.split, label_format.own_formats)
+        return cls(source, label_format, [_as_queued(file) for file in files])
 
-    def escapes(self, name: str) -> bool:
-        return self.confined and (os.path.isabs(name) or name.startswith("../") or name[1:2] == ":")  # noqa: PTH117
+    def fetch(self, origin: Origin) -> Fetched:
+        if self.hold_images():
+            return Fetched(self.read(), self._embedded_images, origin)
+        found: dict[str, str | None] = {}
 
-    def find(self, name: str) -> str | None:
+        def check_page(page: str) -> None:
+            if self.escapes(page):
+                raise UserError(f"{page} lies outside the data set's folder")
+            hint = "" if found else ". If paths start elsewhere, set --images or source.images"
+            found[page] = self._find_image(page)
+            if not found[page]:
+                raise UserError(f"no image at {self.image_folder / page}{hint}")
+
+        samples = self.read(check_page)
+        return Fetched(samples, lambda: (_read_image(file) for file in found.values() if file), origin)
+
+    def read(self, check_page: Callable[[str], None] = lambda page: None) -> list[Sample]:
+        """Reads the samples, and holds them to the source's pins."""
+        source, first = self._source, self._files[0]
+        if source.labels_sha256:
+            if len(self._files) > 1 or first.is_dir():
+                raise UserError(
+                    f"source.labels_sha256 needs one label file, which {source.place} does not have"
+                )
+            _check_pin(first, "labels_sha256", source.labels_sha256.lower(), hash_file(first))
+        samples = read_labels(
+            self._files,
+            source.encoding,
+            label_format=self._format,
+            image_column=source.columns.image,
+            text_column=source.columns.text,
+            check_page=check_page,
+        )
+        _check_pin(first, "count", source.count, len(samples))
+        if not source.name_pattern:
+            return samples
+        pattern = re.compile(source.name_pattern)
+        return [_with_name_attributes(sample, pattern) for sample in samples]
+
+    def stamp(self) -> str:
+        if (folder := self._files[0]).is_dir():
+            names = list_files(folder) if self._own else sample_files(folder)
+            return hash_json([names, stamp_files([f"{folder}/{name}" for name in names])])
+        content = stamp_files(self._files)
+        images = [self._find_image(page) or "" for page in self._page_names(content)]
+        return hash_json([content, stamp_files(images)])
+
+    def hold_images(self) -> bool:
+        return has_images(self._files[0], self._context)
+
+    def in_subfolder(self, page: str) -> str:
+        """Returns where the format's own layout keeps an image, as a hub set does."""
+        return f"{self._own.image_folder}/{page}" if self._own and self._own.image_folder else page
+
+    def escapes(self, page: str) -> bool:
+        return self._is_confined and (os.path.isabs(page) or page.startswith("../") or page[1:2] == ":")  # noqa: PTH117
+
+    def _find_image(self, page: str) -> str | None:
         # Strings, since making a Path costs more than reading a small crop. macOS saves names in NFD.
-        for spelling in (name, normalize("NFD", name), self.relative_path(name)):
+        for spelling in (page, normalize("NFD", page), self.in_subfolder(page)):
             for folder in self._folders:
                 if os.path.isfile(file := os.path.join(folder, spelling)):  # noqa: PTH113, PTH118
                     return file
         return None
+
+    def _embedded_images(self) -> Iterator[bytes]:
+        for file in self._files:
+            yield from embedded_images(file, self._context)
+
+    def _page_names(self, content: str) -> list[str]:
+        """Lists the images that the labels name. The list is cached, since every `dvc repro` asks."""
+        reader = [self._format.text_columns, type(self._own).__name__, hash_code("data", "tasks")]
+        try:
+            return cached(
+                workspace.cache_dir("image-names"),
+                [content, self._source.model_dump(), reader],
+                lambda: [] if self.hold_images() else page_names(self.read()),
+            )
+        except UserError:  # `fetch` reports it, together with the missing images
+            return []
+
+
+def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
+    if wanted and found != wanted:
+        raise UserError(
+            f"{labels}: source.{key} is {wanted}, but this file's is {found}.\n"
+            "If it is damaged, delete it and fetch it again. If you mean to use other data, empty that key."
+        )
+
+
+def _read_image(file: str) -> bytes:
+    if os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH202
+        raise UserError(f"{file} is larger than the limit for an image, {MAX_FILE_BYTES // 2**20} MiB")
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+        return opened.readall()
+
+
+def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:
+    if not (match := pattern.match(sample.pages[0].rpartition("/")[2])):
+        return sample
+    return replace(sample, attributes=match.groupdict("") | sample.attributes)
 
 
 def _unpack_download(url: str) -> Path:
@@ -231,7 +216,7 @@ def _unpack_download(url: str) -> Path:
 
 
 def _as_queued(file: Path) -> Path:
-    """An experiment's own copy of a label file, where it has one."""
+    """Returns an experiment's own copy of a label file, where it has one."""
     if file.is_relative_to(workspace.root()) and (own := file.relative_to(workspace.root())).is_file():
         return own
     return file

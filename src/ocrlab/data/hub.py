@@ -1,4 +1,4 @@
-"""Hugging Face data sets.
+"""Fetches Hugging Face data sets.
 
 `datasets` says which files make up a split. Our own reader then reads them, because `datasets` would turn the
 label `007` of a CSV file into 7.
@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ocrlab import workspace
-from ocrlab._util.files import replacing
+from ocrlab._util.files import write_parquet
 from ocrlab._util.hashing import hash_json
 from ocrlab.data.archive import unpack
 from ocrlab.data.formats.folder import list_files
@@ -24,7 +24,7 @@ _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
 def resolve(source: Source) -> str | None:
-    """The commit that the revision names now. None if the hub is out of reach."""
+    """Returns the commit that the revision names now, or None if the hub is out of reach."""
     revision = source.revision or "main"
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
@@ -44,7 +44,7 @@ def resolve(source: Source) -> str | None:
 
 
 def download_labels(source: Source, commit: str) -> list[Path]:
-    """The split's label files, on disk."""
+    """Downloads the split's label files."""
     with _plain_errors(source):
         if source.labels:
             return [_download(source, commit, source.labels)]
@@ -96,7 +96,7 @@ def _download(source: Source, commit: str, name: str) -> Path:
 
 
 def _metadata(source: Source, commit: str, names: Collection[str]) -> Path | None:
-    """An imagefolder's one metadata file, which may be zipped. None where `datasets` must join several."""
+    """Returns an imagefolder's one metadata file, or None where `datasets` must join several."""
     tables = [_download(source, commit, name) for name in names if PurePosixPath(name).name in _METADATA]
     for folder in (unpack(_download(source, commit, name)) for name in names if name.endswith(".zip")):
         tables += [folder / name for name in list_files(folder) if PurePosixPath(name).name in _METADATA]
@@ -124,15 +124,13 @@ def _split(source: Source, known: Collection[str]) -> str:
 
 
 def _export(builder: Any, split: str, target: Path) -> None:
-    """Any other layout, such as Arrow files or WebDataset, as parquet with the images' own bytes."""
-    import pyarrow.parquet as pq
+    """Saves any other layout, such as Arrow files or WebDataset, as parquet with the images' own bytes."""
     from datasets.table import embed_table_storage
 
     builder.download_and_prepare()
     dataset = builder.as_dataset(split)
-    with replacing(target) as partial, pq.ParquetWriter(partial, dataset.features.arrow_schema) as writer:
-        for batch in dataset.with_format("arrow").iter(16):
-            writer.write_table(embed_table_storage(batch))
+    tables = map(embed_table_storage, dataset.with_format("arrow").iter(16))
+    write_parquet(target, dataset.features.arrow_schema, tables, {})
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The image policy: what every backend is sent."""
+"""Prepares images, so that every backend is sent the same."""
 
 import re
 import warnings
@@ -20,7 +20,7 @@ _TURNED = range(2, 9)
 
 
 def prepare(data: bytes, min_side: int) -> bytes:
-    """The original bytes where every server reads them alike; else an upright, padded PNG on white."""
+    """Returns the original bytes if every server reads them alike; else an upright, padded PNG on white."""
     try:
         with open_image(data) as image:
             if image.format not in _JPEG and getattr(image, "is_animated", False):

@@ -1,26 +1,26 @@
-"""The one way in for labels, whatever their format."""
+"""Reads labels as samples, whatever their format."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from ocrlab.data.formats import read_records
+from ocrlab.data.formats import read_rows
 from ocrlab.data.formats.base import (
     IMAGE_COLUMNS,
     SPACE,
     TABLE,
+    InputRow,
     LabelFormat,
-    Reading,
-    Record,
+    Location,
+    ReadContext,
+    clean_name,
     column_key,
     is_file_name,
-    named,
     not_text,
     quoted,
-    refuse_problems,
 )
 from ocrlab.data.formats.folder import label_files, read_folder
 from ocrlab.data.formats.parquet import has_images
@@ -40,10 +40,10 @@ class LabelError(UserError):
         self.columns = columns
 
 
-def label_reading(
+def label_context(
     label_format: LabelFormat, encoding: str | None, image: str | None, text: str | None
-) -> Reading:
-    return Reading(
+) -> ReadContext:
+    return ReadContext(
         encoding, (image,) if image else IMAGE_COLUMNS, (text,) if text else label_format.text_columns
     )
 
@@ -55,28 +55,33 @@ def read_labels(
     label_format: LabelFormat = TABLE,
     image_column: str | None = None,
     text_column: str | None = None,
-    check_image: Callable[[Sample], str | None] = lambda sample: None,
+    check_page: Callable[[str], None] = lambda page: None,  # raises UserError
 ) -> list[Sample]:
-    """The samples of a file, a folder or parquet shards. One error lists all of their problems."""
+    """Reads the samples of a file, a folder or parquet shards. One error lists all of their problems."""
     files = label_files(path, own=label_format.own_formats) if isinstance(path, Path) else path
-    reading = label_reading(label_format, encoding, image_column, text_column)
-    samples, places = [], []
+    context = label_context(label_format, encoding, image_column, text_column)
     own = label_format.own_format_of(files[0], encoding)
-    records = own.read(files[0], reading) if own else _label_records(files, reading)
-    for image, record in named(records, reading):
+    rows = own.read(files[0], context) if own else _table_rows(files, context)
+    samples = []
+    found_at: dict[str, Location] = {}
+    for row, pages, sample_id in _identified(rows, context):
         try:
-            samples.append(sample := _sample(image, record, label_format))
-            places.append(record.place)
-            if problem := check_image(sample):
-                raise UserError(problem)
+            if sample_id in found_at:
+                hint = ". To let samples share an image, add an `id` column" if pages == (sample_id,) else ""
+                raise UserError(f"{sample_id} is listed twice, first at {found_at[sample_id]}{hint}")
+            found_at[sample_id] = row.location
+            samples.append(_sample(row, sample_id, pages, label_format))
+            for page in pages:
+                check_page(page)
         except UserError as error:
-            reading.problems.append(f"{record.place}: {error}")
-    reading.problems += _stray_rows(samples, places)
+            context.report(row.location, str(error))
+    if not own:
+        _check_stray_rows(samples, found_at, context)
     place = files[0] if len(files) == 1 else files[0].parent
     try:
-        refuse_problems(place, reading)
+        context.refuse(place)
     except UserError as error:
-        raise LabelError(str(error), reading.unmatched) from None
+        raise LabelError(str(error), context.unmatched) from None
     if not samples:
         raise UserError(f"{place} holds no samples")
     return samples
@@ -86,38 +91,76 @@ def samples_of_texts(labels: Sequence[str]) -> list[Sample]:
     """Makes samples of a list of labels. Each one's id is its index."""
     if not labels:
         raise UserError("labels: the list holds no samples")
-    return [_sample(str(index), Record("", None, label), TABLE) for index, label in enumerate(labels)]
+    rows = (InputRow(Location(), None, label) for label in labels)
+    return [_sample(row, str(index), (), TABLE) for index, row in enumerate(rows)]
 
 
-def _label_records(files: Sequence[Path], reading: Reading) -> Iterable[Record]:
+def _table_rows(files: Sequence[Path], context: ReadContext) -> Iterable[InputRow]:
     if files[0].is_dir():
-        return read_folder(files[0], reading)
-    if len(files) == 1 and not has_images(files[0], reading):
-        return read_records(files[0], reading)
-    records = [
-        record._replace(place=f"{file.name}, {record.place}") if len(files) > 1 else record
+        return read_folder(files[0], context)
+    if len(files) == 1 and not has_images(files[0], context):
+        return read_rows(files[0], context)
+    rows = [
+        row._replace(location=Location(name=f"{file.name}, {row.location}")) if len(files) > 1 else row
         for file in files
-        for record in read_records(file, reading)
+        for row in read_rows(file, context)
     ]
-    names = {record.image for record in records if isinstance(record.image, str) and record.image}
-    if len(names) < len(records) and has_images(files[0], reading):
+    names = {row.image for row in rows if isinstance(row.image, str) and row.image}
+    if len(names) < len(rows) and has_images(files[0], context):
         # Stored images often have no name, or one that is not their own.
-        return [record._replace(image=f"row-{number}") for number, record in enumerate(records, 1)]
-    return records
+        return [row._replace(image=f"row-{number}") for number, row in enumerate(rows, 1)]
+    return rows
 
 
-def _sample(image: str, record: Record, label_format: LabelFormat) -> Sample:
-    if not isinstance(text := record.text, str):
-        raise UserError(not_text(image, text))
+def _identified(
+    rows: Iterable[InputRow], context: ReadContext
+) -> Iterator[tuple[InputRow, tuple[str, ...], str]]:
+    """Yields each row with its pages and its id.
+
+    An `id` column names the samples only where their images can't. Many files have one for another purpose.
+    """
+    paged = []
+    for row in rows:
+        try:
+            images = row.image if isinstance(row.image, list) and row.image else [row.image]
+            paged.append((row, tuple(map(clean_name, images))))
+        except UserError as error:
+            context.report(row.location, str(error))
+    images_name_samples = len({pages[0] for _, pages in paged if len(pages) == 1}) == len(paged)
+    has_ids = not images_name_samples and any("id" in map(column_key, row.other) for row, _ in paged)
+    for row, pages in paged:
+        if has_ids and row.id is None:
+            other = dict(row.other)
+            cells = [other.pop(name) for name in row.other if column_key(name) == "id"]
+            row = row._replace(other=other, id="" if not cells or cells[0] is None else str(cells[0]))
+        try:
+            yield row, pages, _id_of(row, pages)
+        except UserError as error:
+            context.report(row.location, str(error))
+
+
+def _id_of(row: InputRow, pages: tuple[str, ...]) -> str:
+    if row.id is None and len(pages) == 1:
+        return pages[0]
+    if not (row.id or "").strip(SPACE):
+        raise UserError(
+            "it has no `id`, which every sample needs if some have several pages or share an image"
+        )
+    return clean_name(row.id)
+
+
+def _sample(row: InputRow, sample_id: str, pages: tuple[str, ...], label_format: LabelFormat) -> Sample:
+    attributes, annotation = _split_columns(row.other, label_format)
+    if not isinstance(text := row.text, str):
+        raise UserError(not_text(sample_id, text))
     if len(text) > MAX_LABEL_LENGTH:
         raise UserError(f"the label has {len(text):,} characters; the limit is {MAX_LABEL_LENGTH:,}")
     if _DETECTION.match(text):
         raise UserError("a PaddleOCR detection label. Give each image its text, as in recognition labels")
-    attributes, annotation = _split_columns(record.other, label_format)
     stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
     if SURROGATE.search("".join(stored)):
         raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
-    return Sample(image, text, attributes, record.annotation or annotation)
+    return Sample(sample_id, text, attributes, row.annotation or annotation, pages)
 
 
 def _split_columns(
@@ -150,13 +193,17 @@ def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _stray_rows(samples: Sequence[Sample], places: Sequence[str]) -> list[str]:
+def _check_stray_rows(
+    samples: Sequence[Sample], found_at: Mapping[str, Location], context: ReadContext
+) -> None:
     """Among file names, a title, a total or a header in other words would pass for a sample."""
-    strays = [index for index, sample in enumerate(samples) if not is_file_name(sample.id)]
-    if len(strays) > len(samples) / 2 or not places[:1] or not places[0].startswith("line"):
-        return []
-    return [
-        f"{places[index]}: {quoted(samples[index].id)} is no file name. "
-        "Remove a title or a total; a header must name the columns image and text"
-        for index in strays
-    ]
+    strays = [sample for sample in samples if not is_file_name(sample.pages[0])]
+    if len(strays) > len(samples) / 2:
+        return
+    for sample in strays:
+        if found_at[sample.id].line:
+            context.report(
+                found_at[sample.id],
+                f"{quoted(sample.pages[0])} is no file name. "
+                "Remove a title or a total; a header must name the columns image and text",
+            )

@@ -1,23 +1,24 @@
-"""Answers that were made elsewhere, whatever their format."""
+"""Reads answers that were made elsewhere, whatever their format, and matches them to samples."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
-from ocrlab.data.formats import read_records
+from ocrlab.data.formats import read_rows
 from ocrlab.data.formats.base import (
     ANSWER_COLUMNS,
+    IMAGE_COLUMNS,
     TABLE,
+    InputRow,
     LabelFormat,
+    Location,
     Matched,
-    Reading,
-    Record,
+    ReadContext,
+    clean_name,
     column_key,
-    named,
     not_text,
     quoted,
-    refuse_problems,
 )
 from ocrlab.data.formats.folder import list_files, read_text, stem, text_files
 from ocrlab.errors import UserError
@@ -28,84 +29,97 @@ def read_predictions(
     path: Path, samples: Sequence[Sample], encoding: str | None = None, label_format: LabelFormat = TABLE
 ) -> Matched:
     """Reads each sample's answer from a table, a folder of text files, or the task's own layout."""
-    reading = Reading(encoding, text_columns=ANSWER_COLUMNS)
-    matched = label_format.own.read_answers(path, samples, reading) if label_format.own else None
+    context = ReadContext(encoding, text_columns=ANSWER_COLUMNS)
+    if any(sample.pages != (sample.id,) for sample in samples):
+        context.image_columns = ("id", *IMAGE_COLUMNS)
+    matched = label_format.own.read_answers(path, samples, context) if label_format.own else None
     if not matched:
-        matched = (read_answer_files if path.is_dir() else _read_answer_table)(path, samples, reading)
-    refuse_problems(path, reading)
+        matched = (read_answer_files if path.is_dir() else _read_answer_table)(path, samples, context)
+    context.refuse(path)
     return matched
 
 
 def read_answer_files(
     folder: Path,
     samples: Sequence[Sample],
-    reading: Reading,
+    context: ReadContext,
     preferred: Callable[[str], list[str]] | None = None,
 ) -> Matched:
     """Reads a text file for each sample. Of the names that `preferred` gives for an id, the first wins."""
     files = {normalize("NFC", name): name for name in list_files(folder)}
-    chosen, surplus = match_files(samples, files, reading.problems, preferred)
-    _require_a_match(folder, samples, chosen, files, reading)
-    return Matched([read_text(folder / files[name], reading) if name else None for name in chosen], surplus)
+    chosen, surplus = _match_files(samples, files, context, preferred)
+    _require_a_match(folder, samples, chosen, files, context)
+    return Matched([read_text(folder / files[name], context) if name else None for name in chosen], surplus)
 
 
-def _read_answer_table(path: Path, samples: Sequence[Sample], reading: Reading) -> Matched:
-    rows = _answers(read_records(path, reading), reading)
-    chosen, surplus = match_rows(samples, rows, reading.problems)
-    _require_a_match(path, samples, chosen, rows, reading)
+def _read_answer_table(path: Path, samples: Sequence[Sample], context: ReadContext) -> Matched:
+    rows = _answers(read_rows(path, context), context)
+    chosen, surplus = _match_rows(samples, rows, context)
+    _require_a_match(path, samples, chosen, rows, context)
     return Matched([rows[name] if name else None for name in chosen], surplus)
 
 
 def _require_a_match(
-    path: Path, samples: Sequence[Sample], chosen: list[str | None], given: Iterable[str], reading: Reading
+    path: Path,
+    samples: Sequence[Sample],
+    chosen: list[str | None],
+    given: Iterable[str],
+    context: ReadContext,
 ) -> None:
-    if not any(chosen) and not reading.problems:
+    if not any(chosen) and not context.problems:
         found = f"its first is for {quoted(first)}" if (first := next(iter(given), None)) else "it is empty"
         raise UserError(f"{path}: no prediction matches a label, such as {quoted(samples[0].id)}; {found}")
 
 
-def _answers(records: Iterable[Record], reading: Reading) -> dict[str, str | None]:
+def _answers(rows: Iterable[InputRow], context: ReadContext) -> dict[str, str | None]:
     answers: dict[str, str | None] = {}
-    for image, record in named(records, reading):
-        if "prediction" in map(column_key, record.other):
-            reading.problems.append("both 'text' and 'prediction' could hold the answers. Rename one")
+    found_at: dict[str, Location] = {}
+    for row in rows:
+        if "prediction" in map(column_key, row.other):
+            context.report(Location(), "both 'text' and 'prediction' could hold the answers. Rename one")
             break
-        if record.text is None or isinstance(record.text, str):
-            answers[image] = record.text
-        else:
-            reading.problems.append(f"{record.place}: {not_text(image, record.text)}")
+        try:
+            if (name := clean_name(row.image)) in found_at:
+                raise UserError(f"{name} is listed twice, first at {found_at[name]}")
+            found_at[name] = row.location
+            if not isinstance(row.text, str | None):
+                raise UserError(not_text(name, row.text))
+            answers[name] = row.text
+        except UserError as error:
+            context.report(row.location, str(error))
     return answers
 
 
 _Chosen = tuple[list[str | None], int]  # each sample's prediction, and how many are left over
 
 
-def match_rows(samples: Sequence[Sample], names: Collection[str], problems: list[str]) -> _Chosen:
+def _match_rows(samples: Sequence[Sample], names: Collection[str], context: ReadContext) -> _Chosen:
     keyed = defaultdict(list)
     bare_labels = all(stem(sample.id) == sample.id for sample in samples)
     for name in names:
         keyed[stem(name) if bare_labels else name].append(name)
-    chosen = _match(samples, keyed, problems)
+    chosen = _match(samples, keyed, context)
     return chosen, len(set(names).difference(chosen))
 
 
-def match_files(
+def _match_files(
     samples: Sequence[Sample],
     names: Collection[str],
-    problems: list[str],
+    context: ReadContext,
     preferred: Callable[[str], list[str]] | None,
 ) -> _Chosen:
     keyed = text_files(names)
     every_text = {name for files in keyed.values() for name in files}
-    for sample in samples if preferred else ():
-        if preferred and (found := [name for name in preferred(sample.id) if name in names]):
-            keyed[sample.id] = found[:1]
-    chosen = _match(samples, keyed, problems)
+    if preferred:
+        for sample in samples:
+            if found := [name for name in preferred(sample.id) if name in names]:
+                keyed[sample.id] = found[:1]
+    chosen = _match(samples, keyed, context)
     return chosen, len(every_text.difference(chosen))
 
 
 def _match(
-    samples: Sequence[Sample], keyed: Mapping[str, list[str]], problems: list[str]
+    samples: Sequence[Sample], keyed: Mapping[str, list[str]], context: ReadContext
 ) -> list[str | None]:
     def look_up(find: Callable[[str], list[str] | None]) -> list[list[str]]:
         return [find(sample.id) or find(stem(sample.id)) or [] for sample in samples]
@@ -125,9 +139,11 @@ def _match(
     owners: dict[str, str] = {}
     for sample, names in zip(samples, found, strict=True):
         if len(names) > 1:
-            problems.append(f"both {names[0]} and {names[1]} fit {sample.id}. Keep one")
+            context.report(Location(), f"both {names[0]} and {names[1]} fit {sample.id}. Keep one")
         elif names and (owner := owners.setdefault(names[0], sample.id)) != sample.id:
-            problems.append(f"{names[0]} fits both {owner} and {sample.id}. Use the labels' whole names")
+            context.report(
+                Location(), f"{names[0]} fits both {owner} and {sample.id}. Use the labels' whole names"
+            )
     return [names[0] if names else None for names in found]
 
 

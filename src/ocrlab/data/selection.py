@@ -1,95 +1,104 @@
-"""The samples of a run, each with the hash of the image that models are sent for it."""
+"""Selects the samples of a run, fingerprints them, and hashes the images that models are sent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
 from tqdm import tqdm
 
-from ocrlab._util.files import Row
+from ocrlab._util.files import read_table
 from ocrlab._util.hashing import hash_bytes
-from ocrlab.data.dataset import read_dataset, read_images, read_packed, write_packed
+from ocrlab.data.dataset import (
+    read_dataset,
+    read_page_hashes,
+    read_pages,
+    read_samples,
+    users_by_page,
+    write_samples,
+)
 from ocrlab.data.images import prepare
 from ocrlab.errors import UserError, refuse
-from ocrlab.records import COLUMNS, Sample
+from ocrlab.records import DataFacts, Sample, from_json, page_names
 
-_COLUMNS = (*COLUMNS, "sent")
+_MAX_VALUES = 12  # of an attribute that a subset is stratified by
 
 
 @dataclass(frozen=True)
 class Selection:
     samples: list[Sample]
-    sent_hashes: list[str]
-    about: Row  # fingerprints, counts and `min_side`, for the manifest
+    sent_hashes: dict[str, str]  # by page, in the order of `page_names`
+    facts: DataFacts
+
+    @cached_property
+    def by_page(self) -> list[Sample]:
+        """Lists what a model is asked for: each page of each sample."""
+        return [part for sample in self.samples for part in sample.by_page()]
+
+    def sent_images(self, dataset: Path, wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        """Yields the wanted ids of `by_page`, each with the bytes that models are sent."""
+        ids = set(wanted)
+        users = users_by_page({part.id: part.pages[0] for part in self.by_page if part.id in ids})
+        for page, data in read_pages(dataset, users):
+            # Most go as they are, and the hash tells that sooner than opening them.
+            is_as_sent = hash_bytes(data) == self.sent_hashes[page]
+            sent = data if is_as_sent else prepare(data, self.facts.min_side or 0)
+            yield from ((user, sent) for user in users[page])
 
 
 def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
     everything, origin = read_dataset(dataset)
     samples = stratified(everything, limit)
-    chosen = {sample.id for sample in samples}
-    original, sent, problems = {}, {}, []
-    images = tqdm(read_images(dataset), "fingerprint", len(everything), unit="image", disable=None, delay=1)
-    for name, data in images:
-        original[name] = hash_bytes(data)
-        if name in chosen:
+    sent = dict.fromkeys(page_names(samples), "")
+    original, problems = {}, []
+    total = len(page_names(everything))
+    for page, data in tqdm(read_pages(dataset), "fingerprint", total, unit="image", disable=None, delay=1):
+        original[page] = hash_bytes(data)
+        if page in sent:
             try:
                 prepared = prepare(data, min_side)
-                sent[name] = original[name] if prepared is data else hash_bytes(prepared)
+                sent[page] = original[page] if prepared is data else hash_bytes(prepared)
             except UserError as error:
-                problems.append(f"{name}: {error}")
+                problems.append(f"{page}: {error}")
     refuse(dataset.stem, problems)
-    whole = fingerprint(everything, list(original.values()))
-    is_whole = len(samples) == len(everything)
-    about = {
-        "fingerprint": whole if is_whole else fingerprint(samples, [original[name] for name in sent]),
-        "whole_fingerprint": whole,
-        "samples": len(samples),
-        "whole_samples": len(everything),
-        "min_side": min_side,
-        "converted_images": sum(sent[name] != original[name] for name in sent),
-        **origin,
-    }
-    return Selection(samples, list(sent.values()), about)
-
-
-def sent_images(dataset: Path, selection: Selection, wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """The wanted samples' names, and the bytes that models are sent."""
-    sent = {it.id: hashed for it, hashed in zip(selection.samples, selection.sent_hashes, strict=True)}
-    for name, data in read_images(dataset, wanted):
-        # Most go as they are, and the hash tells that sooner than opening them.
-        yield name, data if hash_bytes(data) == sent[name] else prepare(data, selection.about["min_side"])
+    whole = fingerprint(everything, original)
+    facts = DataFacts(
+        fingerprint=whole if len(samples) == len(everything) else fingerprint(samples, original),
+        whole_fingerprint=whole,
+        samples=len(samples),
+        whole_samples=len(everything),
+        min_side=min_side,
+        converted_images=sum(sent[page] != original[page] for page in sent),
+        **asdict(origin),
+    )
+    return Selection(samples, sent, facts)
 
 
 def write_selection(path: Path, selection: Selection) -> None:
-    pairs = zip(selection.samples, selection.sent_hashes, strict=True)
-    write_packed(
-        path, _COLUMNS, (sample.to_row() | {"sent": sent} for sample, sent in pairs), selection.about
-    )
+    write_samples(path, selection.samples, "sent", selection.sent_hashes.values(), asdict(selection.facts))
 
 
 def read_selection(path: Path) -> Selection:
-    samples, about = read_dataset(path)
-    return Selection(samples, [row["sent"] for row in read_packed(path, ["sent"])], about)
+    facts = from_json(DataFacts, read_table(path, [])[1])
+    return Selection(read_samples(path), read_page_hashes(path, "sent"), facts)
 
 
-def fingerprint(samples: Sequence[Sample], image_hashes: Sequence[str]) -> str:
-    """SHA-256 of the lines `index, file name, image SHA-256, label`, and of any annotation."""
+def fingerprint(samples: Sequence[Sample], page_hashes: Mapping[str, str]) -> str:
+    """Hashes the lines `index, file name, image SHA-256, label` as the OCF study does, and any annotation."""
     digest = sha256()
-    for index, (sample, image_hash) in enumerate(zip(samples, image_hashes, strict=True)):
-        line = f"{index}\t{sample.id.rpartition('/')[2]}\t{image_hash}\t{sample.text}"
+    for index, sample in enumerate(samples):
+        images = ",".join(page_hashes[page] for page in sample.pages)
+        line = f"{index}\t{sample.id.rpartition('/')[2]}\t{images}\t{sample.text}"
         if sample.annotation:
             line += f"\t{sample.annotation_hash()}"
         digest.update((f"\n{line}" if index else line).encode())
     return digest.hexdigest()
 
 
-_MAX_VALUES = 12
-
-
 def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
-    """`count` samples in their own order, each stratum in proportion. A larger count contains a smaller.
+    """Draws `count` samples in their order, each stratum in proportion. A larger draw contains a smaller.
 
     Labels play no part, so correcting one does not change the subset.
     """
@@ -110,7 +119,7 @@ def stratified(samples: Sequence[Sample], count: int | None) -> list[Sample]:
 
 
 def _stratum_key(samples: Sequence[Sample]) -> str:
-    """The first attribute with few values."""
+    """Returns the first attribute with few values."""
     for key in dict.fromkeys(key for sample in samples for key in sample.attributes):
         if key != "group" and 1 < len({sample.attributes.get(key) for sample in samples}) <= _MAX_VALUES:
             return key

@@ -1,4 +1,4 @@
-"""Where a benchmark's samples come from."""
+"""Describes where a benchmark's samples come from."""
 
 import re
 from typing import Self

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
-from ocrlab.data.formats.base import SPACE, Reading, WrongEncodingError, open_text
+from ocrlab.data.formats.base import SPACE, Location, ReadContext, WrongEncodingError, open_text
 from ocrlab.data.formats.delimited import quoted_table
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import UserError
 from ocrlab.guards.finding import Values, find_values
 from ocrlab.guards.template import Form
 from ocrlab.scoring.explain import KINDS, UNREADABLE, explain, narrow, readings, simplified
@@ -106,24 +106,24 @@ def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
     if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
         separators, lines[0] = stated[1], "\n"
     # The name stands for both the image and the text of a label.
-    reading = Reading(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
-    if (records := quoted_table(lines, separators, reading)) is None:
-        names = [_lone_cell(number, line, separators, reading) for number, line in enumerate(lines, 1)]
+    context = ReadContext(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
+    if (records := quoted_table(lines, separators, context)) is None:
+        names = [_lone_cell(number, line, separators, context) for number, line in enumerate(lines, 1)]
     else:
         names = [str(record.image).strip(SPACE) for record in records]
-    refuse(path, reading.problems)
+    context.refuse(path)
     if not any(names):
         raise UserError(f"{path} holds no names")
     return KnownNames(names)
 
 
-def _lone_cell(number: int, line: str, separators: str, reading: Reading) -> str:
+def _lone_cell(number: int, line: str, separators: str, context: ReadContext) -> str:
     cell = line.strip(SPACE + separators)
     if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', cell):
         return quoted[1].replace('""', '"')
-    if not reading.problems and any(mark in cell for mark in separators):
-        reading.problems.append(
-            f"line {number} has several columns. Head the one with the names `name` or 姓名."
+    if not context.problems and any(mark in cell for mark in separators):
+        context.report(
+            Location(number), "it has several columns. Head the one with the names `name` or 姓名."
         )
     return cell
 

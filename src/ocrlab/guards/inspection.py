@@ -12,7 +12,6 @@ from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import LiveModel
 from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
 from ocrlab.data.images import prepare
-from ocrlab.data.selection import Selection
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.guards.defences import (
     Document,
@@ -29,7 +28,7 @@ from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, un
 from ocrlab.guards.template import Form, read_template
 from ocrlab.inference.approval import clear
 from ocrlab.inference.identity import identify_models
-from ocrlab.inference.job import Job, Request, benchmark_job, plan_request
+from ocrlab.inference.job import Job, Request, empty_job, plan_request
 from ocrlab.inference.runner import complete_unexported
 from ocrlab.inference.store import Store, open_store
 from ocrlab.params import GuardSettings, Params
@@ -251,6 +250,6 @@ def _first_reading(params: Params, benchmark: str, model: str, files: dict[str, 
     refuse("guard", problems)
     identity = identify_models(params.listing([benchmark], [model]), {})[model]
     request = plan_request(params, benchmark, model, identity)
-    selection = Selection([Sample(name, "") for name in files], hashes, {})
-    job = benchmark_job(params, benchmark, model, request, selection)
+    samples = [Sample(name, "") for name in files]
+    job = replace(empty_job(params, benchmark, model, request), samples=samples, image_hashes=hashes)
     return replace(job, benchmark=f"{benchmark} (guard)", images=images)

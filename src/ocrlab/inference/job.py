@@ -10,7 +10,8 @@ from ocrlab._util import cluster
 from ocrlab._util.files import read_json
 from ocrlab._util.hashing import hash_bytes, hash_json
 from ocrlab.backends.base import LiveModel, Model, Question, RecordedModel
-from ocrlab.data.selection import Selection, read_selection, sent_images
+from ocrlab.data.formats.base import TABLE, LabelFormat
+from ocrlab.data.selection import Selection, read_selection
 from ocrlab.errors import UserError
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
@@ -89,6 +90,7 @@ class Job:
     concurrency: int = 1
     require_gpu: bool = False
     expected_flags: frozenset[str] = frozenset()  # normal for the task, so not shown in the smoke run
+    label_format: LabelFormat = TABLE  # it also says how recorded answers are laid out
 
     @property
     def title(self) -> str:
@@ -112,7 +114,7 @@ class Job:
 
     def without_samples(self) -> Self:
         """Returns the part of the job that can be sent to another machine."""
-        return replace(self, samples=[], image_hashes=[], images=_no_images)
+        return replace(self, samples=[], image_hashes=[], images=_no_images, label_format=TABLE)
 
     def only(self, samples: list[Sample]) -> Self:
         hashes = {sample.id: sent for sample, sent in zip(self.samples, self.image_hashes, strict=True)}
@@ -137,15 +139,18 @@ def empty_job(params: Params, benchmark: str, model: str, request: Request) -> J
         concurrency=params.run.concurrency,
         require_gpu=entry.require_gpu,
         expected_flags=task.expected_flags,
+        label_format=task.labels,
     )
 
 
 def benchmark_job(params: Params, benchmark: str, model: str, request: Request, selection: Selection) -> Job:
+    """Returns the job that asks for each page. An answer that was recorded is of its whole sample."""
+    samples = selection.samples if isinstance(params.models[model], RecordedModel) else selection.by_page
     return replace(
         empty_job(params, benchmark, model, request),
-        samples=selection.samples,
-        image_hashes=selection.sent_hashes,
-        images=lambda names: sent_images(workspace.dataset_file(benchmark), selection, names),
+        samples=samples,
+        image_hashes=[selection.sent_hashes[sample.pages[0]] for sample in samples],
+        images=lambda names: selection.sent_images(workspace.dataset_file(benchmark), names),
     )
 
 

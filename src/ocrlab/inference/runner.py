@@ -27,7 +27,8 @@ def complete(job: Job, store: Store, end: str = "done") -> list[Answer]:
         with _request_lock(job, store):
             store.withdraw_unchecked(job.request.signature)
             if isinstance(job.model, RecordedModel):
-                store.add(zip(job.keys, map(answer_of, job.model.look_up(job.samples)), strict=True))
+                replies = job.model.look_up(job.samples, job.label_format)
+                store.add(zip(job.keys, map(answer_of, replies), strict=True))
             elif pending := job.pending(store):
                 open_pool = ray_pool if on_nodes(job.model) else thread_pool
                 with track(job, store, len(pending), end) as tracker, open_pool(job) as pool:

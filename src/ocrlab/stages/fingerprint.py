@@ -10,7 +10,7 @@ def run(benchmark: str) -> None:
     params = load_params()
     entry = params.benchmarks[benchmark]
     selection = select(workspace.dataset_file(benchmark), params.run.limit, entry.min_side)
-    found, count = selection.about["whole_fingerprint"], selection.about["whole_samples"]
+    found, count = selection.facts.whole_fingerprint, selection.facts.whole_samples
     if entry.fingerprint not in (None, found):
         raise UserError(
             f"{benchmark} is not the pinned data: its {count:,} samples have the fingerprint {found}.\n"

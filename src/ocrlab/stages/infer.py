@@ -9,7 +9,6 @@ from ocrlab.inference.manifest import run_manifest
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
 from ocrlab.params import load_params
-from ocrlab.records import DataFacts, from_json
 
 
 def run(benchmark: str, model: str) -> None:
@@ -20,6 +19,6 @@ def run(benchmark: str, model: str) -> None:
         # DVC skips `smoke` when a stopped run goes on, so approval is required here too.
         require_approval([job], store, params.run.approve_above)
         answers = complete(job, store)
-        manifest = run_manifest(job, from_json(DataFacts, selection.about), answers, store)
+        manifest = run_manifest(job, selection.facts, answers, store)
         export = Export(manifest, answers, [sample.id for sample in job.samples], job.keys)
         write_export(workspace.raw_file(benchmark, model), export, store)

@@ -6,7 +6,7 @@ from ocrlab.data.selection import read_selection
 from ocrlab.inference.export import read_export
 from ocrlab.params import load_params
 from ocrlab.tasks import get_task
-from ocrlab.tasks.grading import predict_all
+from ocrlab.tasks.grading import predict_replies
 
 
 def run(benchmark: str) -> None:
@@ -15,10 +15,7 @@ def run(benchmark: str) -> None:
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.run.models:
         manifest, answers, _, _ = read_export(workspace.raw_file(benchmark, model))
-        texts, prompt = [answer.text for answer in answers], manifest.conditions.get("prompt")
-        rows = predict_all(get_task(entry.task), samples, texts, entry.postprocess, prompt)
-        for row, answer in zip(rows, answers, strict=True):
-            row["flags"] = sorted({*row["flags"], *answer.reply_flags})
-            row |= {"truncated": answer.truncated, "error": answer.error, "latency": answer.latency}
+        prompt = manifest.conditions.get("prompt")
+        rows = predict_replies(get_task(entry.task), samples, answers, entry.postprocess, prompt)
         manifest = manifest.with_conditions(postprocess=entry.postprocess)
         write_table(workspace.predictions_file(benchmark, model), rows, manifest.to_json())

@@ -111,6 +111,7 @@ class Task:
     problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
     postprocess: str = "none"  # the default of `ocrlab score`
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
+    page_break: str = "\n"  # joins the answers for the pages of one sample
     timeout: float = 180  # seconds a request may take
     back_off: tuple[float, ...] = (2, 5)  # seconds between its attempts, as in the OCF study
 

@@ -1,13 +1,15 @@
-"""Answers to per-sample rows. The pipeline's stages and `ocrlab score` share this."""
+"""Turns answers into a row for each sample. The pipeline's stages and `ocrlab score` share this."""
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from ocrlab._util.files import Row
-from ocrlab.records import Sample
+from ocrlab.records import Answer, Sample
 from ocrlab.scoring.metric import Rows
+from ocrlab.scoring.postprocess import postprocess
 from ocrlab.scoring.prediction import predict
 from ocrlab.tasks import ScoreSettings, Task
 
@@ -15,12 +17,55 @@ from ocrlab.tasks import ScoreSettings, Task
 def predict_all(
     task: Task, samples: Sequence[Sample], answers: Sequence[str], profile: str, prompt: str | None = None
 ) -> list[Row]:
+    """Turns each sample's raw answer into a row with its prediction, its flags and the steps that fired."""
     rows = []
     for sample, answer in zip(samples, answers, strict=True):
         row = {"image": sample.id, **predict(answer, sample.text, profile, prompt)}
         row["flags"] = [flag for flag in row["flags"] if flag not in task.expected_flags]
         rows.append(row)
     return rows
+
+
+def predict_replies(
+    task: Task, samples: Sequence[Sample], answers: Sequence[Answer], profile: str, prompt: str | None
+) -> list[Row]:
+    """Does the same for a model's answers. Where there is one for each page, it joins each sample's."""
+    is_by_page = len(answers) > len(samples)
+    asked = [part for sample in samples for part in sample.by_page()] if is_by_page else samples
+    rows = predict_all(task, asked, [answer.text for answer in answers], profile, prompt)
+    for row, answer in zip(rows, answers, strict=True):
+        row["flags"] = sorted({*row["flags"], *answer.reply_flags})
+        row |= {"truncated": answer.truncated, "error": answer.error, "latency": answer.latency}
+    if not is_by_page:
+        return rows
+    pages = iter(rows)
+    return [_joined(task, sample, list(islice(pages, len(sample.pages)))) for sample in samples]
+
+
+def postprocess_pages(task: Task, raw_pages: Sequence[str], profile: str) -> str:
+    """Returns the prediction that the answers for a sample's pages give under a profile."""
+    return _join_texts(task, [postprocess(page, profile)[0] for page in raw_pages])
+
+
+def _joined(task: Task, sample: Sample, pages: list[Row]) -> Row:
+    """Joins the rows of a sample's pages. What befell one page is said of the sample."""
+    truncated = {page["truncated"] for page in pages}
+    latencies = [page["latency"] for page in pages]
+    return {
+        "image": sample.id,
+        "raw": _join_texts(task, [page["raw"] for page in pages]),
+        "raw_pages": [page["raw"] for page in pages],
+        "prediction": _join_texts(task, [page["prediction"] for page in pages]),
+        "steps": list(dict.fromkeys(step for page in pages for step in page["steps"])),
+        "flags": sorted({flag for page in pages for flag in page["flags"]}),
+        "truncated": next(state for state in (True, None, False) if state in truncated),
+        "error": next((page["error"] for page in pages if page["error"] is not None), None),
+        "latency": None if None in latencies else sum(latencies),
+    }
+
+
+def _join_texts(task: Task, texts: Iterable[str]) -> str:
+    return task.page_break.join(text for text in texts if text)
 
 
 def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: ScoreSettings) -> list[Row]:
@@ -33,6 +78,6 @@ def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: 
 
 
 def summarise(task: Task, rows: Rows) -> dict[str, Any]:
-    """One flat mapping: the task's figures, and how many answers carry each flag."""
+    """Returns one flat mapping of the task's figures, and how many answers carry each flag."""
     flags = Counter(flag for row in rows for flag in row["flags"])
     return task.summarise(rows) | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}

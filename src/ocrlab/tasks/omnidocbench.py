@@ -1,10 +1,10 @@
-"""OmniDocBench's JSON format, and the names of its prediction files."""
+"""Reads OmniDocBench's JSON format, and knows the names of its prediction files."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ocrlab.data.formats.base import Matched, OwnFormat, Reading, Record
+from ocrlab.data.formats.base import InputRow, Matched, OwnFormat, ReadContext
 from ocrlab.data.formats.json_files import first_item, json_items
 from ocrlab.data.predictions import read_answer_files
 from ocrlab.errors import UserError
@@ -31,19 +31,19 @@ class OmniDocBench(OwnFormat):
     def recognises(self, path: Path, encoding: str | None) -> bool:
         return is_omnidocbench(first_item(path, encoding))
 
-    def read(self, path: Path, reading: Reading) -> Iterator[Record]:
-        for place, page in json_items(path, reading):
+    def read(self, path: Path, context: ReadContext) -> Iterator[InputRow]:
+        for location, page in json_items(path, context):
             try:
                 sample = page_sample(page)
             except UserError as error:
-                reading.problems.append(f"{place}: {error}")
+                context.report(location, str(error))
             else:
                 packed = PackedAnnotation.of(sample.annotation)
-                yield Record(place, sample.id, sample.text, sample.attributes, packed)
+                yield InputRow(location, sample.id, sample.text, sample.attributes, packed)
 
-    def read_answers(self, path: Path, samples: Sequence[Sample], reading: Reading) -> Matched | None:
+    def read_answers(self, path: Path, samples: Sequence[Sample], context: ReadContext) -> Matched | None:
         if path.is_dir() and "page" in samples[0].annotation:
-            return read_answer_files(path, samples, reading, prediction_names)
+            return read_answer_files(path, samples, context, prediction_names)
         return None
 
 
@@ -52,7 +52,7 @@ def is_omnidocbench(item: dict[str, Any]) -> bool:
 
 
 def prediction_names(image: str) -> list[str]:
-    """The files that the official evaluator tries for a page, in its order."""
+    """Lists the files that the official evaluator tries for a page, in its order."""
     stem = image[:-4]
     short = stem.replace(".pdf", "")
     return list(dict.fromkeys([f"{stem}.md", f"{short}.mmd", f"{short}.md", f"{image}.md"]))
@@ -80,7 +80,7 @@ def page_sample(page: Any) -> Sample:
 
 
 def _attributes(given: dict[str, Any]) -> dict[str, str]:
-    """The official labels: each entry of a list is one of its own, unless it is about tables."""
+    """Returns the official labels. Each entry of a list is one of its own, unless it is about tables."""
     single = {key: str(value) for key, value in given.items() if not isinstance(value, list | None)}
     return single | {
         f"{key}.{entry}": "yes"

@@ -165,6 +165,7 @@ TASK = Task(
     problems=_problems,
     postprocess="raw",
     expected_flags=frozenset({"markup"}),
+    page_break="\n\n",
     timeout=1800,
     back_off=(5, 20),
 )

@@ -1,9 +1,9 @@
-"""Each file format as a stream of records. `labels` and `predictions` give them their meaning."""
+"""Reads each file format as a stream of rows. `labels` and `predictions` give them their meaning."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from ocrlab.data.formats.base import Reading, Record, is_archive
+from ocrlab.data.formats.base import InputRow, ReadContext, is_archive
 from ocrlab.data.formats.delimited import read_csv, read_tsv
 from ocrlab.data.formats.json_files import read_json
 from ocrlab.data.formats.parquet import read_parquet
@@ -19,9 +19,9 @@ _READERS = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
-def read_records(path: Path, reading: Reading) -> Iterator[Record]:
+def read_rows(path: Path, context: ReadContext) -> Iterator[InputRow]:
     if path.suffix.lower() in _WORKBOOKS:
         raise UserError(f"{path} is a workbook. Save its sheet as 'CSV UTF-8' and name that file.")
     if is_archive(path):
         raise UserError(f"{path} is an archive. Unpack it, and name the file or folder that it holds.")
-    return _READERS.get(path.suffix.lower(), read_tsv)(path, reading)
+    return _READERS.get(path.suffix.lower(), read_tsv)(path, context)

@@ -1,4 +1,4 @@
-"""What the formats share: records, column names and decoding."""
+"""Holds what the formats share: rows, problems, column names and decoding."""
 
 import codecs
 import posixpath
@@ -23,26 +23,54 @@ _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}\s*$")
 
 
-class Record(NamedTuple):
-    place: str  # such as "line 7"
-    image: object
+class Location(NamedTuple):
+    """Says where in a file or a folder something is."""
+
+    line: int = 0  # 0 where there are no lines
+    name: str = ""  # such as "row 3", or a file's name
+
+    def __str__(self) -> str:
+        if self.line and self.name:
+            return f"line {self.line}, {self.name}"
+        return f"line {self.line}" if self.line else self.name
+
+
+class Problem(NamedTuple):
+    location: Location
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}" if any(self.location) else self.message
+
+
+class InputRow(NamedTuple):
+    """Holds one label or prediction as the file gives it, before any check."""
+
+    location: Location
+    image: object  # a path, or a list of the pages' paths
     text: object
     other: Mapping[str, Any] = {}  # the remaining columns
-    annotation: Mapping[str, Any] = {}
+    annotation: Mapping[str, Any] = {}  # a task's own format may give it whole
+    id: str | None = None  # likewise; by default the image names the sample
+
+
+def input_row(location: Location, cells: dict[str, Any], columns: tuple[str, str]) -> InputRow:
+    """Builds a row from its cells, given the names of the image's and the text's column."""
+    return InputRow(location, cells.pop(columns[0], None), cells.pop(columns[1], None), cells)
 
 
 @dataclass
-class Reading:
-    """How to read a file, and all that was found wrong with it."""
+class ReadContext:
+    """Says how to read a file, and collects all that was found wrong with it."""
 
     encoding: str | None = None
     image_columns: tuple[str, ...] = IMAGE_COLUMNS
     text_columns: tuple[str, ...] = LABEL_COLUMNS
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     unmatched: set[str] = field(default_factory=set)  # the columns of a file that lacks the wanted ones
 
     def find_columns(self, names: Iterable[str]) -> tuple[str, str] | None:
-        """The image's and the text's column, as the file spells them."""
+        """Returns the image's and the text's column, as the file spells them."""
         spelt = {column_key(name): name for name in names}
         image, text = (
             next((spelt[key] for key in map(column_key, wanted) if key in spelt), None)
@@ -53,14 +81,20 @@ class Reading:
     def no_columns(self, names: Iterable[str]) -> str:
         self.unmatched.update(names := list(names))
         found = ", ".join(map(quoted, names[:12])) or "none"
-        options = ", or say which they are: --image-column and --text-column, or source.columns"
-        return (
-            f"it needs the columns '{self.image_columns[0]}' and '{self.text_columns[0]}', and has {found}. "
-            f"Name them so{options * (self.text_columns != ANSWER_COLUMNS)}"
+        image = self.image_columns[0]
+        message = (
+            f"it needs the columns '{image}' and '{self.text_columns[0]}', and has {found}. Name them so"
         )
+        if self.text_columns == ANSWER_COLUMNS:
+            return message
+        return f"{message}, or say which they are: --image-column and --text-column, or source.columns"
 
-    def record(self, place: str, values: dict[str, Any], columns: tuple[str, str]) -> Record:
-        return Record(place, values.pop(columns[0], None), values.pop(columns[1], None), values)
+    def report(self, location: Location, message: str) -> None:
+        self.problems.append(Problem(location, message))
+
+    def refuse(self, path: Path) -> None:
+        """Raises one error for all the problems, if there are any, in the order of their lines."""
+        refuse(path, [str(it) for it in sorted(self.problems, key=lambda it: it.location.line)])
 
 
 @dataclass(frozen=True)
@@ -80,10 +114,10 @@ class OwnFormat(ABC):
         """Tells from a quick look whether a file or a folder is in this format."""
 
     @abstractmethod
-    def read(self, path: Path, reading: Reading) -> Iterator[Record]:
-        """Yields a record for each sample, and reports what is wrong to `reading`."""
+    def read(self, path: Path, context: ReadContext) -> Iterator[InputRow]:
+        """Yields a row for each sample, and reports what is wrong to the context."""
 
-    def read_answers(self, path: Path, samples: Sequence[Sample], reading: Reading) -> Matched | None:
+    def read_answers(self, path: Path, samples: Sequence[Sample], context: ReadContext) -> Matched | None:
         """Reads predictions in the format's own layout. With None, they are read as a table or text files."""
         return None
 
@@ -150,7 +184,7 @@ class WrongEncodingError(UserError):
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
-    """CRLF and CR are read as LF."""
+    """Opens a text file in the stated encoding. CRLF and CR are read as LF."""
     try:
         with path.open(encoding=codec(encoding)) as file:
             yield file
@@ -158,31 +192,18 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
         raise WrongEncodingError(path, encoding) from error
 
 
-def named(records: Iterable[Record], reading: Reading) -> Iterator[tuple[str, Record]]:
-    """Records with their images' names in one spelling, each name once."""
-    seen: dict[str, str] = {}
-    for record in records:
-        if not isinstance(record.image, str | None):
-            reading.problems.append(f"{record.place}: the image is {record.image!r:.40}, not a path")
-        elif not (name := (record.image or "").strip(SPACE)):
-            reading.problems.append(f"{record.place}: no image is named")
-        elif "\0" in name or SURROGATE.search(name):
-            reading.problems.append(f"{record.place}: the name {quoted(name)} is not in the stated encoding")
-        elif (name := posixpath.normpath(normalize("NFC", name).replace("\\", "/"))) in seen:
-            reading.problems.append(f"{record.place}: {name} is listed twice, first at {seen[name]}")
-        else:
-            seen[name] = record.place
-            yield name, record
+def clean_name(name: object) -> str:
+    """Returns an image's path or a sample's id in one spelling."""
+    if not isinstance(name, str | None):
+        raise UserError(f"the image is {name!r:.40}, not a path")
+    if not (name := (name or "").strip(SPACE)):
+        raise UserError("no image is named")
+    if "\0" in name or SURROGATE.search(name):
+        raise UserError(f"the name {quoted(name)} is not in the stated encoding")
+    return posixpath.normpath(normalize("NFC", name).replace("\\", "/"))
 
 
 def not_text(image: str, value: object) -> str:
     if value is None:
         return f'no text for {quoted(image)}. An empty one is "" in JSON, and an empty cell in a table'
     return f"the text for {quoted(image)} is {value!r:.40}, not a string"
-
-
-def refuse_problems(place: Path, reading: Reading) -> None:
-    def line(problem: str) -> int:
-        return int(match[1]) if (match := re.match(r"line (\d+)", problem)) else 0
-
-    refuse(place, sorted(reading.problems, key=line))

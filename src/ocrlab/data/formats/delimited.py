@@ -1,4 +1,4 @@
-"""TSV and CSV, as programs write them and as spreadsheets save them. Every cell stays a string."""
+"""Reads TSV and CSV, as programs write them and as spreadsheets save them. Cells stay strings."""
 
 import csv
 import json
@@ -9,7 +9,17 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ocrlab.data.formats.base import SPACE, Reading, Record, column_key, is_file_name, open_text, quoted
+from ocrlab.data.formats.base import (
+    SPACE,
+    InputRow,
+    Location,
+    ReadContext,
+    column_key,
+    input_row,
+    is_file_name,
+    open_text,
+    quoted,
+)
 from ocrlab.data.formats.folder import stem
 
 _Rows = Iterable[tuple[int, list[str]]]
@@ -18,48 +28,50 @@ _SPREADSHEET_CELL = re.compile(r'"(?:[^"]|"")*+"')
 _SWALLOWED_ROW = re.compile(r"\n[^\n,;\t]+\.(?:jpe?g|png|webp|tiff?|bmp)[,;\t]", re.IGNORECASE)
 
 
-def read_csv(path: Path, reading: Reading) -> Iterator[Record]:
-    lines = _lines(path, reading)
-    if (records := quoted_table(lines, ",;\t", reading)) is not None:
+def read_csv(path: Path, context: ReadContext) -> Iterator[InputRow]:
+    lines = _lines(path, context)
+    if (records := quoted_table(lines, ",;\t", context)) is not None:
         yield from records
     elif first := next((line for line in lines if line.strip(SPACE)), None):
         cells = re.split(r"[,;\t]", first.strip())
         cause = "no header" if is_file_name(cells[0]) else "the header"
-        reading.problems.append(f"line {lines.index(first) + 1}: {cause}: {reading.no_columns(cells)}")
+        context.report(Location(lines.index(first) + 1), f"{cause}: {context.no_columns(cells)}")
 
 
-def read_tsv(path: Path, reading: Reading) -> Iterator[Record]:
+def read_tsv(path: Path, context: ReadContext) -> Iterator[InputRow]:
     """Each line is one row. Quotes are text, unless they are around the images' names too."""
-    lines = _lines(path, reading)
+    lines = _lines(path, context)
     rows = [(n, line.removesuffix("\n").split("\t")) for n, line in enumerate(lines, 1) if line.strip(SPACE)]
     if rows and all(_SPREADSHEET_CELL.fullmatch(cell) for _, cells in rows[:2] for cell in cells[:1]):
-        rows = list(_parse(lines, "\t", reading))
+        rows = list(_parse(lines, "\t", context))
     else:
-        _check_unquoted(rows, reading)
+        _check_unquoted(rows, context)
     for index, (_, cells) in enumerate(rows[:_HEADER_LINES]):
-        if reading.find_columns(cells):
-            _check_title(rows[:index], reading)
-            return _under_header(rows[index:], reading)
-    return _without_header(rows, reading)
+        if context.find_columns(cells):
+            _check_title(rows[:index], context)
+            return _under_header(rows[index:], context)
+    return _without_header(rows, context)
 
 
-def _lines(path: Path, reading: Reading) -> list[str]:
-    with open_text(path, reading.encoding) as file:
+def _lines(path: Path, context: ReadContext) -> list[str]:
+    with open_text(path, context.encoding) as file:
         return file.readlines()
 
 
-def quoted_table(lines: list[str], separators: str, reading: Reading) -> Iterator[Record] | None:
+def quoted_table(lines: list[str], separators: str, context: ReadContext) -> Iterator[InputRow] | None:
     """Reads the rows under a header that has the wanted columns. Returns None if there is no such header."""
     for index, line in enumerate(islice(lines, _HEADER_LINES)):
         for separator in separators:
-            if reading.find_columns(cell.strip(SPACE + '"') for cell in line.split(separator)):
-                _check_title(enumerate((above.split(separator) for above in lines[:index]), 1), reading)
-                rows = _parse(lines[index:], separator, reading, index, padded=f"{separator} " in line)
-                return _under_header(rows, reading)
+            if context.find_columns(cell.strip(SPACE + '"') for cell in line.split(separator)):
+                _check_title(enumerate((above.split(separator) for above in lines[:index]), 1), context)
+                rows = _parse(lines[index:], separator, context, index, padded=f"{separator} " in line)
+                return _under_header(rows, context)
     return None
 
 
-def _parse(lines: list[str], separator: str, reading: Reading, above: int = 0, padded: bool = False) -> _Rows:
+def _parse(
+    lines: list[str], separator: str, context: ReadContext, above: int = 0, padded: bool = False
+) -> _Rows:
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     while reader.line_num < len(lines):
@@ -72,57 +84,61 @@ def _parse(lines: list[str], separator: str, reading: Reading, above: int = 0, p
                 continue
         except csv.Error:
             pass
-        reading.problems.append(
-            f'line {number}: a stray quote. Write a cell that holds quotes as "a ""quoted"" word"'
+        context.report(
+            Location(number), 'a stray quote. Write a cell that holds quotes as "a ""quoted"" word"'
         )
 
 
-def _under_header(rows: _Rows, reading: Reading) -> Iterator[Record]:
+def _under_header(rows: _Rows, context: ReadContext) -> Iterator[InputRow]:
     rows = iter(rows)
     number, header = next(rows, (1, []))
     names = [name.strip(SPACE) for name in header]
     while names and not names[-1]:
         names.pop()
     if twice := [name for name, count in Counter(map(column_key, names)).items() if name and count > 1]:
-        reading.problems.append(f"line {number}: two columns are named {quoted(twice[0])}")
-    if not (columns := reading.find_columns(names)):
-        reading.problems.append(f"line {number}: {reading.no_columns(names)}")
+        context.report(Location(number), f"two columns are named {quoted(twice[0])}")
+    if not (columns := context.find_columns(names)):
+        context.report(Location(number), context.no_columns(names))
         return
     for number, cells in rows:
         if any(cell.strip(SPACE) for cell in cells[len(names) :]):
-            reading.problems.append(
-                f"line {number}: {len(cells)} cells under {len(names)} column names. "
-                "Name every column; in CSV, put a text that holds the separator in quotes"
+            context.report(
+                Location(number),
+                f"{len(cells)} cells under {len(names)} column names. "
+                "Name every column; in CSV, put a text that holds the separator in quotes",
             )
         elif any(cell.strip(SPACE) for cell in cells) and cells != header:
             values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
             if columns[1] in values:
-                yield reading.record(f"line {number}", values, columns)
+                yield input_row(Location(number), values, columns)
             else:
-                reading.problems.append(
-                    f"line {number}: {quoted(cells[0])} has no cell for its text. "
-                    "A text of several lines needs quotes, in a CSV file"
+                context.report(
+                    Location(number),
+                    f"{quoted(cells[0])} has no cell for its text. "
+                    "A text of several lines needs quotes, in a CSV file",
                 )
 
 
-def _without_header(rows: list[tuple[int, list[str]]], reading: Reading) -> Iterator[Record]:
+def _without_header(rows: list[tuple[int, list[str]]], context: ReadContext) -> Iterator[InputRow]:
     if len(rows) > 1 and all(len(cells) > 2 for _, cells in rows) and any("".join(c[2:]) for _, c in rows):
-        reading.problems.append(
-            f"line {rows[0][0]}: more than two columns, and no header. "
-            "Add a first line that names them: image, text and the others"
+        context.report(
+            Location(rows[0][0]),
+            "more than two columns, and no header. "
+            "Add a first line that names them: image, text and the others",
         )
         return
     if rows and all(stem(cells[-1]) != cells[-1] and not is_file_name(cells[0]) for _, cells in rows):
-        reading.problems.append(f"line {rows[0][0]}: the image must come before the text, or add a header")
+        context.report(Location(rows[0][0]), "the image must come before the text, or add a header")
         return
     for number, (first, *rest) in rows:
         if not rest:
-            reading.problems.append(
-                f"line {number}: no tab between the image and its text in {quoted(first)}. "
-                "A file with commas or semicolons must be named .csv, and have a header"
+            context.report(
+                Location(number),
+                f"no tab between the image and its text in {quoted(first)}. "
+                "A file with commas or semicolons must be named .csv, and have a header",
             )
         for image in _alternatives(first) if rest else ():
-            yield Record(f"line {number}", image, "\t".join(rest).rstrip("\t"))
+            yield InputRow(Location(number), image, "\t".join(rest).rstrip("\t"))
 
 
 def _alternatives(cell: str) -> list[object]:
@@ -133,22 +149,23 @@ def _alternatives(cell: str) -> list[object]:
     return [cell]
 
 
-def _check_title(rows: _Rows, reading: Reading) -> None:
+def _check_title(rows: _Rows, context: ReadContext) -> None:
     """A title above the header is skipped; a sample must not be."""
     for number, cells in rows:
         if len(cells) > 1 and is_file_name(cells[0]) and any(cell.strip(SPACE) for cell in cells[1:]):
-            reading.problems.append(f"line {number}: a row above the header. Move the header to the top")
+            context.report(Location(number), "a row above the header. Move the header to the top")
 
 
-def _check_unquoted(rows: list[tuple[int, list[str]]], reading: Reading) -> None:
+def _check_unquoted(rows: list[tuple[int, list[str]]], context: ReadContext) -> None:
     """A spreadsheet wraps exactly the cells that hold a comma or a quote, so such a file is ambiguous."""
     marked = [(number, cell) for number, cells in rows for cell in cells if '"' in cell or "," in cell]
     if marked and all(_is_wrapped(cell) for _, cell in marked):
-        reading.problems.extend(
-            f"line {number}: the quotes in {quoted(cell)} may be text or a spreadsheet's. "
-            "Save the file as CSV, where that is clear"
-            for number, cell in marked
-        )
+        for number, cell in marked:
+            context.report(
+                Location(number),
+                f"the quotes in {quoted(cell)} may be text or a spreadsheet's. "
+                "Save the file as CSV, where that is clear",
+            )
 
 
 def _is_wrapped(cell: str) -> bool:

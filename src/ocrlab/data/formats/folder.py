@@ -1,4 +1,4 @@
-"""Folders: the label files in one, or the text file beside each image."""
+"""Finds the label files in a folder, or reads the text file beside each image."""
 
 import os
 import re
@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab.data.formats.base import OwnFormat, Reading, Record, WrongEncodingError, open_text
+from ocrlab.data.formats.base import (
+    InputRow,
+    Location,
+    OwnFormat,
+    ReadContext,
+    WrongEncodingError,
+    open_text,
+)
 from ocrlab.errors import UserError, unknown
 
 IMAGE_SUFFIXES = (
@@ -27,7 +34,7 @@ _WORKSPACE_FOLDERS = {
 
 
 def list_files(folder: Path) -> list[str]:
-    """Sorted paths within the folder, less hidden files and those of a workspace that was made in it."""
+    """Lists the paths within a folder in order, less hidden files and those of a workspace inside it."""
     found = []
     seen = set()
     skipped: set[str] = set()
@@ -46,7 +53,7 @@ def list_files(folder: Path) -> list[str]:
 
 
 def label_files(path: Path, split: str | None = None, own: Sequence[OwnFormat] = ()) -> list[Path]:
-    """The files that hold a folder's labels; the folder itself if each image has its own text file."""
+    """Lists the files that hold a folder's labels, or the folder itself if it is read as a whole."""
     if not path.is_dir() or any(it.recognises(path, None) for it in own):
         return [path]
     usual = {name for it in own for name in it.file_names}
@@ -64,7 +71,7 @@ def label_files(path: Path, split: str | None = None, own: Sequence[OwnFormat] =
 
 
 def text_files(names: Iterable[str]) -> dict[str, list[str]]:
-    """Text files by the name that they stand for: `a.txt` and `a.gt.txt` for `a`, `a.jpg.txt` for `a.jpg`."""
+    """Groups text files by what they stand for: `a.txt` and `a.gt.txt` for `a`, `a.jpg.txt` for `a.jpg`."""
     found = defaultdict(list)
     for name in names:
         if suffix := _TEXT_SUFFIX.search(name):
@@ -73,7 +80,7 @@ def text_files(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 def sample_files(folder: Path) -> list[str]:
-    """The images and their text files. A README is no label, but `license.txt` beside `license.jpg` is."""
+    """Lists images and text files. A README is no label, but `license.txt` beside `license.jpg` is."""
     names = list_files(folder)
     images = [name for name in names if stem(name) != name]
     stems = set(map(stem, images))
@@ -87,8 +94,8 @@ def stem(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
 
 
-def read_folder(folder: Path, reading: Reading) -> Iterator[Record]:
-    """Each image with its text file. Where there are no images, as for scoring, the text files alone."""
+def read_folder(folder: Path, context: ReadContext) -> Iterator[InputRow]:
+    """Reads the text file of each image or, where there are no images, the text files alone."""
     names = sample_files(folder)
     texts = text_files(names)
     images = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
@@ -98,23 +105,24 @@ def read_folder(folder: Path, reading: Reading) -> Iterator[Record]:
     for image in images or texts:
         files = texts.get(key := image if image in texts else stem(image), [])
         if not files:
-            reading.problems.append(f"{image}: no {key}.txt beside it")
+            context.report(Location(name=image), f"no {key}.txt beside it")
         elif owners.setdefault(key, image) != image:
-            reading.problems.append(f"{files[0]}: both {owners[key]} and {image} fit. Add {image}.txt")
+            context.report(Location(name=files[0]), f"both {owners[key]} and {image} fit. Add {image}.txt")
         elif len(files) > 1:
-            reading.problems.append(f"{image}: both {files[0]} and {files[1]} fit. Keep one")
-        elif (text := read_text(folder / files[0], reading)) is not None:
-            yield Record(files[0], image, text.rstrip())
-    orphans = (files[0] for key, files in texts.items() if key not in owners)
-    reading.problems.extend(f"{name}: no image of that name beside it" for name in orphans)
+            context.report(Location(name=image), f"both {files[0]} and {files[1]} fit. Keep one")
+        elif (text := read_text(folder / files[0], context)) is not None:
+            yield InputRow(Location(name=files[0]), image, text.rstrip())
+    for key, files in texts.items():
+        if key not in owners:
+            context.report(Location(name=files[0]), "no image of that name beside it")
 
 
-def read_text(path: Path, reading: Reading) -> str | None:
+def read_text(path: Path, context: ReadContext) -> str | None:
     try:
-        with open_text(path, reading.encoding) as file:
+        with open_text(path, context.encoding) as file:
             return file.read()
     except WrongEncodingError as error:
-        reading.problems.append(str(error))
+        context.report(Location(), str(error))
         return None
 
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. An array is read an item at a time, so a large file is never in memory."""
+"""Reads JSON and JSON Lines. An array is read an item at a time, so a large file is never in memory."""
 
 import json
 import re
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from ocrlab.data.formats.base import SPACE, Reading, Record, open_text
+from ocrlab.data.formats.base import SPACE, InputRow, Location, Problem, ReadContext, input_row, open_text
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_WHOLE_FILE = "the object"
+_WHOLE_FILE = Location(name="the object")
 _CHUNK = 2**20
 _MAX_ITEM = 64 * _CHUNK
 _GAP = re.compile(r"[\s,]*")
@@ -20,53 +20,53 @@ _LITERAL = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambd
 _Items = Iterator[tuple[int, str, Any]]  # line, source and value
 
 
-def read_json(path: Path, reading: Reading) -> Iterator[Record]:
+def read_json(path: Path, context: ReadContext) -> Iterator[InputRow]:
     columns_of: dict[tuple[str, ...], tuple[str, str] | None] = {}
-    for place, source, item in _items(path, reading):
+    for location, source, item in _items(path, context):
         if not isinstance(item, dict):
-            reading.problems.append(f'{place}: not an object such as {{"image": "a.jpg", "text": "..."}}')
+            context.report(location, 'not an object such as {"image": "a.jpg", "text": "..."}')
             continue
         if (keys := tuple(item)) not in columns_of:
-            columns_of[keys] = reading.find_columns(keys)
+            columns_of[keys] = context.find_columns(keys)
         if columns := columns_of[keys]:
-            yield reading.record(place, _with_literals(source, item), columns)
-        elif place == _WHOLE_FILE:
-            yield from _mapping(source, item, reading)
+            yield input_row(location, _with_literals(source, item), columns)
+        elif location == _WHOLE_FILE:
+            yield from _mapping(source, item, context)
         else:
-            reading.problems.append(f"{place}: {reading.no_columns(keys)}")
+            context.report(location, context.no_columns(keys))
 
 
-def json_items(path: Path, reading: Reading) -> Iterator[tuple[str, Any]]:
+def json_items(path: Path, context: ReadContext) -> Iterator[tuple[Location, Any]]:
     """Yields each item of a JSON array or of JSON Lines, with its place."""
-    return ((place, item) for place, _, item in _items(path, reading))
+    return ((location, item) for location, _, item in _items(path, context))
 
 
 def first_item(path: Path, encoding: str | None) -> dict[str, Any]:
     """Returns the first object of a JSON file, and an empty one for any other file or folder."""
     if path.suffix.lower() not in JSON_SUFFIXES or not path.is_file():
         return {}
-    objects = (item for _, item in json_items(path, Reading(encoding)) if isinstance(item, dict))
+    objects = (item for _, item in json_items(path, ReadContext(encoding)) if isinstance(item, dict))
     return next(objects, {})
 
 
-def _items(path: Path, reading: Reading) -> Iterator[tuple[str, str, Any]]:
-    """Yields each item's place, source and value."""
-    with open_text(path, reading.encoding) as file:
+def _items(path: Path, context: ReadContext) -> Iterator[tuple[Location, str, Any]]:
+    """Yields each item's location, source and value."""
+    with open_text(path, context.encoding) as file:
         start = file.read(_CHUNK).lstrip(SPACE)
         file.seek(0)
         if start.startswith("["):
-            items = _array(file, reading)
+            items = _array(file, context)
         elif path.suffix.lower() == ".json" and start and not re.match(r"\{.*\}[ \t]*\n\s*\{", start):
             source = file.read()
             try:
                 yield _WHOLE_FILE, source, _DECODER.decode(source)
             except (ValueError, RecursionError) as error:
-                reading.problems.append(_invalid(getattr(error, "lineno", 1), error))
+                context.problems.append(_invalid(getattr(error, "lineno", 1), error))
             return
         else:
-            items = _lines(file, reading)
+            items = _lines(file, context)
         for count, (line, source, item) in enumerate(items, 1):
-            yield f"line {line}" if line >= count else f"line {line}, item {count}", source, item
+            yield Location(line, "" if line >= count else f"item {count}"), source, item
 
 
 def _with_literals(source: str, item: dict[str, Any]) -> dict[str, Any]:
@@ -76,16 +76,16 @@ def _with_literals(source: str, item: dict[str, Any]) -> dict[str, Any]:
     return item
 
 
-def _lines(file: TextIO, reading: Reading) -> _Items:
+def _lines(file: TextIO, context: ReadContext) -> _Items:
     for number, line in enumerate(file, 1):
         if source := line.strip(SPACE).removesuffix(","):
             try:
                 yield number, source, _DECODER.decode(source)
             except (ValueError, RecursionError) as error:
-                reading.problems.append(_invalid(number, error))
+                context.problems.append(_invalid(number, error))
 
 
-def _array(file: TextIO, reading: Reading) -> _Items:
+def _array(file: TextIO, context: ReadContext) -> _Items:
     text = file.read(_CHUNK)
     at = text.index("[") + 1
     line = 1 + text.count("\n", 0, at)
@@ -95,7 +95,7 @@ def _array(file: TextIO, reading: Reading) -> _Items:
         at = start
         if text.startswith("]", at):
             if (text[at + 1 :] + file.read(_CHUNK)).strip(SPACE):
-                reading.problems.append(f"line {line}: not valid JSON: text follows the closing bracket")
+                context.report(Location(line), "not valid JSON: text follows the closing bracket")
             return
         try:
             item, end = _DECODER.raw_decode(text, at)
@@ -104,23 +104,25 @@ def _array(file: TextIO, reading: Reading) -> _Items:
             if len(text) - at < _MAX_ITEM and (more := file.read(max(_CHUNK, len(text) - at))):
                 text, at = text[at:] + more, 0
                 continue
-            reading.problems.append(_invalid(line + text.count("\n", at, getattr(error, "pos", at)), error))
+            context.problems.append(_invalid(line + text.count("\n", at, getattr(error, "pos", at)), error))
             return
         yield line, text[at:end], item
         line += text.count("\n", at, end)
         at = end
 
 
-def _mapping(source: str, item: dict[str, Any], reading: Reading) -> Iterator[Record]:
+def _mapping(source: str, item: dict[str, Any], context: ReadContext) -> Iterator[InputRow]:
     """Reads one object that maps images to their texts."""
     if any(isinstance(value, list | dict) for value in item.values()):
-        reading.problems.append('line 1: not an array such as [{"image": "a.jpg", "text": "..."}]')
+        context.report(Location(1), 'not an array such as [{"image": "a.jpg", "text": "..."}]')
         return
     # As pairs, so that an image that is listed twice is seen.
     pairs = json.loads(source, object_pairs_hook=list, parse_float=str, parse_int=str)
-    yield from (Record(f"entry {number}", *pair) for number, pair in enumerate(pairs, 1))
+    yield from (InputRow(Location(name=f"entry {number}"), *pair) for number, pair in enumerate(pairs, 1))
 
 
-def _invalid(line: int, error: Exception) -> str:
+def _invalid(line: int, error: Exception) -> Problem:
     cause = error.msg if isinstance(error, json.JSONDecodeError) else "a value too long or too deeply nested"
-    return f"line {line}: not valid JSON: {cause}. It allows no comments, stray commas or code fences"
+    return Problem(
+        Location(line), f"not valid JSON: {cause}. It allows no comments, stray commas or code fences"
+    )

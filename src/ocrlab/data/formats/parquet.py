@@ -1,4 +1,4 @@
-"""Parquet, with the images' paths or, as Hugging Face writes it, their bytes."""
+"""Reads parquet, with the images' paths or, as Hugging Face writes it, their bytes."""
 
 import json
 from collections.abc import Iterator
@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ocrlab.data.formats.base import Reading, Record
+from ocrlab.data.formats.base import InputRow, Location, ReadContext, input_row
 from ocrlab.errors import UserError
 
 _BATCH_BYTES = 8 * 2**20
 
 
-def read_parquet(path: Path, reading: Reading) -> Iterator[Record]:
+def read_parquet(path: Path, context: ReadContext) -> Iterator[InputRow]:
     with _open(path) as file:
         schema = file.schema_arrow
-        if not (columns := reading.find_columns(schema.names)):
-            reading.problems.append(reading.no_columns(schema.names))
+        if not (columns := context.find_columns(schema.names)):
+            context.report(Location(), context.no_columns(schema.names))
             return
         image, text = columns
         kind = schema.field(image).type
@@ -32,13 +32,13 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Record]:
                 row[image] = (row.get(image) or {}).get("path")
             for column in (image, text):
                 row[column] = str(row[column]) if type(row[column]) is int else row[column]
-            yield reading.record(f"row {number}", row, columns)
+            yield input_row(Location(name=f"row {number}"), row, columns)
 
 
-def embedded_images(path: Path, reading: Reading) -> Iterator[bytes]:
-    """Each row's image, as it was stored. Nothing, if the file holds only paths."""
+def embedded_images(path: Path, context: ReadContext) -> Iterator[bytes]:
+    """Yields each row's image as it was stored, or nothing if the file holds only paths."""
     with _open(path) as file:
-        columns = reading.find_columns(file.schema_arrow.names)
+        columns = context.find_columns(file.schema_arrow.names)
         if not columns or not _holds_bytes(kind := file.schema_arrow.field(columns[0]).type):
             return
         column = f"{columns[0]}.bytes" if kind.num_fields else columns[0]
@@ -50,8 +50,8 @@ def embedded_images(path: Path, reading: Reading) -> Iterator[bytes]:
                     yield (value["bytes"] if isinstance(value, dict) else value) or b""
 
 
-def has_images(path: Path, reading: Reading) -> bool:
-    return path.suffix.lower() == ".parquet" and any(embedded_images(path, reading))
+def has_images(path: Path, context: ReadContext) -> bool:
+    return path.suffix.lower() == ".parquet" and any(embedded_images(path, context))
 
 
 @contextmanager
