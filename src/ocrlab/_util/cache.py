@@ -1,4 +1,4 @@
-"""The one cache: a folder with a JSON file for each key. A stopped run resumes from it."""
+"""Caches values in a folder, with a JSON file for each key, so that a stopped run can resume."""
 
 import json
 import os
@@ -15,7 +15,7 @@ Out = TypeVar("Out")
 
 
 class CacheEntry:
-    """The file in which a cache folder holds one key's value. Keys and values are JSON, and never null."""
+    """An entry is the file that holds one key's value. Keys and values are JSON, and no value is null."""
 
     def __init__(self, folder: Path, key: object) -> None:
         self.file = folder / hash_json(key)

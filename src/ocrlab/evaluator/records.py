@@ -27,7 +27,7 @@ class AnsweredPage:
 
 @dataclass(frozen=True)
 class OfficialPage:
-    """The evaluator's figures for one page. A figure is None if the page has no such element."""
+    """These are the evaluator's figures for one page. Each is None if the page has no such element."""
 
     image: str
     overall: float | None
@@ -43,7 +43,7 @@ class OfficialPage:
 
 @dataclass(frozen=True)
 class OfficialFigures:
-    """One model's entry in `data/official/<benchmark>.json`. The fields' names are the file's keys."""
+    """This is one model's entry in `data/official/<benchmark>.json`, whose keys are the fields' names."""
 
     image: str  # the evaluator's Docker image
     summary: dict[str, float | None]  # the official value of each metric
