@@ -5,6 +5,7 @@ import jiwer
 import pytest
 from support.commands import ocrlab
 
+from ocrlab import api
 from ocrlab.data.synth.documents import word_documents
 from ocrlab.params import read_yaml
 from ocrlab.records import Sample
@@ -125,3 +126,38 @@ def test_the_lenient_scorer_forgives_punctuation_in_a_field():
 def test_faulty_labels_are_named(annotation, message):
     (problem,) = TASK.problems([Sample("a.png", TEXT, {}, annotation)])
     assert message in problem
+
+
+WHOLE = json.dumps({"party_a": "王建國", "text": TEXT}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("ending", ["", "\\", "\\u5", "\\ud83d"])
+@pytest.mark.parametrize("opening", ['{"party_a": "王建國", "text": "', '```json\n{"text": ["'])
+def test_json_that_is_cut_off_inside_its_text_is_scored_for_what_is_there(opening, ending):
+    looped = TEXT + "\n金額" * 50
+    cut_off = opening + json.dumps(looped)[1:-1] + ending
+    assert summary(cut_off)["cer"] == pytest.approx(summary(looped)["cer"], rel=0.03)
+    assert summary(WHOLE, cut_off)["cer"] > 1
+
+
+def test_a_text_with_an_invalid_escape_is_scored_too():
+    assert 0 < summary(WHOLE[:-2] + '\\q"}')["cer"] < 0.2
+
+
+@pytest.mark.parametrize("bad", ['{"party_a": "王建國"}', '{"party_a": "王建國", "total": "1111111'])
+def test_an_answer_without_the_transcription_that_others_give_has_read_nothing(bad):
+    assert summary(WHOLE, bad)["cer"] == summary(TEXT, bad)["cer"] == 0.5
+
+
+def test_a_failed_request_gives_no_cer_to_a_run_that_asks_for_fields_alone():
+    assert summary('{"party_a": "王建國"}', "")["cer"] is None
+
+
+def test_a_metric_that_rests_on_fewer_samples_says_so(tmp_path):
+    rows = [
+        {"image": f"{number}.png", "text": "甲", "fields": [{"name": "a", "kind": kind, "value": "甲"}]}
+        for number, kind in enumerate(["person", "amount", "amount"])
+    ]
+    (labels := tmp_path / "l.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    figures = api.score(labels, labels).metrics
+    assert {name: figures[name] for name in figures if name.endswith("_samples")} == {"nrr_samples": 1}

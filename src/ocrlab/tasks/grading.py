@@ -78,6 +78,14 @@ def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: 
 
 
 def summarise(task: Task, rows: Rows) -> dict[str, Any]:
-    """Returns one flat mapping of the task's figures, and how many answers carry each flag."""
+    """Returns one flat mapping of the task's figures, and how many answers carry each flag.
+
+    A headline metric that rests on only some of the samples has their number beside it.
+    """
     flags = Counter(flag for row in rows for flag in row["flags"])
-    return task.summarise(rows) | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}
+    figures = task.summarise(rows)
+    for metric in task.headline:
+        count = sum(any(row[term.numerator] is not None for term in metric.terms) for row in rows)
+        if count < len(rows) and figures[metric.name] is not None:
+            figures[f"{metric.name}_samples"] = count
+    return figures | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}

@@ -11,8 +11,9 @@ from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
-from ocrlab.scoring.names.fields import PERSON, read_fields
-from ocrlab.scoring.text import CER_MEAN
+from ocrlab.scoring.names.fields import PERSON, clean, read_fields
+from ocrlab.scoring.scorers import SCORERS
+from ocrlab.scoring.text import CER_MEAN, character_errors
 from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
 
 LABELS = LabelFormat(columns=("name_gt",), json_columns=("fields", "name_span"))
@@ -35,6 +36,25 @@ def _score(
         fields = read_fields(sample.text, sample.annotation)
         row = score_document(sample.text, fields, prediction, settings.scorer)
         rows.append(row | {"fields": encode(row["fields"])})
+    return _with_one_rule_for_cer(samples, predictions, rows, settings.scorer)
+
+
+def _with_one_rule_for_cer(
+    samples: Sequence[Sample], predictions: Sequence[str], rows: list[Row], scorer: str
+) -> list[Row]:
+    """Counts every answer in CER or none, since the answers that lack a transcription may be the worst."""
+    if all(row["chars"] is not None for row in rows):
+        return rows
+    is_transcribed = any(
+        row["chars"] is not None and answer.strip() for row, answer in zip(rows, predictions, strict=True)
+    )
+    for sample, row in zip(samples, rows, strict=True):
+        row["json_without_text"] = row["chars"] is None
+        nothing_read = character_errors(SCORERS[scorer].normalise(clean(sample.text)), "")
+        if not is_transcribed:
+            row |= dict.fromkeys(nothing_read)
+        elif row["chars"] is None:
+            row |= nothing_read
     return rows
 
 
@@ -45,7 +65,7 @@ def _details(rows: Rows) -> dict[str, Any]:
         for reading in readings:
             right[f"{prefix}_{reading[key]}"].append(reading["error"] is None)
     errors = [reading["error"] for reading in readings if reading["kind"] == PERSON]
-    untranscribed = sum(row["chars"] is None for row in rows)
+    untranscribed = sum(row.get("json_without_text", False) for row in rows)
     return {
         "names": len(errors),
         **count_kinds(errors),
@@ -79,6 +99,7 @@ def _has_every_field(row: Row) -> bool:
 
 TASK = Task(
     name="names",
+    version=2,
     score=_score,
     headline=(CER, NRR, FIELD_ACCURACY),
     other=(SILENT_NRR, CER_MEAN),

@@ -16,6 +16,10 @@ _Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the va
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR = re.compile(rf'("[^"\\\n]{{1,100}}")\s*:\s*({_STRING})')
+# The transcription, or a list of its lines. The last string may lack its closing quote.
+_OPEN_STRING = r'"((?:[^"\\]|\\.)*+)(?:"|\\?\Z)'
+_TEXT = re.compile(rf'"text"\s*:\s*(\[(?:[\s,]*+{_OPEN_STRING})+|{_OPEN_STRING})', re.DOTALL)
+_ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
 _LABEL_KEYS, _NAME_KEYS = ("name", "field", "key", "label"), ("name", "姓名")
 # Numbers stay as they were written: 1200.50 is not 1200.5.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -45,7 +49,7 @@ def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
         for path, given in pairs:
             value = clean(storable(given)).strip()
             listing.append(f"{' '.join(path)}: {value}")
-            if key := _field_at(path, names, by_letters) or "text" * (path == ("text",)):
+            if key := _field_at(path, names, by_letters) or ("text" if path == ("text",) else None):
                 by_depth.setdefault(key, {}).setdefault(len(path), []).append(value)
     # The outermost wins, so an item's `name` does not displace the document's.
     values = {key: depths[min(depths)] for key, depths in by_depth.items()}
@@ -61,7 +65,7 @@ def _pieces(answer: str) -> Iterator[tuple[str, list[_Leaf]]]:
             document, end = _DECODER.raw_decode(answer, opening.start())
             leaves = list(_leaves(document, ()))
         except (ValueError, RecursionError):
-            yield answer[done : opening.start()], list(_whole_pairs(answer[done:]))
+            yield answer[done : opening.start()], list(_salvaged(answer[done:]))
             yield _PAIR.sub("", answer[opening.start() :]), []
             return
         yield answer[done : opening.start()], leaves
@@ -93,8 +97,13 @@ def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[_Leaf]:
             yield from _leaves(value, (*path, key))
 
 
-def _whole_pairs(answer: str) -> Iterator[_Leaf]:
-    """What can be saved from JSON that was cut off or has a stray comma."""
-    for key, value in _PAIR.findall(answer):
+def _salvaged(answer: str) -> Iterator[_Leaf]:
+    """Yields the whole pairs of JSON that is cut off or malformed, and as much of `text` as is there."""
+    for key, value in _PAIR.findall(_TEXT.sub("", answer)):
         with suppress(ValueError):
             yield (_DECODER.decode(key),), _DECODER.decode(value)
+    for found in _TEXT.finditer(answer):
+        for line in re.findall(_OPEN_STRING, found[1], re.DOTALL):
+            # A backslash that starts no escape stands for itself.
+            mended = _ESCAPE.sub(lambda escape: escape[1] or "\\\\", line)
+            yield ("text",), _DECODER.decode(f'"{mended}"')

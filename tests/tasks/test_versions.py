@@ -1,0 +1,75 @@
+"""A task's scores may move only together with its version, which is in the signature."""
+
+import json
+import pickle
+from dataclasses import replace
+from random import Random
+
+import pytest
+from support.needs import REPO
+
+from ocrlab._util.hashing import hash_json
+from ocrlab.scoring.postprocess import PROFILES
+from ocrlab.scoring.scorers import SCORERS
+from ocrlab.tasks import all_tasks, get_task, read_task_labels
+from ocrlab.tasks.grading import predict_all, score_all
+
+LABELS = {"text": "words/labels.tsv", "names": "names/labels.jsonl", "pages": "pages/labels.json"}
+# If a change moves these scores on purpose, raise the task's `version` and add a line. Never edit one.
+GOLDEN = {
+    ("text", 1): "e1a5963a844719ac",
+    ("names", 2): "735ad06012743f02",
+    ("pages", 1): "1ddbae87a5c17638",
+}
+PINNED_PROFILES = ("raw", "none", "minimal", "aligned", "page")
+
+
+def answers_for(label, rng):
+    """A right answer, and the ways in which models go wrong."""
+    misread = "".join(rng.choice("華台1，A ") if rng.random() < 0.15 else character for character in label)
+    as_json = json.dumps({"party_a": "王建國", "text": misread}, ensure_ascii=False)
+    return [
+        *(label, misread, "", label[: len(label) // 2], label + label[-3:] * 30),
+        *(f"<think></think>\n文字：「{label}」\r\n", f"```\n{misread}\n```", f"<p>**{label}**。</p>"),
+        *("\n\n".join(reversed(label.splitlines())), as_json, as_json[:-5], '{"party_a": "王建國"}'),
+    ]
+
+
+def scores_of(name):
+    """Hashes every metric of every answer, under each profile and scorer."""
+    task, samples = read_task_labels(REPO / "data/demo" / LABELS[name], name)
+    rng = Random(0)
+    pairs = [(sample, answer) for sample in samples[:6] for answer in answers_for(sample.text, rng)]
+    samples, answers = zip(*pairs, strict=True)
+    values = []
+    for profile in PINNED_PROFILES:
+        predicted = predict_all(task, samples, answers, profile)
+        for scorer in sorted(SCORERS):
+            rows = score_all(task, samples, predicted, task.settings_from({"scorer": scorer, "cdm": False}))
+            for part in (rows, *([row] for row in rows)):
+                values += [metric.value(part) for metric in task.headline + task.other]
+    return hash_json([None if value is None else f"{value:.8f}" for value in values])[:16]
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_scores_move_only_with_the_version(name):
+    assert scores_of(name) == GOLDEN.get((name, get_task(name).version)), "raise the task's version"
+
+
+def test_every_task_and_profile_is_pinned():
+    assert {task.name for task in all_tasks() if task.score.__module__.startswith("ocrlab.")} == set(LABELS)
+    assert set(PROFILES) == set(PINNED_PROFILES)
+
+
+def test_another_version_gives_another_signature_and_the_first_that_of_format_1():
+    task = get_task("text")
+    first, second = (replace(task, version=version).conditions(task.settings()) for version in (1, 2))
+    assert first == {"task": "text", "scorer": "strict"}
+    assert [change.name for change in first.changes(second)] == ["task_version"]
+    assert first.signature != second.signature
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_a_task_can_be_sent_to_another_process(name):
+    task = get_task(name)
+    assert pickle.loads(pickle.dumps(task)).score is task.score
