@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ocrlab import workspace
 from ocrlab._util import cluster
@@ -11,12 +11,14 @@ from ocrlab._util.files import read_json
 from ocrlab._util.hashing import hash_bytes, hash_json
 from ocrlab.backends.base import LiveModel, Model, Question, RecordedModel
 from ocrlab.data.formats.base import TABLE, LabelFormat
-from ocrlab.data.selection import Selection, read_selection
 from ocrlab.errors import UserError
 from ocrlab.inference.store import Store
 from ocrlab.params import Params
 from ocrlab.records import Conditions, Identity, Notice, Sample
 from ocrlab.tasks import get_task
+
+if TYPE_CHECKING:
+    from ocrlab.data.selection import Selection
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
 PROTOCOL = 1
@@ -143,7 +145,9 @@ def empty_job(params: Params, benchmark: str, model: str, request: Request) -> J
     )
 
 
-def benchmark_job(params: Params, benchmark: str, model: str, request: Request, selection: Selection) -> Job:
+def benchmark_job(
+    params: Params, benchmark: str, model: str, request: Request, selection: "Selection"
+) -> Job:
     """Returns the job that asks for each page. An answer that was recorded is of its whole sample."""
     samples = selection.samples if isinstance(params.models[model], RecordedModel) else selection.by_page
     return replace(
@@ -154,7 +158,7 @@ def benchmark_job(params: Params, benchmark: str, model: str, request: Request, 
     )
 
 
-def planned_job(params: Params, benchmark: str, model: str, selection: Selection) -> Job:
+def planned_job(params: Params, benchmark: str, model: str, selection: "Selection") -> Job:
     """Returns the job that `probe` and `fingerprint` have planned."""
     request = Request.from_json(read_json(workspace.plan_file(benchmark, model))["request"])
     return benchmark_job(params, benchmark, model, request, selection)
@@ -162,6 +166,8 @@ def planned_job(params: Params, benchmark: str, model: str, selection: Selection
 
 def planned_jobs(params: Params, so_far: bool = False) -> list[Job]:
     """Lists the workspace's jobs. With `so_far`, it leaves out those that are not planned yet."""
+    from ocrlab.data.selection import read_selection  # it loads pyarrow, which `probe` does without
+
     jobs = []
     for benchmark in params.run.benchmarks:
         if so_far and not workspace.samples_file(benchmark).exists():

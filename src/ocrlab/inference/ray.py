@@ -14,8 +14,6 @@ from threading import Semaphore
 from typing import Any, cast
 from uuid import uuid4
 
-from tqdm import tqdm
-
 from ocrlab._util import cluster
 from ocrlab.backends.base import Model, Outage
 from ocrlab.errors import UserError
@@ -215,6 +213,8 @@ class _Nodes:
         raise Outage(f"node {self._names[node]} died before its last answers could be checked.")
 
     def _living(self) -> list[Any]:
+        from tqdm import tqdm
+
         for node in self._hosts.keys() - cluster.nodes_with(RESOURCE):
             del self._hosts[node]
             tqdm.write(

@@ -65,7 +65,7 @@ def _runs(params: Params, store: Store) -> Iterator[_Run]:
     for path in exports():
         manifest, _, ids, keys = read_export(path)
         file = workspace.samples_file(manifest.benchmark)
-        texts = {sample.id: sample.text for sample in read_selection(file).samples} if file.exists() else {}
+        texts = {sample.id: sample.text for sample in read_selection(file).by_page} if file.exists() else {}
         labels = {key: texts.get(name, "") for name, key in zip(ids, keys, strict=True)}
         title = f"{manifest.model} on {manifest.benchmark}"
         yield _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
