@@ -9,7 +9,6 @@ from ocrlab._util.files import read_json, read_jsonl
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
-from ocrlab.inference.identity import identify_models
 from ocrlab.inference.job import entry_hash, plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Benchmark, Params
@@ -90,6 +89,8 @@ class Freshness:
         return locked if locked and found == manifest.identity else found
 
     def _identify_now(self, model: str) -> Identity:
+        from ocrlab.inference.identity import identify_models  # slow to import, and seldom needed
+
         listed = self.params.listing(self.params.run.benchmarks, [model])
         return identify_models(listed, dict(self._lock.models))[model]
 
