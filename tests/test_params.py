@@ -52,3 +52,25 @@ def test_the_committed_params_are_in_the_form_that_dvc_writes_back(tmp_path):
 def test_tc_str_has_the_studys_prompt():
     prompts = json.loads((SHARED / "spec/prompts.json").read_bytes())
     assert read_yaml(REPO / "params.yaml")["benchmarks"]["tc_str"]["prompt"] == prompts["long"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"words.cdm": True}, "`cdm` is a key of the pages task"),
+        ({"words.evaluator": "sha256:" + "0" * 64}, "`evaluator` is for the pages task only"),
+        ({"words.guards": {"template": "t.yaml", "stability": 1}}, "`guards` is for the names task only"),
+        ({"demo_pages.cdm": "no"}, "cdm: Input should be a valid boolean"),
+        ({"demo_pages.cmd": True}, "did you mean 'cdm'"),
+        ({"words.task": "txet"}, "did you mean 'text'"),
+    ],
+)
+def test_a_tasks_own_keys_are_checked_and_are_valid_for_it_alone(workspace, change, message):
+    workspace.set({f"benchmarks.{key}": value for key, value in change.items()})
+    with pytest.raises(UserError, match=message):
+        load_params()
+
+
+def test_another_tasks_key_may_stay_if_it_is_switched_off(workspace):
+    workspace.set({"benchmarks.demo_pages.task": "text"})
+    assert load_params().benchmarks["demo_pages"].own == {}
