@@ -86,6 +86,7 @@ def test_a_plug_ins_own_package_counts(tmp_path, monkeypatch):
     (folder / "__init__.py").write_text("class Digits: ...")
     monkeypatch.syspath_prepend(tmp_path)
     task = import_module("my_task").Digits()
+    monkeypatch.setattr(probes, "package_of", lambda task: "my_task")
     hashes = [probes.stage_code("score", task)]
     for name in ("helper.py", "table.csv", ".DS_Store"):
         append(folder / name)
