@@ -13,6 +13,7 @@ from ocrlab.errors import UserError
 from ocrlab.pipeline.probes import ProbeLock
 from ocrlab.pipeline.results import load_results
 from ocrlab.records import Manifest
+from ocrlab.tasks import get_task
 
 
 @pytest.fixture(autouse=True)
@@ -68,8 +69,13 @@ def test_its_commits_and_experiments_can_be_compared():
         assert result.headline == pytest.approx(committed[result.benchmark][result.model], abs=1e-6)
 
 
-def test_its_scores_are_shown_until_a_label_changes():
-    assert "vendor" in call("leaderboard").stdout
+def test_its_scores_are_fresh_until_their_scoring_or_a_label_changes():
+    for benchmark, task in {"words": "text", "names": "names", "pages": "pages"}.items():
+        if get_task(task).version == 1:
+            assert len(load_results(None, [benchmark])[benchmark]) == 3
+        else:
+            with pytest.raises(UserError, match="out of date: task_version changed"):
+                load_results(None, [benchmark])
     labels = Path("data/mine/words.tsv")
     labels.write_bytes(labels.read_bytes().replace("藥局".encode(), "藥房".encode()))
     with pytest.raises(UserError, match="the data changed"):
