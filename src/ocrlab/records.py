@@ -75,14 +75,14 @@ class Sample:
         annotation = self.annotation
         if isinstance(annotation, PackedAnnotation):
             annotation = annotation.unpack()
-        return hash_bytes(_canonical(annotation).encode())
+        return hash_bytes(_canonical(annotation).encode() if annotation else b"{}")
 
     def to_row(self) -> Row:
         return {
             "image": self.id,
             "text": self.text,
-            "attributes": _dump(self.attributes),
-            "annotation": _dump(self.annotation),
+            "attributes": dump_mapping(self.attributes),
+            "annotation": dump_mapping(self.annotation),
         }
 
     @classmethod
@@ -97,7 +97,8 @@ def page_names(samples: Iterable[Sample]) -> list[str]:
     return list(dict.fromkeys(page for sample in samples for page in sample.pages))
 
 
-def _dump(mapping: Mapping[str, Any]) -> str:
+def dump_mapping(mapping: Mapping[str, Any]) -> str:
+    """Returns attributes or an annotation as the JSON that a table's cell holds."""
     if isinstance(mapping, PackedAnnotation):
         return mapping.source
     return _encode(mapping) if mapping else "{}"

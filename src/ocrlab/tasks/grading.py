@@ -1,13 +1,12 @@
 """Turns answers into a row for each sample. The pipeline's stages and `ocrlab score` share this."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from ocrlab._util.files import Row
-from ocrlab.records import Answer, Sample
+from ocrlab.records import Answer, Sample, dump_mapping
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.postprocess import postprocess
 from ocrlab.scoring.prediction import predict
@@ -70,9 +69,14 @@ def _join_texts(task: Task, texts: Iterable[str]) -> str:
 
 def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: ScoreSettings) -> list[Row]:
     scores = task.score(samples, [row["prediction"] for row in predicted], settings)
-    encode = json.JSONEncoder(ensure_ascii=False).encode
     return [
-        {"image": sample.id, "label": sample.text, **row, **score, "attributes": encode(sample.attributes)}
+        {
+            "image": sample.id,
+            "label": sample.text,
+            **row,
+            **score,
+            "attributes": dump_mapping(sample.attributes),
+        }
         for sample, row, score in zip(samples, predicted, scores, strict=True)
     ]
 
@@ -85,7 +89,9 @@ def summarise(task: Task, rows: Rows) -> dict[str, Any]:
     flags = Counter(flag for row in rows for flag in row["flags"])
     figures = task.summarise(rows)
     for metric in task.headline:
-        count = sum(any(row[term.numerator] is not None for term in metric.terms) for row in rows)
-        if count < len(rows) and figures[metric.name] is not None:
-            figures[f"{metric.name}_samples"] = count
+        unscored = rows
+        for term in metric.terms:
+            unscored = [row for row in unscored if row[term.numerator] is None]
+        if unscored and figures[metric.name] is not None:
+            figures[f"{metric.name}_samples"] = len(rows) - len(unscored)
     return figures | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}

@@ -8,7 +8,7 @@ from ocrlab.scoring.names.labels import LONGEST_LABEL, Edit, Labels, letters_of,
 from ocrlab.scoring.names.letters import Letters, without_markup
 from ocrlab.scoring.names.place import COLONS
 
-Row = list[re.Match[str]]
+Cells = list[re.Match[str]]
 
 _ROW = re.compile(r"<tr\b[^<>]*>(?:[^<]|<(?!/?tr\b))*+|(?:[^\n<]|<(?!tr\b))++")
 _RULE = re.compile(r"[\s|:-]*")
@@ -42,7 +42,7 @@ def _has_labels_side_by_side(letters: Letters, labels: Labels) -> bool:
     )
 
 
-def _across(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Row, list[Row], int] | None:
+def _across(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Cells, list[Cells], int] | None:
     """A row of labels, the rows under it, and how many lines they take."""
     heading = _cells(lines[place])
     known = [bool(_label(cell, labels)) for cell in heading]
@@ -54,7 +54,7 @@ def _across(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Row
     return heading, body, 1 + len(body)
 
 
-def _down(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Row, list[Row], int]:
+def _down(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Cells, list[Cells], int]:
     """Labels on lines of their own, then as many values: a form that was read column by column."""
     below = (lines[later] for later in range(place, len(lines)))
     heading = list(takewhile(lambda line: _label(line, labels), below))
@@ -65,7 +65,7 @@ def _down(lines: list[re.Match[str]], place: int, labels: Labels) -> tuple[Row, 
     return heading, [], size
 
 
-def _cells(line: re.Match[str]) -> Row:
+def _cells(line: re.Match[str]) -> Cells:
     if line[0].startswith("<tr"):
         cell = _HTML_CELL
     else:
