@@ -93,7 +93,7 @@ def test_titles_and_separator_lines_are_passed_over(content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("客戶名單\n1,王建國\n2,趙敏\n", "line 2 has several columns"),
+        ("客戶名單\n1,王建國\n2,趙敏\n", "line 2: it has several columns"),
         ("name,city\nSmith, John,London\n", "line 2: 3 cells under 2"),
         ("name,Name\n王建國,趙敏\n", "two columns"),
     ],
