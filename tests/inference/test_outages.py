@@ -181,3 +181,10 @@ def test_a_program_may_always_print_the_same_but_not_always_nothing(server, stor
     assert texts(complete(make_job(server, 6, program("print(end='the')")), store)) == ["the"] * 6
     with pytest.raises(Outage, match="approve --failures"):
         complete(make_job(server, 6, program("pass")), store)
+
+
+def test_a_model_whose_cut_off_answers_follow_the_image_is_scored(server, store):
+    """The warm-up image may get the same nonsense as a sample does."""
+    job, server.warm_up = make_job(server, 12), Said("rovq 0", "length")
+    server.answer = lambda label, body: Said(f"rovq {len(server.asked) % 4}", "length")
+    assert len(set(texts(complete(job, store)))) == 4

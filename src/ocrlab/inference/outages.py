@@ -13,6 +13,7 @@ from ocrlab.records import Answer
 
 STREAK = 5
 LONG_STREAK = 20  # a streak that has passed a check is checked again after so many more answers
+_VARIED = 3  # so many different texts show that the answers follow the images
 _GUARD_ENDED = "\0repeat guard"  # a symptom that is no answer's text
 
 
@@ -215,6 +216,8 @@ class StreakWatch:
             outcome = self._pool.ask(machine, *control)
             if not outcome.answer or outcome.answer.error is not None or _symptom(outcome.answer) in symptoms:
                 raise Outage(outcome.outage or "it no longer reads an image that it read before.")
+            return True
+        if len(symptoms - {"", _GUARD_ENDED}) >= _VARIED:
             return True
         # A program that always prints the same may be a baseline. A generating model never is.
         return _is_complete(warm_up) and not self._job.model.generative
