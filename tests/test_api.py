@@ -69,3 +69,8 @@ def test_load_reads_another_folder_and_refuses_stale_scores(workspace, monkeypat
     workspace.set({"benchmarks.words.scorer": "lenient"})
     with pytest.raises(ocrlab.UserError, match="out of date"):
         ocrlab.load(workspace.root)
+
+
+def test_answers_from_elsewhere_are_not_called_a_models_own_variation():
+    a, b = (ocrlab.score(["a", "b"], answers) for answers in (["a", "b"], ["a", "c"]))
+    assert ocrlab.compare(a, b).warnings == []

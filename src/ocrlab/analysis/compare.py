@@ -146,7 +146,8 @@ def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lea
     identical = sum(left["raw"] == right["raw"] for left, right in zip(a.rows, b.rows, strict=True))
     same_scores = not any(found.gained or found.lost for found in differences)
     warnings = warnings + without_effect(changes, identical == len(a.rows), same_scores)
-    if not changes and identical < len(a.rows):
+    # Answers that were never in a store may be of any two models.
+    if not changes and identical < len(a.rows) and a.result.manifest.store:
         warnings.append(Notice("variation"))
     if lone := sorted(a.tallies.keys() ^ b.tallies.keys()):
         warnings.append(Notice("one_side", {"names": ", ".join(lone)}))
