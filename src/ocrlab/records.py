@@ -226,6 +226,7 @@ class LockedModel:
 
     entry: str  # the hash of its entry in params.yaml
     identity: Identity
+    files: dict[str, str] = field(default_factory=dict)  # the hash of each of the user's files that it ran
 
 
 @dataclass(frozen=True)

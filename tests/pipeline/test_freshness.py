@@ -1,5 +1,6 @@
 """Scores that no longer fit their inputs are refused, wherever they would be shown."""
 
+import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -10,6 +11,7 @@ from analysis.made import call
 from PIL import Image
 from support.workspace import WORDS
 
+from ocrlab.errors import UserError
 from ocrlab.pipeline import freshness
 from ocrlab.pipeline.freshness import OutOfDateError
 from ocrlab.pipeline.results import load_results
@@ -141,3 +143,46 @@ def test_the_report_refuses_defences_that_were_graded_on_another_list(workspace)
     edit("known.txt", "國", "華")
     with pytest.raises(OutOfDateError, match="defences"):
         call("report", "a.html")
+
+
+@pytest.mark.parametrize("edited", ["engine.sh", "words.txt"])
+@pytest.mark.parametrize("why", ["no program", "no version", "offline"])
+def test_a_recorded_digest_does_not_outlive_an_edit(workspace, edited, why):
+    Path("engine.sh").write_text('cat "$1" # 168')
+    Path("words.txt").write_text("168巷")
+    Path("shell").symlink_to(shutil.which("bash"))
+    Path("version").write_text("1")
+    entry = {"command": ["./shell", "engine.sh", "words.txt"], "version_command": ["cat", "version"]}
+    workspace.set({"models.own": {"backend": "command", **entry}, "run.models": ["own"]})
+    workspace.run_stages(until="score")
+    if why == "offline":
+        workspace.set({"run.offline": True})
+    else:
+        Path("shell" if why == "no program" else "version").unlink()
+    workspace.run_stages(until="score")
+    assert load_results()["words"][0].metrics["em"] == 1 / 6
+    edit(edited)
+    assert_stale("models.own")
+    if why == "offline":
+        workspace.run_stages(until="score")
+        assert load_results()["words"][0].metrics["em"] == (edited == "engine.sh") / 6
+    else:
+        with pytest.raises(UserError, match=f"{edited} has changed"):
+            workspace.run_stages(until="probe")
+
+
+def test_a_checkout_of_other_answers_to_the_same_requests_is_noticed(scored):
+    export = Path("data/raw/words/vlm.jsonl")
+
+    def commit_run():
+        out = {"path": export.as_posix(), "md5": hashlib.md5(export.read_bytes()).hexdigest()}
+        Path("dvc.lock").write_text(json.dumps({"stages": {"infer@words-vlm": {"outs": [out]}}}))
+        scored.commit()
+
+    commit_run()
+    call("retry", "--all")
+    scored.run_stages(until="score")
+    commit_run()
+    assert load_results()
+    scored.git("checkout", "HEAD~1")
+    assert_stale("the answers changed")

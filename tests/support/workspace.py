@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from support.commands import run
 
 from ocrlab.params import read_yaml
+from ocrlab.pipeline.outputs import md5_of
 from ocrlab.pipeline.scaffold import make_workspace
 
 WORDS = ["牛肉麵", "藥局", "中山北路", "停車場", "168巷", "臺灣大道"]
@@ -23,8 +24,19 @@ def run_stages(root, until=None):
         axes = [listed["benchmarks"]] * ("foreach" in stage or "matrix" in stage)
         for arguments in product(*axes, *[listed["models"]] * ("matrix" in stage)):
             import_module(f"ocrlab.stages.{name}").run(*arguments)
+        if name == "infer" and (root / "dvc.lock").exists():
+            _record_exports(root)
         if name == until:
             return
+
+
+def _record_exports(root):
+    """As DVC would: scores are refused if dvc.lock records other answers."""
+    lock = YAML().load(root / "dvc.lock")
+    for name, stage in lock["stages"].items():
+        if name.startswith("infer@") and (export := root / stage["outs"][0]["path"]).exists():
+            stage["outs"][0]["md5"] = md5_of(export)
+    YAML().dump(lock, root / "dvc.lock")
 
 
 class Workspace:

@@ -4,7 +4,10 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
+from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
 from ocrlab.backends.base import LiveModel, Model, Outage
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference import ray
@@ -18,11 +21,12 @@ from ocrlab.records import Identity, LockedModel
 def identify_models(params: Params, recorded: dict[str, LockedModel]) -> dict[str, Identity]:
     """Returns each listed model's identity, and brings `recorded`, the `models` of probe.lock, up to date."""
     models = {name: params.models[name] for name in params.run.models}
-    known = {
-        name: recorded[name].identity
+    edited = {
+        name: edited_files(model, recorded[name])
         for name, model in models.items()
         if name in recorded and recorded[name].entry == entry_hash(model)
     }
+    known = {name: recorded[name].identity for name, files in edited.items() if not files}
     kept = _kept_offline(models, known) if _is_offline(params) else {}
     with ThreadPoolExecutor(max_workers=16) as threads:  # a host that is off costs one time-out, not nine
         asked = {name: threads.submit(_identify, model) for name, model in models.items() if name not in kept}
@@ -36,14 +40,37 @@ def identify_models(params: Params, recorded: dict[str, LockedModel]) -> dict[st
         except Outage as error:
             if name not in known:
                 problems.append(f"{name}: {error}")
+                problems += [
+                    f"{name}: {file} has changed since its last run." for file in edited.get(name, ())
+                ]
                 continue
             print(f"{name} is out of reach; going on with its recorded digest.", file=sys.stderr)
             identities[name] = known[name]
         problems += [f"{name}: {problem}" for problem in model.broken_pins(identities[name])]
-        recorded[name] = LockedModel(entry_hash(model), identities[name])
+        files = _stamps(model) if name in live else recorded[name].files
+        recorded[name] = LockedModel(entry_hash(model), identities[name], files)
     if problems:
         refuse("preflight", problems + _later_problems(params, live))
     return identities
+
+
+def edited_files(model: Model, locked: LockedModel) -> list[str]:
+    """Names the model's files that differ from the recorded ones. A file that a clone lacks does not."""
+    stamps = _stamps(model) if locked.files else {}
+    return [name for name, stamp in stamps.items() if locked.files.get(name, stamp) != stamp]
+
+
+def _stamps(model: Model) -> dict[str, str]:
+    """Hashes the user's files that a model runs, by their paths in the workspace, or else by their names."""
+    folders = Path.cwd(), workspace.root().resolve()
+    stamps: dict[str, str] = {}
+    for file in filter(Path.is_file, model.inputs() if isinstance(model, LiveModel) else ()):
+        folder = next(filter(file.is_relative_to, folders), file.parent)
+        name = file.relative_to(folder).as_posix()
+        while name in stamps:
+            name = f"../{name}"
+        stamps[name] = stamp_files([file])[:16]
+    return stamps
 
 
 def offline_hint(job: Job, store: Store) -> str | None:

@@ -1,7 +1,8 @@
 """Whether stored scores still describe what params.yaml, the data and the models say."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
+from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
@@ -12,6 +13,7 @@ from ocrlab.errors import UserError
 from ocrlab.inference.job import entry_hash, plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Benchmark, Params
+from ocrlab.pipeline.outputs import md5_of, recorded_outputs
 from ocrlab.pipeline.probes import LockedSource, ProbeLock
 from ocrlab.records import Conditions, Identity, Manifest
 from ocrlab.tasks import get_task
@@ -57,6 +59,8 @@ class Freshness:
             changed.append("the data")
         if _is_reopened(manifest):
             changed.append("the answers (`ocrlab retry`)")
+        elif self._has_other_answers(manifest):
+            changed.append("the answers")
         return list(dict.fromkeys(changed))
 
     def export_changes(self, benchmark: str, model: str) -> list[str]:
@@ -64,6 +68,15 @@ class Freshness:
         if not (export := workspace.raw_file(benchmark, model)).exists():
             return []
         return self.changes(Manifest.from_json(next(read_jsonl(export))))
+
+    def _has_other_answers(self, manifest: Manifest) -> bool:
+        """Says whether dvc.lock records another export than the one here, as after a `git checkout`."""
+        export = workspace.raw_file(manifest.benchmark, manifest.model)
+        return export in self._outputs and export.exists() and md5_of(export) != self._outputs[export]
+
+    @cached_property
+    def _outputs(self) -> dict[Path, str]:
+        return recorded_outputs()
 
     def _changed_scoring(self, manifest: Manifest, now: Conditions) -> list[str]:
         entry, then = self.params.benchmarks[manifest.benchmark], manifest.conditions
@@ -82,11 +95,19 @@ class Freshness:
         """Returns which weights would answer now, or None if only the server of an edited entry knows."""
         locked = _locked_identity(self.params, self._lock, manifest)
         files = self.params.models[manifest.model].inputs()
+        if files and self._is_edited(manifest.model):
+            return None
         if not (self._ask_servers or (locked and files and all(file.exists() for file in files))):
             return locked
         found = self._identify(manifest.model)
         # After `git checkout` it is probe.lock that differs, and after an edit the model itself.
         return locked if locked and found == manifest.identity else found
+
+    def _is_edited(self, model: str) -> bool:
+        from ocrlab.inference.identity import edited_files
+
+        locked = self._lock.models.get(model)
+        return bool(locked and edited_files(self.params.models[model], locked))
 
     def _identify_now(self, model: str) -> Identity:
         from ocrlab.inference.identity import identify_models  # slow to import, and seldom needed

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.files import is_litter, read_table
-from ocrlab.errors import refuse
+from ocrlab.errors import UserError, refuse
 from ocrlab.inference.export import exports
-from ocrlab.params import Params, read_yaml
+from ocrlab.params import Params
 from ocrlab.pipeline.overwrite import is_same, lies_in, named_inputs
 from ocrlab.pipeline.probes import ProbeLock
 
@@ -37,8 +37,8 @@ def remove_delisted(params: Params, probes: Collection[Path]) -> None:
         if folder.name not in params.run.benchmarks:
             found += [file for file in folder.glob("*") if _is_table_of_run(file)]
     if delisted := list(_delisted_files(params)):
-        recorded = _recorded_outputs()
-        found += [file for file in delisted if file in recorded and recorded[file] == _md5(file)]
+        recorded = recorded_outputs()
+        found += [file for file in delisted if file in recorded and recorded[file] == md5_of(file)]
     inputs = [path for _, path in named_inputs(params) if not path.is_dir()]
     for file in found:
         if not any(is_same(file, path) for path in inputs):
@@ -73,7 +73,7 @@ def _is_ours(file: Path, params: Params, lock: ProbeLock) -> bool:
     if file.parent in (workspace.OFFICIAL, workspace.GUARDS):
         # A benchmark enters probe.lock only once this check has found its places free.
         is_empty = file.stat().st_size <= len("{}\n")
-        return is_empty or file.stem in lock.sources or file in _recorded_outputs()
+        return is_empty or file.stem in lock.sources or file in recorded_outputs()
     return file.is_relative_to(workspace.METRICS) or file.read_bytes() == b"ok\n"
 
 
@@ -115,13 +115,20 @@ def _delisted_files(params: Params) -> Iterator[Path]:
             yield file
 
 
-def _recorded_outputs() -> dict[Path, str]:
+def recorded_outputs() -> dict[Path, str]:
     """Returns the MD5 of each output that a stage has written."""
-    lock = read_yaml(workspace.DVC_LOCK) if workspace.DVC_LOCK.exists() else None
+    import yaml  # dvc.lock may be long, and this reader is in C
+
+    try:
+        lock = yaml.load(workspace.DVC_LOCK.read_bytes(), yaml.CBaseLoader)
+    except FileNotFoundError:
+        return {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{workspace.DVC_LOCK} is not valid YAML. Restore it from git.") from error
     stages = (lock or {}).get("stages", {})
     return {Path(out["path"]): out.get("md5") for stage in stages.values() for out in stage.get("outs", [])}
 
 
-def _md5(path: Path) -> str:
+def md5_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()

@@ -63,7 +63,11 @@ class ProbeLock:
         return cls.parse(workspace.PROBE_LOCK.read_bytes()) if workspace.PROBE_LOCK.exists() else cls()
 
     def write(self) -> None:
-        write_json(workspace.PROBE_LOCK, asdict(self))
+        stored = asdict(self)
+        for model in stored["models"].values():
+            if not model["files"]:
+                del model["files"]
+        write_json(workspace.PROBE_LOCK, stored)
 
 
 @dataclass(frozen=True)
