@@ -81,6 +81,7 @@ benchmarks:
     layout: line
     prompt: |-
       請辨識圖片中的文字。只輸出辨識出的文字，不要有任何其他贅字、標點、說明或格式。
+    prompt_file:  # a text file that beats `prompt`
     options:
       temperature: 0
       num_predict: 80
@@ -95,6 +96,7 @@ benchmarks:
     layout: page
     prompt: |-
       請辨識圖片中的全部文字，依原本的換行輸出。只輸出文字，不要加任何說明。
+    prompt_file:
     options:
       temperature: 0
       num_predict: 2048
@@ -117,6 +119,7 @@ benchmarks:
     layout: page
     prompt: |-
       請將這一頁文件完整解析為 Markdown。依照原始閱讀順序保留所有可見文字；標題、段落、清單與程式碼請使用適當的 Markdown；表格請以能保留列、欄與合併儲存格結構的 HTML table 輸出；行內公式與獨立公式請使用 LaTeX；不要描述圖片內容，不要加入解釋、前言、結語或 code fence，只輸出解析後的文件內容。
+    prompt_file:
     options:
       temperature: 1.0
       num_predict: 16384
@@ -138,6 +141,7 @@ benchmarks:
     layout: line
     prompt: |-
       你是一個專業的OCR文字辨識引擎。請仔細觀察圖片，只輸出圖片中看到的文字內容（繁體中文為主，若同時有英文或數字也一併輸出），只回傳純文字本身，不要輸出HTML標籤、Markdown或JSON等任何格式化標記，不要加任何解釋、前綴或後綴、標點符號以外的內容，不要翻譯，不要加引號。如果部分文字模糊、傾斜或被遮擋，也要盡量根據字形推斷最可能的字。
+    prompt_file:
     options:
       temperature: 0
       num_predict: 80
@@ -159,6 +163,7 @@ benchmarks:
     layout: page
     prompt: |-
       請將這一頁文件完整解析為 Markdown。依照原始閱讀順序保留所有可見文字；標題、段落、清單與程式碼請使用適當的 Markdown；表格請以能保留列、欄與合併儲存格結構的 HTML table 輸出；行內公式與獨立公式請使用 LaTeX；不要描述圖片內容，不要加入解釋、前言、結語或 code fence，只輸出解析後的文件內容。
+    prompt_file:
     options:
       temperature: 1.0
       num_predict: 16384

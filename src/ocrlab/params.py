@@ -95,7 +95,9 @@ class Benchmark(Strict):
     source: Source
     fingerprint: str | None = None
     layout: Literal["line", "page"]
+    models: list[str] | None = Field(default=None, min_length=1)  # of `run.models`, only these run here
     prompt: str | None = None
+    prompt_file: str | None = None  # it beats `prompt`
     options: Annotated[Options, _MAY_BE_EMPTY] = Options()
     json_schema: dict[str, Any] | None = None
     min_side: NonNegativeInt = Field(default=32, le=4096)
@@ -115,6 +117,17 @@ class Benchmark(Strict):
     @property
     def label_format(self) -> LabelFormat:
         return get_task(self.task).labels
+
+    def read_prompt(self) -> str | None:
+        """Returns the text of `prompt_file`, less the line break that ends a file, or else `prompt`."""
+        if not self.prompt_file:
+            return self.prompt
+        if not (path := workspace.locate(self.prompt_file)).is_file():
+            raise UserError(f"prompt_file: there is no file at {self.prompt_file}")
+        try:
+            return path.read_text(encoding="utf-8-sig").rstrip("\n")
+        except UnicodeError as error:
+            raise UserError(f"prompt_file: {self.prompt_file} is not UTF-8. Save it as UTF-8.") from error
 
     def score_settings(self, cache: Path | None = None) -> ScoreSettings:
         return get_task(self.task).settings(scorer=self.scorer, cache=cache, **self.own)
@@ -175,8 +188,13 @@ class Params(Strict):
         section = getattr(self, backend, None)
         return section if isinstance(section, Options) else Options()
 
+    def models_on(self, benchmark: str) -> list[str]:
+        """Lists the models of `run.models` that run on this benchmark."""
+        only = self.benchmarks[benchmark].models
+        return [model for model in self.run.models if only is None or model in only]
+
     def listing(self, benchmarks: list[str], models: list[str]) -> Self:
-        """The same, with these in `run`."""
+        """Returns the same params, with these in `run`."""
         run = self.run.model_copy(update={"benchmarks": benchmarks, "models": models})
         return self.model_copy(update={"run": run})
 
@@ -184,6 +202,11 @@ class Params(Strict):
     def _check_names(self) -> Self:
         _check_listed("benchmark", self.run.benchmarks, self.benchmarks)
         _check_listed("model", self.run.models, self.models)
+        for name in self.run.benchmarks:
+            place = f"{workspace.PARAMS}: benchmarks.{name}.models"
+            require_known("model", self.benchmarks[name].models or (), self.models, place)
+            if not self.models_on(name):
+                raise UserError(f"{place} has none of run.models. Add one, or do not list {name}.")
         return self
 
 

@@ -17,7 +17,7 @@ from ocrlab.analysis.stats.intervals import (
 )
 from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.errors import UserError, refuse, unknown
-from ocrlab.params import Params, chosen
+from ocrlab.params import Params, chosen, require_known
 from ocrlab.pipeline.results import load_results
 from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric, Rows
@@ -157,6 +157,9 @@ def check_workspace(params: Params, benchmarks: Sequence[str], models: Sequence[
     for name in names:
         entry, place = params.benchmarks[name], f"params.yaml: benchmarks.{name}.thresholds"
         if thresholds := read_thresholds(place, get_task(entry.task), entry.thresholds or {}):
+            if models and not benchmarks and set(models).isdisjoint(params.models_on(name)):
+                require_known("model", models, params.run.models, "run.models")
+                continue
             results = load_results(None, [name], models, ask_servers=True)[name]
             checked += [Checked(result, [_judged(one, result) for one in thresholds]) for result in results]
         elif benchmarks:

@@ -242,7 +242,9 @@ def pair_runs(words: Sequence[str], benchmarks: Sequence[str] = ()) -> list[tupl
                 "name two models, revisions or experiments, as in `ocrlab compare HEAD workspace`."
             )
         named.append(_Operand(WORKSPACE, here, None))
-    return [pair for a, b in combinations(named, 2) for pair in _pairs(a, b, benchmarks)]
+    if not (pairs := [pair for a, b in combinations(named, 2) for pair in _pairs(a, b, benchmarks)]):
+        raise UserError("no benchmark was run with two of these. See each benchmark's `models`.")
+    return pairs
 
 
 def _resolve(word: str, here: Revision) -> _Operand:
@@ -269,7 +271,8 @@ def _pairs(a: _Operand, b: _Operand, benchmarks: Sequence[str]) -> Iterator[tupl
         if benchmark not in shared:
             raise UserError(f"{a.word} and {b.word}: {unknown('benchmark', benchmark, shared)}")
         for left, right in _model_pairs(a, b):
-            yield _run(a, benchmark, left), _run(b, benchmark, right)
+            if left in a.revision.models_on(benchmark) and right in b.revision.models_on(benchmark):
+                yield _run(a, benchmark, left), _run(b, benchmark, right)
 
 
 def _model_pairs(a: _Operand, b: _Operand) -> list[tuple[str, str]]:

@@ -25,7 +25,7 @@ def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:
     params = load_params()
     guards, selection = Guards(params, benchmark, plan), read_selection(workspace.samples_file(benchmark))
     inspected = {}
-    for model in params.run.models:
+    for model in params.models_on(benchmark):
         rows, _ = read_table(workspace.scores_file(benchmark, model), ["prediction", "nrr", "fields"])
         job = planned_job(params, benchmark, model, selection)
         inspection = guards.prepare(job, [row["prediction"] for row in rows])

@@ -20,7 +20,7 @@ from ocrlab.records import Identity, LockedModel
 
 def identify_models(params: Params, recorded: dict[str, LockedModel]) -> dict[str, Identity]:
     """Returns each listed model's identity, and brings `recorded`, the `models` of probe.lock, up to date."""
-    models = {name: params.models[name] for name in params.run.models}
+    models = {name: params.models[name] for it in params.run.benchmarks for name in params.models_on(it)}
     edited = {
         name: edited_files(model, recorded[name])
         for name, model in models.items()
@@ -114,7 +114,7 @@ def _later_problems(params: Params, identities: dict[str, Identity]) -> list[str
     for name, identity in identities.items():
         model = params.models[name]
         if isinstance(model, LiveModel) and not model.broken_pins(identity):
-            for benchmark in params.run.benchmarks:
+            for benchmark in (it for it in params.run.benchmarks if name in params.models_on(it)):
                 with suppress(UserError):  # a fault of params.yaml, which has a message of its own
                     jobs.append(
                         empty_job(params, benchmark, name, plan_request(params, benchmark, name, identity))

@@ -62,7 +62,7 @@ class Request:
 def plan_request(params: Params, benchmark: str, model: str, identity: Identity) -> Request:
     entry, asked = params.benchmarks[benchmark], params.models[model]
     question = Question(
-        entry.layout, entry.prompt, entry.options, entry.json_schema, params.section(asked.backend)
+        entry.layout, entry.read_prompt(), entry.options, entry.json_schema, params.section(asked.backend)
     )
     try:
         return Request(
@@ -173,9 +173,13 @@ def planned_jobs(params: Params, so_far: bool = False) -> list[Job]:
         if so_far and not workspace.samples_file(benchmark).exists():
             continue
         selection = read_selection(workspace.samples_file(benchmark))
-        models = [it for it in params.run.models if not so_far or workspace.plan_file(benchmark, it).exists()]
+        models = [it for it in params.models_on(benchmark) if not so_far or _is_planned(benchmark, it)]
         jobs += [planned_job(params, benchmark, model, selection) for model in models]
     return jobs
+
+
+def _is_planned(benchmark: str, model: str) -> bool:
+    return (plan := workspace.plan_file(benchmark, model)).exists() and bool(read_json(plan))
 
 
 def entry_hash(model: Model) -> str:

@@ -29,6 +29,9 @@ class OutOfDateError(UserError):
 def committed_changes(params: Params, lock: ProbeLock, manifest: Manifest) -> list[str]:
     """Names what a commit's params.yaml and probe.lock have otherwise than its scores."""
     identity = _locked_identity(params, lock, manifest) or manifest.identity
+    if (entry := params.benchmarks[manifest.benchmark]).prompt_file:  # the file on disk is not the commit's
+        entry = entry.model_copy(update={"prompt": manifest.conditions.get("prompt"), "prompt_file": None})
+        params = params.model_copy(update={"benchmarks": {manifest.benchmark: entry}})
     changed = _shared_changes(manifest.conditions, _conditions(params, manifest, identity))
     return changed + _changed_data(params, lock, manifest)
 
@@ -65,7 +68,7 @@ class Freshness:
 
     def export_changes(self, benchmark: str, model: str) -> list[str]:
         """Names what has changed since a run's answers were exported, if they were."""
-        if not (export := workspace.raw_file(benchmark, model)).exists():
+        if not (export := workspace.raw_file(benchmark, model)).exists() or not export.stat().st_size:
             return []
         return self.changes(Manifest.from_json(next(read_jsonl(export))))
 
@@ -140,7 +143,7 @@ def refuse_stale_defences(params: Params) -> None:
     """Stops a report whose defences were graded on other scores, settings or files."""
     for benchmark in params.run.benchmarks:
         grades = read_json(file) if (file := workspace.guards_file(benchmark)).exists() else {}
-        for model in params.run.models:
+        for model in params.models_on(benchmark):
             stamps = {grade.get("inputs") for grade in grades.get(model, [])} - {None}
             if stamps and defence_stamp(params, benchmark, model) not in {*stamps, None}:
                 raise OutOfDateError(f"{model}'s defences on {benchmark} are out of date. Run `dvc repro`.")

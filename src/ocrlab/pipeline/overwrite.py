@@ -114,6 +114,8 @@ def named_inputs(params: "Params") -> Iterator[tuple[str, Path]]:
             if source.images:
                 inside.append((path if path.is_dir() else path.parent) / source.images)
             yield from ((f"benchmarks.{name}.source", it) for it in (path, *inside))
+        if benchmark.prompt_file:
+            yield f"benchmarks.{name}.prompt_file", workspace.locate(benchmark.prompt_file)
         for given in filter(None, (guards.template, guards.known_names)):
             yield f"benchmarks.{name}.guards", workspace.locate(given)
     for name, model in params.models.items():

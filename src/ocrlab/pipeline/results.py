@@ -45,10 +45,14 @@ def load_results(
         found = Revision(WORKSPACE, ask_servers=ask_servers)
     else:
         found = require_revision(str(revision))
-    return {
-        name: [found.result(name, model) for model in chosen("model", models, found.listed["models"])]
+    wanted = chosen("model", models, found.listed["models"])
+    results = {
+        name: [found.result(name, model) for model in found.models_on(name) if model in wanted]
         for name in chosen("benchmark", benchmarks, found.listed["benchmarks"])
     }
+    if not any(results.values()):
+        raise UserError(f"{wanted[0]} is not among the `models` of {' or '.join(results)} in params.yaml.")
+    return {name: runs for name, runs in results.items() if runs}
 
 
 class Revision:
@@ -63,6 +67,13 @@ class Revision:
         """Holds its `benchmarks` and `models`."""
         run = self._document["run"] if self._commit else self._freshness.params.run.model_dump()
         return {key: run[key] for key in ("benchmarks", "models")}
+
+    def models_on(self, benchmark: str) -> list[str]:
+        """Lists the models that it ran on a benchmark."""
+        if not self._commit:
+            return self._freshness.params.models_on(benchmark)
+        only = self._document["benchmarks"][benchmark].get("models")
+        return [model for model in self.listed["models"] if only is None or model in only]
 
     def result(self, benchmark: str, model: str) -> Result:
         if (benchmark, model) not in self._results:

@@ -47,6 +47,7 @@ _TRACKED = (
     "data/",
     "experiments/",
     "metrics/",
+    "prompts/",
 )
 _IGNORE = (
     "# Your scans and labels stay out of git: only what is listed here goes in. Add your own lines.\n/*\n"
@@ -152,6 +153,7 @@ def own_entry(
         "source": source.model_dump(exclude_defaults=True) | {"path": path.as_posix()},
         "layout": layout,
         "prompt": task.defaults.prompt,
+        "prompt_file": None,
         "options": dict(task.defaults.options),
         "min_side": Benchmark.model_fields["min_side"].default,
         "postprocess": task.defaults.postprocess,

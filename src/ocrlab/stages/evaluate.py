@@ -14,6 +14,6 @@ def run(benchmark: str) -> None:
         from ocrlab.evaluator.run import Evaluator
 
         evaluator = Evaluator(entry.evaluator, entry.own["cdm"], entry.evaluator_timeout)
-        by_model = official_figures(evaluator, benchmark, params.run.models)
+        by_model = official_figures(evaluator, benchmark, params.models_on(benchmark))
         figures = {model: official.to_json() for model, official in by_model.items()}
     write_json(workspace.official_file(benchmark), figures)

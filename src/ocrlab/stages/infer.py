@@ -1,6 +1,7 @@
 """Completes one model's answers on one benchmark in the store, and exports them."""
 
 from ocrlab import workspace
+from ocrlab._util.files import write_jsonl
 from ocrlab.data.selection import read_selection
 from ocrlab.inference.approval import require_approval
 from ocrlab.inference.export import Export, write_export
@@ -13,6 +14,9 @@ from ocrlab.params import load_params
 
 def run(benchmark: str, model: str) -> None:
     params = load_params()
+    if model not in params.models_on(benchmark):
+        write_jsonl(workspace.raw_file(benchmark, model), [])  # DVC expects the output
+        return
     selection = read_selection(workspace.samples_file(benchmark))
     job = planned_job(params, benchmark, model, selection)
     with open_store() as store:

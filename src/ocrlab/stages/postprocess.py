@@ -13,7 +13,7 @@ def run(benchmark: str) -> None:
     params = load_params()
     entry = params.benchmarks[benchmark]
     samples = read_selection(workspace.samples_file(benchmark)).samples
-    for model in params.run.models:
+    for model in params.models_on(benchmark):
         manifest, answers, _, _ = read_export(workspace.raw_file(benchmark, model))
         prompt = manifest.conditions.get("prompt")
         rows = predict_replies(get_task(entry.task), samples, answers, entry.postprocess, prompt)

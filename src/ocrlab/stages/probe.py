@@ -64,8 +64,11 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
             code, retry_round = stage_code("guard", task), revisions.get(UNEXPORTED, 0)
             guards = asdict(replace(planned, code=code, retry_round=retry_round))
         yield workspace.probe_file(name, "guard"), guards
-        for model, identity in identities.items():
-            request = plan_request(params, name, model, identity)
+        for model in params.run.models:
+            if model not in params.models_on(name):  # dvc.yaml has a stage for every pair
+                yield workspace.plan_file(name, model), {}
+                continue
+            request = plan_request(params, name, model, identities[model])
             for notice in request.notices:
                 print(f"{model} on {name}: {notice.text()}", file=sys.stderr)
             retry_round = revisions.get(request.signature, 0)

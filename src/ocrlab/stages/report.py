@@ -11,7 +11,9 @@ from ocrlab.report.leaderboard import leaderboards
 def run() -> None:
     params = load_params()
     # DVC has just brought these up to date.
-    results = {name: [load_result(name, it) for it in params.run.models] for name in params.run.benchmarks}
+    results = {
+        name: [load_result(name, it) for it in params.models_on(name)] for name in params.run.benchmarks
+    }
     write_metrics(results)
     write_report(INDEX, params, results, params.report.language, params.report.summary_only)
     if not workspace.in_scratch():  # an ablation shows its own table

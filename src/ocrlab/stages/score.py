@@ -16,7 +16,7 @@ def run(benchmark: str) -> None:
     settings = entry.score_settings(workspace.cache_dir("scores"))
     conditions = task.conditions(settings)
     samples = read_selection(workspace.samples_file(benchmark)).samples
-    for model in params.run.models:
+    for model in params.models_on(benchmark):
         predicted, stored = read_table(workspace.predictions_file(benchmark, model))
         rows = score_all(task, samples, predicted, settings)
         manifest = Manifest.from_json(stored).with_notices(task.notices(rows))

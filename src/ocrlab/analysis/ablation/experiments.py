@@ -64,7 +64,7 @@ def plan_jobs(variants: Sequence[Params]) -> Iterator[VariantJobs]:
                 selection(benchmark, params.benchmarks[benchmark].min_side),
             )
             for benchmark in params.run.benchmarks
-            for model in params.run.models
+            for model in params.models_on(benchmark)
         ]
         guarded = [job for job in scored if params.benchmarks[job.benchmark].guards.stability]
         yield VariantJobs(

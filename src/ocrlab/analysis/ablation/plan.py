@@ -121,7 +121,7 @@ def _text(value: object) -> str:
 
 
 _BACKEND_SECTIONS = ("ollama", "openai")
-_WHICH_SAMPLES = {"task", "source", "fingerprint", "run.limit", "run.benchmarks", "run.models"}
+_WHICH_SAMPLES = {"task", "source", "fingerprint", "models", "run.limit", "run.benchmarks", "run.models"}
 
 
 @dataclass(frozen=True)
@@ -203,6 +203,8 @@ def _set(document: dict[str, Any], key: str, value: Any) -> None:
         raise UserError(unknown("key", key, [*known, *options, "ollama.endpoint", "ollama.think"]))
     for benchmark in document["run"]["benchmarks"]:
         _put(document, ["benchmarks", benchmark, *path], deepcopy(value))
+        if first == "prompt" and document["benchmarks"][benchmark].get("prompt_file"):
+            document["benchmarks"][benchmark]["prompt_file"] = None  # it would beat the prompt
     if first == "options":
         # A backend's own value would beat the benchmark's.
         for section in (document.get(name) or {} for name in _BACKEND_SECTIONS):
@@ -241,8 +243,9 @@ def _values(params: Params) -> Iterator[tuple[str, object, Any]]:
             yield f"model.{key}", model, value
     for name in params.run.benchmarks:
         benchmark = params.benchmarks[name]
-        for key, value in benchmark.model_dump(exclude={"options"}).items():
+        for key, value in benchmark.model_dump(exclude={"options", "prompt", "prompt_file"}).items():
             yield key, name, value
+        yield "prompt", name, benchmark.read_prompt()
         for backend in sorted({params.models[model].backend for model in params.run.models}):
             for key, value in params.section(backend).over(benchmark.options).items():
                 yield f"options.{key}", (name, backend), value
