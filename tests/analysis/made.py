@@ -1,6 +1,7 @@
 """Results made in memory, with no workspace."""
 
 import json
+from dataclasses import replace
 
 from click.testing import CliRunner
 
@@ -41,14 +42,18 @@ def call_json(command, *arguments):
 
 
 def names_result(model, extra, wrong):
-    """Each document has `extra` needless characters, or no transcription where that is None."""
+    """Each document has `extra` needless characters, or stays out of CER where that is None."""
     annotation = {"fields": [{"name": "party", "kind": "person", "value": "王建國"}]}
     samples = [
         Sample(f"{n}.png", "甲方：王建國\n本約一式兩份", annotation=annotation) for n in range(len(extra))
     ]
     names = ["王建華" if is_wrong else "王建國" for is_wrong in wrong]
     answers = [
-        json.dumps({"party": name}) if count is None else f"甲方：{name}\n本約一式兩份" + "。" * count
-        for name, count in zip(names, extra, strict=True)
+        f"甲方：{name}\n本約一式兩份" + "。" * (count or 0) for name, count in zip(names, extra, strict=True)
     ]
-    return _result(model, "names", samples, answers, {})
+    result = _result(model, "names", samples, answers, {})
+    rows = [
+        row | dict.fromkeys(("edits", "chars", "cer")) if count is None else row
+        for row, count in zip(result.rows, extra, strict=True)
+    ]
+    return replace(result, rows=rows, metrics=summarise(result.task, rows))

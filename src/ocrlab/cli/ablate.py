@@ -64,8 +64,7 @@ def ablate_command(
         click.echo(as_text(needs_blocks(experiments)), err=form is not None)
         results = run_experiments(scratch, experiments, partial(click.echo, err=True))
     effects = [
-        measure_effects([one.variant for one in variants], [found[key] for found in results], plan.metric)
-        for key in results[0]
+        measure_effects(plan.expand(), [found[key] for found in results], plan.metric) for key in results[0]
     ]
     shown = effects
     if params.report.summary_only and form:  # these forms get passed on

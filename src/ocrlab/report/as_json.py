@@ -68,5 +68,6 @@ def effects_json(effects: Effects) -> dict[str, Any]:
         "comparisons": [
             comparison_json(replace(comparison, examples=[])) for comparison in effects.comparisons
         ],
+        "by_seed": {run.name: values for run, values in zip(effects.runs, effects.by_seed, strict=False)},
         "interactions": [vars(one) for one in effects.interactions],
     }

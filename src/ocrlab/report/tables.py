@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
 from ocrlab.analysis.ablation.effects import Effects
@@ -12,7 +13,7 @@ from ocrlab.analysis.stats.intervals import ALPHA
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.analysis.stats.tally import samples_behind
 from ocrlab.records import Change, Result
-from ocrlab.report.numbers import counted, on_part, p_value, percent, signed, span
+from ocrlab.report.numbers import counted, on_part, p_value, percent, points, signed, span
 from ocrlab.report.summary import setting_text
 from ocrlab.report.terminal import Heading, Passage, TextTable, excerpts
 from ocrlab.scoring.metric import Metric
@@ -211,7 +212,11 @@ def sensitivity_blocks(table: Sensitivity) -> Iterator[Passage]:
 
 def effects_blocks(effects: Effects) -> Iterator[Passage]:
     baseline, metrics = effects.runs[0].result, effects.metrics
-    yield Heading(f"{baseline.benchmark}, {baseline.model}: {counted(len(baseline.rows), 'sample')}")
+    seeds = len(effects.by_seed[0]) if effects.by_seed else 1
+    size = counted(len(baseline.rows) // seeds, "sample")
+    yield Heading(
+        f"{baseline.benchmark}, {baseline.model}: {size}" + (f", mean of {seeds} seeds" if seeds > 1 else "")
+    )
     if not metrics:
         return
     first = metrics[0]
@@ -225,6 +230,17 @@ def effects_blocks(effects: Effects) -> Iterator[Passage]:
     for found in effects.comparisons:
         if found.warnings:
             yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"
+    if effects.by_seed:
+        rows = [
+            [
+                run.name,
+                percent(fmean(values), first),
+                points(stdev(values), first),
+                span((min(values), max(values)), first),
+            ]
+            for run, values in zip(effects.runs, effects.by_seed, strict=True)
+        ]
+        yield TextTable([f"{first.name} across seeds", "mean", "standard deviation", "range"], rows, "lrrr")
     if effects.interactions:
         rows = [
             [

@@ -9,6 +9,8 @@ from ocrlab.analysis.ablation.effects import measure_effects
 from ocrlab.analysis.ablation.plan import Plan, configure, read_plan, scope
 from ocrlab.errors import UserError
 from ocrlab.params import load_params
+from ocrlab.report.tables import effects_blocks
+from ocrlab.report.terminal import as_text
 
 
 def configured(plan):
@@ -104,3 +106,26 @@ def test_the_server_is_suspected_only_if_no_value_changed_an_answer(last, suspec
     results = [right_on("m", right, **one.settings) for one, right in zip(variants, patterns, strict=True)]
     warnings = " ".join(it.text() for it in measure_effects(variants, results).comparisons[0].warnings)
     assert "changed no answer" in warnings and ("ignore them" in warnings) == suspected
+
+
+def test_each_variant_runs_once_for_each_seed(workspace):
+    made = configured("seeds: [7, 8]\nvariants: {cool: {options.temperature: 0.5}}")
+    assert [(one.name, sent(one)["seed"]) for one in made] == [
+        ("baseline-seed7", 7),
+        ("cool-seed7", 7),
+        ("baseline-seed8", 8),
+        ("cool-seed8", 8),
+    ]
+    with pytest.raises(UserError, match="same as the baseline"):
+        configured("seeds: [7, 8]\nsweep: {options.seed: [1, 2]}")
+
+
+def test_seeds_give_the_mean_and_spread_and_repeats_add_no_evidence():
+    variants = Plan(variants={"cool": {}}).expand()
+    baseline, cool, lucky = (right_on("m", [1] * right + [0] * (20 - right)) for right in (10, 13, 15))
+    effects = measure_effects(variants, [baseline, cool, baseline, lucky])
+    assert effects.by_seed == [[0.5, 0.5], [0.65, 0.75]]
+    text = as_text(effects_blocks(effects))
+    assert "20 samples, mean of 2 seeds" in text and "7.07" in text and "65.00 to 75.00" in text
+    (repeated,) = measure_effects(variants, [baseline, cool] * 10).comparisons
+    assert (repeated.differences[0].delta, repeated.verdict) == (pytest.approx(0.15), "unclear")

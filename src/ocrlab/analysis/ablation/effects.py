@@ -1,7 +1,7 @@
 """This measures what each variant did to the scores, and how a grid's factors interact."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ocrlab.analysis.ablation.plan import Variant
 from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, NamedResult, compare, confounding
@@ -9,7 +9,7 @@ from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.analysis.stats.intervals import Interval
 from ocrlab.analysis.stats.significance import contrast, holm
 from ocrlab.analysis.stats.tally import Tally, groups_of
-from ocrlab.records import Notice, Result
+from ocrlab.records import Notice, Result, attributes_of, dump_mapping
 from ocrlab.scoring.metric import Metric
 
 
@@ -31,21 +31,42 @@ class Effects:
     metrics: list[Metric]
     comparisons: list[Comparison]  # of each other run with the baseline
     interactions: list[Interaction]  # on the first metric
+    by_seed: list[list[float]] = field(default_factory=list)  # each run's first metric, if there are seeds
 
 
 def measure_effects(
     variants: Sequence[Variant], results: Sequence[Result], lead: str | None = None
 ) -> Effects:
-    runs = [NamedResult(variant.name, result) for variant, result in zip(variants, results, strict=True)]
+    """Tests each variant against the first. With seeds, `results` holds all variants for each in turn."""
     metrics = sorted(shared_metrics(results), key=lambda metric: metric.name != lead)
+    by_seed = []
+    if len(results) > len(variants):
+        repeats = [results[place :: len(variants)] for place in range(len(variants))]
+        by_seed = [[one.headline[metrics[0].name] for one in same] for same in repeats] if metrics else []
+        results = [_pooled(same) for same in repeats]
+    runs = [NamedResult(variant.name, result) for variant, result in zip(variants, results, strict=True)]
     comparisons = compare([(runs[0], run) for run in runs[1:]], metrics[0].name if metrics else None)
     comparisons = [
         replace(found, warnings=_warnings(found, comparisons, len(_moved(variants[0], variant))))
         for variant, found in zip(variants[1:], comparisons, strict=True)
     ]
-    return Effects(
-        runs, metrics, comparisons, _interactions(variants, results, metrics[0]) if metrics else []
-    )
+    interactions = _interactions(variants, results, metrics[0]) if metrics else []
+    return Effects(runs, metrics, comparisons, interactions, by_seed)
+
+
+def _pooled(repeats: Sequence[Result]) -> Result:
+    """Pools one variant's seeds. A sample's repeats form a group, so that they count as one observation."""
+    first = repeats[0]
+    rows = [
+        row | {"attributes": dump_mapping(attributes | {"group": str(group)})}
+        for result in repeats
+        for row, attributes, group in zip(
+            result.rows, attributes_of(result.rows), groups_of(first.rows), strict=True
+        )
+    ]
+    metrics = {metric.name: metric.value(rows) for metric in first.task.headline}
+    notices = list(dict.fromkeys(notice for result in repeats for notice in result.manifest.notices))
+    return replace(first, manifest=replace(first.manifest, notices=notices), metrics=metrics, rows=rows)
 
 
 def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[Notice]:

@@ -103,7 +103,7 @@ def plan_experiments(scratch: Scratch, prefix: str, variants: Sequence[Configure
     experiments, asked = [], set[str]()
     with open_store() as store:
         for one, planned in zip(variants, plan_jobs([one.params for one in variants]), strict=True):
-            name, jobs = f"{prefix}-{one.variant.name}", planned.scored
+            name, jobs = f"{prefix}-{one.name}", planned.scored
             pending = {key for job in jobs for key in job.pending(store).values()}
             revisions = store.revisions()
             requests = [(job.request.signature, revisions.get(job.request.signature, 0)) for job in jobs]

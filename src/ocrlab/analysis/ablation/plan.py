@@ -47,6 +47,7 @@ class Plan(Strict):
     models: list[str] | None = Field(default=None, min_length=1)
     task: str | None = None
     metric: str | None = None
+    seeds: list[int] | None = Field(default=None, min_length=2)
     baseline: Settings | None = None
     variants: dict[str, Settings] | None = Field(default=None, min_length=1, max_length=MOST_VARIANTS)
     sweep: dict[str, Any] | None = Field(default=None, min_length=1)
@@ -61,7 +62,10 @@ class Plan(Strict):
         for factor, values in (self.sweep or self.grid or {}).items():
             if not isinstance(values, list | dict) or len(values) < 2:
                 raise ValueError(f"{factor} needs a list of two or more values")
-        if (count := prod(map(len, (self.sweep or self.grid or {}).values()))) > MOST_VARIANTS:
+        if self.seeds and len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed is listed twice")
+        count = prod(map(len, (self.sweep or self.grid or {}).values())) * len(self.variants or [1])
+        if (count := count * len(self.seeds or [1])) > MOST_VARIANTS:
             raise ValueError(f"this makes {count:,} experiments; the limit is {MOST_VARIANTS}")
         # Case is ignored, as some file systems do where git keeps the experiments' names.
         for name, times in Counter(variant.name.lower() for variant in self.expand()).items():
@@ -132,6 +136,11 @@ class Configured:
     text: str  # its params.yaml
     params: Params
     factors: list[str]  # in which it differs from the baseline
+    seed: int | None = None  # one of the plan's `seeds`
+
+    @property
+    def name(self) -> str:
+        return self.variant.name if self.seed is None else f"{self.variant.name}-seed{self.seed}"
 
 
 def scope(plan: Plan, params: Params, benchmarks: Sequence[str], models: Sequence[str]) -> Settings:
@@ -149,7 +158,12 @@ def scope(plan: Plan, params: Params, benchmarks: Sequence[str], models: Sequenc
 
 
 def configure(place: object, plan: Plan, shared: Settings) -> list[Configured]:
-    """Makes each variant's params.yaml, the baseline's first. `shared` beats the plan's baseline."""
+    """Makes a params.yaml for each seed and variant, the baseline's first. `shared` beats the plan's."""
+    return [one for seed in plan.seeds or [None] for one in _configure_seed(place, plan, shared, seed)]
+
+
+def _configure_seed(place: object, plan: Plan, shared: Settings, seed: int | None) -> list[Configured]:
+    seeded = {} if seed is None else {"options.seed": seed}
     yaml = YAML()  # it keeps comments and quotes, for `dvc exp apply`
     yaml.preserve_quotes = True
     source = workspace.PARAMS.read_bytes()
@@ -157,16 +171,15 @@ def configure(place: object, plan: Plan, shared: Settings) -> list[Configured]:
     for variant in plan.expand():
         edited = yaml.load(source)
         try:
-            for settings in (shared, plan.baseline or {}, shared, variant.settings):
+            for settings in (shared, plan.baseline or {}, shared, variant.settings, seeded):
                 for key, value in settings.items():
                     _set(edited, key, deepcopy(value))
             yaml.dump(edited, text := StringIO())
             params = parse_params(YAML(typ="safe").load(text.getvalue()))
         except UserError as error:
             raise UserError(f"{place}: {variant.name}: {error}") from error
-        made.append(
-            Configured(variant, text.getvalue(), params, _differing(made[0].params, params) if made else [])
-        )
+        factors = _differing(made[0].params, params) if made else []
+        made.append(Configured(variant, text.getvalue(), params, factors, seed))
     params = made[0].params
     require_metric(plan.metric, (get_task(params.benchmarks[name].task) for name in params.run.benchmarks))
     refuse(place, [problem for one in made[1:] if (problem := _problem(one, one_factor=not plan.grid))])
