@@ -159,7 +159,8 @@ def scope(plan: Plan, params: Params, benchmarks: Sequence[str], models: Sequenc
 
 def configure(place: object, plan: Plan, shared: Settings) -> list[Configured]:
     """Makes a params.yaml for each seed and variant, the baseline's first. `shared` beats the plan's."""
-    return [one for seed in plan.seeds or [None] for one in _configure_seed(place, plan, shared, seed)]
+    seeds: Sequence[int | None] = plan.seeds or (None,)
+    return [one for seed in seeds for one in _configure_seed(place, plan, shared, seed)]
 
 
 def _configure_seed(place: object, plan: Plan, shared: Settings, seed: int | None) -> list[Configured]:
