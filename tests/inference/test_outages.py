@@ -188,3 +188,19 @@ def test_a_model_whose_cut_off_answers_follow_the_image_is_scored(server, store)
     job, server.warm_up = make_job(server, 12), Said("rovq 0", "length")
     server.answer = lambda label, body: Said(f"rovq {len(server.asked) % 4}", "length")
     assert len(set(texts(complete(job, store)))) == 4
+
+
+@pytest.mark.parametrize("error", ["Upstream error (request id: {}f)", "上游負載已飽和 (request id: {})"])
+def test_an_error_that_differs_only_in_its_id_is_a_streak(server, store, error):
+    def answer(label, body):
+        if len(server.asked) <= 3:
+            return label
+        server.warm_up = Said(error.format(len(server.asked)))
+        return server.warm_up
+
+    job, server.answer = make_job(server, 30), answer
+    with pytest.raises(Outage, match="3 of 30 answers are stored"):
+        complete(job, store)
+    mend(server)
+    server.answer = lambda label, body: f"the total of {label}"
+    assert len(complete(job, store)) == 30 and len(server.asked) == 27

@@ -1,5 +1,6 @@
 """Finds outages that no single reply shows. The answers that they put in doubt are asked for again."""
 
+import re
 from collections import Counter, deque
 from contextlib import suppress
 from time import monotonic
@@ -14,6 +15,8 @@ from ocrlab.records import Answer
 STREAK = 5
 LONG_STREAK = 20  # a streak that has passed a check is checked again after so many more answers
 _VARIED = 3  # so many different texts show that the answers follow the images
+# A gateway's error is a sentence of a few words, in which only a request's id or a time changes.
+_SENTENCE, _LONGEST_ERROR, _DIGIT = 3, 500, re.compile(r"\d")
 _GUARD_ENDED = "\0repeat guard"  # a symptom that is no answer's text
 
 
@@ -179,11 +182,12 @@ class StreakWatch:
     def _check(self, machine: int, at_end: bool) -> str | None:
         recent = self._machines[machine]
         length = len(recent.streak)
-        said = f"The last {length} answers were empty, cut off or repeated"
+        said = f"The last {length} answers were" if length > 1 else "The last answer was"
+        said += " empty, cut off or repeated"
         try:
             works = self._still_works(machine)
         except Outage as error:
-            stopped = f"{said}, and are set aside: {error}"
+            stopped = f"{said}, and will be asked for again: {error}"
         else:
             if not works and not at_end and length < LONG_STREAK:
                 recent.due = LONG_STREAK  # a weak model may yet read something
@@ -240,8 +244,12 @@ class StreakWatch:
 
 
 def _symptom(answer: Answer) -> str:
-    """Returns what a broken server would repeat: the text, or an end by the repeat guard."""
-    return _GUARD_ENDED if "repeat_guard" in answer.flags else answer.text.strip()
+    """Returns what a broken server would repeat: the text less its ids, or an end by the repeat guard."""
+    if "repeat_guard" in answer.flags:
+        return _GUARD_ENDED
+    text = answer.text.strip()
+    words = [word for word in text.split() if not _DIGIT.search(word)] if len(text) <= _LONGEST_ERROR else []
+    return " ".join(words) if len(words) >= _SENTENCE else text
 
 
 def _is_complete(answer: Answer) -> bool:
