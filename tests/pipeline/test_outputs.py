@@ -98,6 +98,8 @@ def test_a_script_or_a_store_inside_an_output_is_refused(workspace, monkeypatch)
         "data/report/scans/0.png",
         "data/report/.notes",
         "data/probe/0.png",
+        "data/probe/mine/score.json",
+        "data/probe/plans/q1/budget.json",
         "data/scores/words/mine.json",
         "data/raw/words/vlm.jsonl",
         "data/official/words.json",

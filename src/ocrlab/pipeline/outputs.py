@@ -2,17 +2,20 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab._util.files import is_litter, read_table
+from ocrlab._util.files import is_litter, read_json, read_table
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference.export import exports
 from ocrlab.params import Params
 from ocrlab.pipeline.overwrite import is_same, lies_in, named_inputs
 from ocrlab.pipeline.probes import ProbeLock
+
+_CODE_HASH = re.compile(r"[0-9a-f]{12}")  # each probe has one, but that of a benchmark without guards
 
 
 def refuse_files_at_risk(params: Params, lock: ProbeLock) -> None:
@@ -81,7 +84,11 @@ def _is_probe(file: Path) -> bool:
     parts = file.relative_to(workspace.PROBE).parts
     is_plan = len(parts) == 3 and parts[0] == "plans"
     is_stage = len(parts) == 2 and file.stem in workspace.PROBED_STAGES
-    return file == workspace.REPORT_PROBE or (file.suffix == ".json" and (is_plan or is_stage))
+    if file != workspace.REPORT_PROBE and not (file.suffix == ".json" and (is_plan or is_stage)):
+        return False
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return (content := read_json(file)) == {} or bool(_CODE_HASH.match(content["code"]))
+    return False
 
 
 def _is_table_of_run(file: Path) -> bool:
