@@ -225,3 +225,23 @@ def test_a_huge_folder_is_refused_until_it_is_ignored(monkeypatch):
     with pytest.raises(UserError, match=r"more than 2 files.*`ignore`"):
         model_of("cat", "engine").identify()
     assert model_of("cat", "engine", ignore=["engine"]).inputs() == []
+
+
+@pytest.mark.parametrize(
+    ("line", "covered"),
+    [
+        ("cat --config=ocr.toml {image} >> calls 2>log", ["ocr.toml"]),
+        ("cat 'my settings';cat ocr.toml|cksum > calls; echo it's", ["ocr.toml", "my settings"]),
+        ("cd engine && python3 run.py {image}", ["engine/run.py", "engine/part.py"]),
+    ],
+)
+def test_the_identity_covers_what_a_shells_line_reads_but_not_what_it_writes(line, covered):
+    names = ["ocr.toml", "my settings", "calls", "log", "engine/run.py", "engine/part.py"]
+    write(dict.fromkeys(names, "import part"))
+    model, noticed = model_of("sh", "-c", line), []
+    for name in names:
+        before = model.identify()
+        write({name: "import part  # edited"})
+        if model.identify() != before:
+            noticed.append(name)
+    assert noticed == covered

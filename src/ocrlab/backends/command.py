@@ -4,10 +4,12 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import pairwise
 from os.path import exists, isdir, isfile
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -41,6 +43,8 @@ _VERSION_SECONDS = 60
 _SHOWN_CHARACTERS = 500
 _PYTHON = re.compile(r"(?:\S*/)?python[\d.]*")
 _MODULE = re.compile(r"(?<!\S)-[a-zA-Z]?m\s*([\w.]+)")
+_SHELL_CALL = re.compile(r"(?:\S*/)?(?:ba|da|z)?sh -[a-z]*c")
+_CD = re.compile(r"\bcd\s+([\w./-]+)")
 _SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh)\b")
 # These change with every run or experiment, and are no part of a model.
 _OUR_PATHS = (
@@ -122,11 +126,9 @@ class CommandModel(LiveModel):
 
     def _named_paths(self) -> list[Path]:
         """Lists the paths in the arguments: `A`, `--key=A`, `@A`, `A,B` and Docker's `A:/mount`."""
-        names = []
-        for word in self.command[1:]:
-            value = word.split("=", 1)[-1]
-            names += [word, value, *(part.partition(":")[0].removeprefix("@") for part in value.split(","))]
-        paths = [path for name in names if name and (path := _existing(name))]
+        paths = _paths_in(self.command[1:])
+        # A word of a shell's line may well be a folder's name by chance, so only files count there.
+        paths += filter(Path.is_file, _paths_in(_shell_words(self.command)))
         scratch = (Path("/"), Path(gettempdir()).resolve())
         return [path for path in dict.fromkeys(paths) if path not in scratch and not self._ignores(path)]
 
@@ -151,6 +153,27 @@ class CommandModel(LiveModel):
                         "files. List it, or what the program does not read of it, in the model's `ignore`."
                     )
         return dict(sorted(files.items()))
+
+
+def _paths_in(words: list[str]) -> list[Path]:
+    names = []
+    for word in words:
+        value = word.split("=", 1)[-1]
+        names += [word, value, *(part.partition(":")[0].removeprefix("@") for part in value.split(","))]
+    return [path for name in names if name and (path := _existing(name))]
+
+
+def _shell_words(command: list[str]) -> list[str]:
+    """Lists the relative names in the line after `sh -c`, less the files that it writes to."""
+    words = [""]
+    for shell, option, line in zip(command, command[1:], command[2:], strict=False):
+        if _SHELL_CALL.fullmatch(f"{shell} {option}"):
+            lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+            lexer.whitespace_split = True
+            with suppress(ValueError):  # the shell itself will report an open quote
+                words.extend(lexer)
+    written = {word for before, word in pairwise(words) if ">" in before}
+    return [word for word in words if word not in written and not word.startswith("/")]
 
 
 def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
@@ -199,7 +222,9 @@ def _code_files(command: list[str]) -> list[Path]:
 
 def _scripts_in(line: str, folder: Path) -> list[Path]:
     """Lists the scripts that a shell's text names. `$HERE/ocr.py` is taken to lie in `folder`."""
-    paths = (_existing(name) or _existing(f"{folder}/{name}") for name in _SCRIPT.findall(line))
+    places = ["", f"{folder}/", *(f"{entered}/" for entered in _CD.findall(line))]
+    found = ([_existing(place + name) for place in places] for name in _SCRIPT.findall(line))
+    paths = (next(filter(None, choices), None) for choices in found)
     return [path for path in paths if path and _is_readable(path)]
 
 
