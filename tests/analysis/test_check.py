@@ -157,3 +157,8 @@ def test_the_verdict_names_the_cap_and_the_samples_that_it_rests_on():
     text, metrics = as_text(check_blocks(checked)), check_json(checked)["metrics"]
     assert "words, m: pass (cer capped at each sample's length)" in text and "0.00% (240 of 400)" in text
     assert [(one["capped"], one["samples"]) for one in metrics.values()] == [(0, 240), (None, 400)]
+
+
+def test_a_rate_over_its_limit_is_not_shown_as_the_end_of_its_own_interval():
+    found = judged(documents([9000] * 8 + [0] * 16), cer=0.02)
+    assert found.verdict == "fail" and found.interval.low < found.value == 3 < found.interval.high

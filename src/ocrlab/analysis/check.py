@@ -105,7 +105,8 @@ def judge(threshold: Threshold, rows: Rows) -> Judgement | None:
         ends = Interval(min(sampled.low, unseen.low, measured.value), seen.high)
         passes, fails, widened = ends.low >= limit, ends.high < limit, unseen.low <= sampled.low
     else:
-        ends = Interval(seen.low, max(sampled.high, unseen.high, measured.value))
+        highest = seen.high if measured.value > limit else measured.value
+        ends = Interval(seen.low, max(sampled.high, unseen.high, highest))
         passes, fails, widened = ends.high <= limit, ends.low > limit, unseen.high >= sampled.high
     verdict: Verdict = "pass" if passes else "fail" if fails else "too few samples"
     found = Judgement(threshold, measured.value, measured.samples, ends, verdict, capped)
