@@ -74,3 +74,14 @@ def test_load_reads_another_folder_and_refuses_stale_scores(workspace, monkeypat
 def test_answers_from_elsewhere_are_not_called_a_models_own_variation():
     a, b = (ocrlab.score(["a", "b"], answers) for answers in (["a", "b"], ["a", "c"]))
     assert ocrlab.compare(a, b).warnings == []
+
+
+def test_a_slice_says_when_a_metric_rests_on_fewer_samples(tmp_path):
+    def row(number, kind):
+        fields = [{"name": "a", "kind": kind, "value": "王建國"}]
+        return json.dumps({"image": f"{number}.png", "text": "王建國", "fields": fields, "form": "x"})
+
+    (labels := tmp_path / "labels.jsonl").write_text(f"{row(1, 'person')}\n{row(2, 'organisation')}")
+    figures = ocrlab.score(labels, ["王建國"] * 2, by="form").metrics
+    counts = {name: count for name, count in figures.items() if name.endswith("_samples")}
+    assert counts == {"nrr_samples": 1, "form=x.nrr_samples": 1}

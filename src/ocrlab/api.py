@@ -20,7 +20,7 @@ from ocrlab.records import Conditions, DataFacts, Identity, Manifest, Notice, Re
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import Task, get_task, read_task_labels
-from ocrlab.tasks.grading import predict_all, score_all, summarise
+from ocrlab.tasks.grading import predict_all, score_all, summarise, with_sample_counts
 
 if TYPE_CHECKING:
     from ocrlab.analysis.compare import Comparison
@@ -186,6 +186,7 @@ def _slices(task: Task, by: Sequence[str], samples: Sequence[Sample], rows: Sequ
             slices[f"{name}={sample.attributes.get(name, '')}"].append(row)
     figures: dict[str, Any] = {}
     for name, members in sorted(slices.items()):
-        figures |= {f"{name}.{metric.name}": metric.value(members) for metric in task.headline}
+        values = {metric.name: metric.value(members) for metric in task.headline}
+        figures |= {f"{name}.{key}": it for key, it in with_sample_counts(task, members, values).items()}
         figures[f"{name}.samples"] = len(members)
     return figures

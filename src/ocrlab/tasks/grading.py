@@ -82,16 +82,19 @@ def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: 
 
 
 def summarise(task: Task, rows: Rows) -> dict[str, Any]:
-    """Returns one flat mapping of the task's figures, and how many answers carry each flag.
-
-    A headline metric that rests on only some of the samples has their number beside it.
-    """
+    """Returns one flat mapping of the task's figures, and how many answers carry each flag."""
     flags = Counter(flag for row in rows for flag in row["flags"])
-    figures = task.summarise(rows)
+    figures = with_sample_counts(task, rows, task.summarise(rows))
+    return figures | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}
+
+
+def with_sample_counts(task: Task, rows: Rows, figures: dict[str, Any]) -> dict[str, Any]:
+    """Adds the number of samples for each headline metric that rests on only some of them."""
+    figures = dict(figures)
     for metric in task.headline:
         unscored = rows
         for term in metric.terms:
             unscored = [row for row in unscored if row[term.numerator] is None]
         if unscored and figures[metric.name] is not None:
             figures[f"{metric.name}_samples"] = len(rows) - len(unscored)
-    return figures | {f"flagged_{flag}": count for flag, count in sorted(flags.items())}
+    return figures
