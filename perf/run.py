@@ -21,6 +21,7 @@ CASES = {
     "report": "report",
     "official": "cases",
     "library": "cases",
+    "stopping": "stopping",
 }
 _SCALED = ("crops", "documents", "pages", "library")
 

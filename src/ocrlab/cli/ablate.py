@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from ocrlab.errors import UserError
+
 
 @click.command("ablate")
 @click.argument("plan_file", metavar="PLAN", type=click.Path(dir_okay=False, path_type=Path))
@@ -15,6 +17,12 @@ import click
 @click.option("--limit", type=click.IntRange(min=1), help="Use this many samples of each benchmark.")
 @click.option("--name", help="What the experiments' names start with. [default: the plan's file name]")
 @click.option("--dry-run", is_flag=True, help="Say what it would take, and stop.")
+@click.option("--until-decided", is_flag=True, help="Stop each variant once it is better, worse or the same.")
+@click.option(
+    "--margin",
+    type=click.FloatRange(0, 100, min_open=True),
+    help="With --until-decided: the points within which a variant is the same.  [default: 2]",
+)
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request.")
 @click.option(
@@ -27,6 +35,8 @@ def ablate_command(
     limit: int | None,
     name: str | None,
     dry_run: bool,
+    until_decided: bool,
+    margin: float | None,
     form: str | None,
     html: Path | None,
 ) -> None:
@@ -41,6 +51,10 @@ def ablate_command(
     if html:
         refuse_overwrite(html, [plan_file])
     plan, params = read_plan(plan_file), load_params()
+    if margin and not until_decided:
+        raise UserError("--margin needs --until-decided.")
+    if until_decided and (html or plan.seeds):
+        raise UserError("--until-decided can't be combined with --html, or with a plan's `seeds`.")
     if params.report.summary_only:
         plan = redact_plan(plan)
     shared = scope(plan, params, benchmarks, models) | ({"run.limit": limit} if limit else {})
@@ -48,9 +62,10 @@ def ablate_command(
     prefix = slug(name or plan_file.stem) or "ablation"
 
     from ocrlab.analysis.ablation.experiments import plan_experiments, run_experiments
+    from ocrlab.analysis.ablation.stopping import run_until_decided
     from ocrlab.pipeline.scratch import open_scratch
-    from ocrlab.report.as_json import effects_json
-    from ocrlab.report.tables import effects_blocks, needs_blocks
+    from ocrlab.report.as_json import effects_json, stopped_json
+    from ocrlab.report.tables import effects_blocks, needs_blocks, stopped_blocks
 
     render = as_markdown if form == "markdown" else as_text
     with open_scratch() as scratch:
@@ -62,6 +77,11 @@ def ablate_command(
             )
             return
         click.echo(as_text(needs_blocks(experiments)), err=form is not None)
+        if until_decided:
+            stopped = run_until_decided(experiments, plan.metric, margin or 2)
+            text = json.dumps(stopped_json(stopped)) if form == "json" else render(stopped_blocks(stopped))
+            click.echo(text if form else f"\n{text}")
+            return
         results = run_experiments(scratch, experiments, partial(click.echo, err=True))
     effects = [
         measure_effects(plan.expand(), [found[key] for found in results], plan.metric) for key in results[0]

@@ -1,13 +1,16 @@
 """These functions give what the commands print with `--json`. Rates are fractions, as in metrics.json."""
 
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ocrlab.analysis.ablation.effects import Effects
 from ocrlab.analysis.check import Checked, overall
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.sensitivity import Sensitivity
 from ocrlab.analysis.stats.significance import Difference
+
+if TYPE_CHECKING:
+    from ocrlab.analysis.ablation.stopping import StoppedAblation
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
@@ -71,3 +74,17 @@ def effects_json(effects: Effects) -> dict[str, Any]:
         "by_seed": {run.name: values for run, values in zip(effects.runs, effects.by_seed, strict=False)},
         "interactions": [vars(one) for one in effects.interactions],
     }
+
+
+def stopped_json(ablation: "StoppedAblation") -> dict[str, Any]:
+    decided = [
+        vars(one)
+        | {
+            "metric": one.metric.name,
+            "variants": [
+                vars(it) | {"notices": [notice.text() for notice in it.notices]} for it in one.variants
+            ],
+        }
+        for one in ablation.decided
+    ]
+    return {"decided": decided, "requests_made": ablation.asked, "requests_saved": ablation.saved}

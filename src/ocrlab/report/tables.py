@@ -9,7 +9,7 @@ from ocrlab.analysis.ablation.effects import Effects
 from ocrlab.analysis.check import Checked, Judgement, overall
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.sensitivity import Sensitivity
-from ocrlab.analysis.stats.intervals import ALPHA
+from ocrlab.analysis.stats.intervals import ALPHA, may_be_unbounded
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.analysis.stats.tally import samples_behind
 from ocrlab.records import Change, Result
@@ -20,6 +20,7 @@ from ocrlab.scoring.metric import Metric
 
 if TYPE_CHECKING:  # importing it would load all of inference
     from ocrlab.analysis.ablation.experiments import Experiment
+    from ocrlab.analysis.ablation.stopping import StoppedAblation
 
 _DIFFERENCE_HEADERS = ["difference", "95% interval", "p (Holm)", "gained", "lost", "verdict"]
 _METRIC_HEADERS = ["metric", "A", "B", *_DIFFERENCE_HEADERS]
@@ -262,6 +263,42 @@ def effects_blocks(effects: Effects) -> Iterator[Passage]:
 def _score_cell(result: Result, metric: Metric) -> str:
     figure = percent(result.headline[metric.name], metric)
     return on_part(figure, samples_behind(metric, result.rows), len(result.rows))
+
+
+def stopped_blocks(ablation: "StoppedAblation") -> Iterator[Passage]:
+    for decided in ablation.decided:
+        metric = decided.metric
+        yield Heading(f"{decided.benchmark}, {decided.model}: {counted(decided.samples, 'sample')}")
+        rows = [
+            [
+                one.name,
+                f"{one.samples:,}",
+                percent(one.baseline, metric),
+                percent(one.score, metric),
+                signed(one.score - one.baseline, metric),
+                span(one.interval, metric, signed),
+                one.verdict,
+            ]
+            for one in decided.variants
+        ]
+        headers = [
+            "variant",
+            "samples",
+            "baseline",
+            metric.name,
+            f"Δ {metric.name}",
+            "95% interval",
+            "verdict",
+        ]
+        yield TextTable(headers, rows, "lrrrrr")
+        if may_be_unbounded(metric):
+            yield f"{metric.name} counts no more errors in a sample than its label's length."
+        for one in decided.variants:
+            yield from (f"{one.name}: {notice.text()}" for notice in one.notices)
+    yield (
+        f"{counted(ablation.asked, 'request')} made, and {ablation.saved:,} saved."
+        " Run the plan without --until-decided to record its experiments."
+    )
 
 
 def needs_blocks(experiments: Sequence["Experiment"]) -> Iterator[Passage]:
