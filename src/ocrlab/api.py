@@ -1,4 +1,4 @@
-"""The public functions: score answers, load a workspace's results, and compare two results."""
+"""The public functions score answers, load a workspace's results, and compare two results."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

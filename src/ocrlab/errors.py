@@ -11,7 +11,7 @@ class UserError(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """A message that names a misspelt word and the nearest right one."""
+    """Returns a message that names a misspelt word and the nearest right one."""
     nearest = get_close_matches(name, list(known), n=1, cutoff=0)
     return f"unknown {kind} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else "")
 

@@ -1,4 +1,4 @@
-"""The wording of notices, from notices.toml. A notice is stored as a code and values, and worded last."""
+"""Words notices from notices.toml. A notice is stored as a code and values, and worded last."""
 
 import re
 import tomllib

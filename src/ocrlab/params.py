@@ -1,4 +1,4 @@
-"""params.yaml: its keys, how it is loaded, and the checks on the names that it lists."""
+"""Defines the keys of params.yaml, loads it, and checks the names that it lists."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -87,7 +87,7 @@ class Run(Strict):
 
 
 class Benchmark(Strict):
-    """Is an entry of `benchmarks`. Beside these keys, it has those of its task's settings."""
+    """Holds an entry of `benchmarks`. Beside these keys, it has those of its task's settings."""
 
     model_config = ConfigDict(extra="allow")
 

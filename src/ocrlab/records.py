@@ -1,4 +1,4 @@
-"""The typed records that are stored, or passed between stages.
+"""These typed records are stored, or passed between stages.
 
 A field's name is its name in the stored files, so renaming one changes their format.
 """
@@ -52,7 +52,7 @@ class PackedAnnotation(Mapping[str, Any]):
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Is what gets one prediction and one row of scores."""
+    """A sample gets one prediction and one row of scores."""
 
     id: str  # the `image` column of stored files; the image's path, unless the labels give an `id`
     text: str
@@ -167,7 +167,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that departs from a clean run, and so stands beside the score."""
+    """Names something that departs from a clean run, and so stands beside the score."""
 
     code: str  # a key of notices.toml
     values: dict[str, notices.Value] = field(default_factory=dict)
@@ -188,7 +188,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Change:
-    """A condition that differs between two runs. None stands for one that is not set, or not sent."""
+    """Holds a condition that differs between two runs. None stands for one that is not set, or not sent."""
 
     name: str
     a: Any
@@ -196,7 +196,7 @@ class Change:
 
 
 class Conditions(dict[str, Any]):
-    """All that may move a score, by name. The names depend on the backend and the task."""
+    """Holds all that may move a score, by name. The names depend on the backend and the task."""
 
     @property
     def signature(self) -> str:

@@ -1,4 +1,4 @@
-"""Where a workspace keeps its files. Relative paths agree with dvc.yaml."""
+"""Says where a workspace keeps its files. Relative paths agree with dvc.yaml."""
 
 import os
 from collections.abc import Collection

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of OCR: files, the cache, HTTP, validation and parallel work."""
+"""Holds plumbing that knows nothing of OCR: files, the cache, HTTP, validation and parallel work."""

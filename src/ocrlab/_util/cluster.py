@@ -1,4 +1,4 @@
-"""The Ray cluster at `OCRLAB_RAY_ADDRESS`. Ray is imported only once there is work for it."""
+"""Reaches the Ray cluster at `OCRLAB_RAY_ADDRESS`. Ray is imported only once there is work for it."""
 
 import logging
 import os
@@ -57,13 +57,13 @@ def connect() -> Any:
 
 
 def nodes_with(resource: str) -> dict[str, str]:
-    """The living nodes that offer it: Ray's id to the name."""
+    """Returns the names of the living nodes that offer it, by Ray's id."""
     nodes = (node for node in connect().nodes() if node["Alive"] and node["Resources"].get(resource))
     return {node["NodeID"]: node["NodeName"] for node in sorted(nodes, key=lambda node: node["NodeName"])}
 
 
 def placed_on(node_id: str, movable: bool = False) -> dict[str, Any]:
-    """Ray's options for a task or an actor that belongs on one node, however busy its cores are."""
+    """Returns Ray's options that put a task or an actor on one node, however busy its cores are."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     strategy = NodeAffinitySchedulingStrategy(node_id, soft=movable)
@@ -72,7 +72,7 @@ def placed_on(node_id: str, movable: bool = False) -> dict[str, Any]:
 
 
 def task(function: Callable[..., Any]) -> Any:
-    """`function` as a Ray task, which refuses a node whose software is not this machine's."""
+    """Wraps `function` as a Ray task, which refuses a node whose software is not this machine's."""
     drivers = software()
 
     def checked(*arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Reading and writing files: JSON, parquet, CSV that Excel shows as it was written, and atomic writes."""
+"""Reads and writes JSON and parquet, writes CSV that Excel shows as it is, and replaces files atomically."""
 
 import csv
 import json

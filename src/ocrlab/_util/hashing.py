@@ -1,4 +1,4 @@
-"""SHA-256 of bytes, files and JSON values."""
+"""Computes the SHA-256 of bytes, files and JSON values."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""HTTP with a hard deadline and a size limit. Loopback skips proxies, which would get the user's images."""
+"""Sends HTTP with a deadline and a size limit. Loopback skips proxies, which would get the user's images."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The base of every section of params.yaml."""
+"""Checks the sections of params.yaml, and words their problems."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,7 +34,7 @@ def refusing(place: object) -> Iterator[None]:
 
 
 def _describe(error: ValidationError) -> list[str]:
-    """Each problem as `dotted.key: cause`."""
+    """Words each problem as `dotted.key: cause`."""
     lines = []
     for problem in error.errors():
         cause = problem["msg"].removeprefix("Value error, ")

@@ -1,4 +1,4 @@
-"""The backends. To add one, write a `Model` subclass in this folder and list it here."""
+"""Lists the backends. To add one, write a `Model` subclass in this folder and list it here."""
 
 from typing import Annotated
 

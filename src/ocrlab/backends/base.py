@@ -1,4 +1,4 @@
-"""The protocol that every backend follows."""
+"""Defines the protocol that every backend follows."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Any program that prints an image's text, such as Tesseract. No shell is involved."""
+"""Runs any program that prints an image's text, such as Tesseract. No shell is involved."""
 
 # ruff: noqa: PTH110, PTH112, PTH113 (pathlib raises if an argument is too long for a path)
 

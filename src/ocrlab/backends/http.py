@@ -1,4 +1,4 @@
-"""What the backends with a server share: JSON over HTTP, whose fault each error is, and the entry's pins."""
+"""Sends JSON to a model's server, tells whose fault each error is, and checks the entry's pins."""
 
 from __future__ import annotations
 

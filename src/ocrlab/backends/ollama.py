@@ -1,4 +1,4 @@
-"""Ollama's native API: `/api/generate` and `/api/chat`."""
+"""Asks Ollama through its native API, `/api/generate` and `/api/chat`."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""OpenAI-compatible servers: vLLM, llama-server, Ollama's `/v1` and hosted services."""
+"""Asks OpenAI-compatible servers: vLLM, llama-server, Ollama's `/v1` and hosted services."""
 
 import os
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""Decoding options, by Ollama's names. Servers accept a misspelt option and ignore it, so we check."""
+"""Checks decoding options, which go by Ollama's names, since servers ignore a misspelt one."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""RapidOCR: classic OCR whose models are inside its wheel."""
+"""Runs RapidOCR, a classic engine whose models are inside its wheel."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The command line. A command imports heavy libraries only when it runs."""
+"""Gathers the commands. A command imports heavy libraries only when it runs."""
 
 import atexit
 import gc

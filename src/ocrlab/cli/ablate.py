@@ -1,4 +1,4 @@
-"""The command that varies one factor at a time."""
+"""This command varies one factor at a time."""
 
 import json
 from dataclasses import replace

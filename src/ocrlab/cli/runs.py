@@ -1,4 +1,4 @@
-"""The commands that run a stage, and that watch and steer long runs."""
+"""These commands run a stage, and watch and steer long runs."""
 
 import pkgutil
 import sys

@@ -1,4 +1,4 @@
-"""The command that scores answers made elsewhere."""
+"""This command scores answers made elsewhere."""
 
 import json
 from pathlib import Path

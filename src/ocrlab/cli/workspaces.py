@@ -1,4 +1,4 @@
-"""The commands that make a workspace or a test set."""
+"""These commands make a workspace or a test set."""
 
 from pathlib import Path
 

@@ -20,7 +20,7 @@ _VALUE_GOES_ON = re.compile(r"[^\n\t|<，。；]*")
 
 
 def choose_form(forms: Sequence[Form], answer: str) -> tuple[Form, Values]:
-    """The form of which the answer shows the most fields; among equals, the one that lacks the fewest."""
+    """Returns the form of which the answer shows the most fields, and among equals lacks the fewest."""
 
     def shown(values: Values) -> tuple[int, int]:
         return sum(map(bool, values.values())), -len(values)

@@ -1,4 +1,4 @@
-"""The user's template: which fields to guard, and where they are on each form."""
+"""The user's template says which fields to guard, and where they are on each form."""
 
 import re
 from pathlib import Path

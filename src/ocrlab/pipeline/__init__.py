@@ -1,1 +1,1 @@
-"""All that knows DVC and git."""
+"""Holds all that knows DVC and git."""

@@ -1,4 +1,4 @@
-"""All use of DVC as a library, and of how it names experiments in git. Nothing else imports `dvc`."""
+"""Uses DVC as a library, and knows how it names experiments in git. Nothing else imports `dvc`."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence

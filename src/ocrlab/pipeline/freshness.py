@@ -1,4 +1,4 @@
-"""Whether stored scores still describe what params.yaml, the data and the models say."""
+"""Says whether stored scores still describe what params.yaml, the data and the models say."""
 
 from collections.abc import Callable
 from functools import cache, cached_property

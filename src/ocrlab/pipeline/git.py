@@ -1,4 +1,4 @@
-"""The few git calls that workspaces, revisions and experiments need."""
+"""Makes the few git calls that workspaces, revisions and experiments need."""
 
 import subprocess
 from pathlib import Path

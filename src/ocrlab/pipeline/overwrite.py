@@ -1,4 +1,4 @@
-"""The user's inputs, and the check that no command writes onto one."""
+"""Lists the user's inputs, and checks that no command writes onto one."""
 
 import os
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""What `probe` records for DVC: probe.lock, and the file that each stage depends on."""
+"""Defines what `probe` records for DVC: probe.lock, and the file that each stage depends on."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The results of the workspace, a git revision or a DVC experiment. Reading them checks nothing out."""
+"""Loads the results of the workspace, a git revision or a DVC experiment. It checks nothing out."""
 
 import json
 from collections.abc import Callable, Sequence

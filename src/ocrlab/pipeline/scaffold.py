@@ -1,4 +1,4 @@
-"""New workspaces, and the benchmark entry for a user's own data."""
+"""Makes new workspaces, and the benchmark entry for a user's own data."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""A scratch clone of the workspace, in which DVC runs the variants.
+"""Keeps a scratch clone of the workspace, in which DVC runs the variants.
 
 `dvc exp run --temp` stashes and resets the user's own files for every experiment, and its `-S` can't carry
 every prompt. The clone shares the workspace's DVC cache and answer store, and only hands back experiments.

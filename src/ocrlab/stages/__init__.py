@@ -1,1 +1,1 @@
-"""One module per stage of dvc.yaml, each with a `run`: read params, call the library, write files."""
+"""Each stage of dvc.yaml has a module, whose `run` reads params, calls the library and writes files."""

@@ -1,4 +1,4 @@
-"""What a task is: its labels, settings, defaults, scoring, version and view.
+"""A task owns its labels, settings, defaults, scoring, version and view.
 
 A task is plain data and module-level functions, so it can be pickled. Every stage imports the tasks that
 params.yaml names, so a task's module imports its heavy libraries where it uses them.

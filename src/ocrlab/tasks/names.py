@@ -1,4 +1,4 @@
-"""The `names` task: whole documents, scored by their fields as well as their characters."""
+"""The `names` task scores whole documents by their fields as well as their characters."""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The `pages` task: a whole page as Markdown, scored as OmniDocBench does."""
+"""The `pages` task scores a whole page of Markdown as OmniDocBench does."""
 
 import sys
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The `text` task: a word or a line per image."""
+"""The `text` task scores a word or a line per image."""
 
 from collections.abc import Sequence
 from dataclasses import replace

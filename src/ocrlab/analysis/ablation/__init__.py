@@ -1,1 +1,1 @@
-"""Ablations: a plan, its variants as named DVC experiments, and their effects."""
+"""An ablation runs a plan's variants as named DVC experiments, and measures their effects."""

@@ -1,4 +1,4 @@
-"""What each variant of an ablation needs, and running those that are not done."""
+"""Finds what each variant of an ablation needs, and runs those that are not done."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence

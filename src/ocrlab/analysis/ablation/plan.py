@@ -1,4 +1,4 @@
-"""A plan file, the variants that it describes, and each variant's params.yaml."""
+"""Reads a plan file, lists the variants that it describes, and makes each variant's params.yaml."""
 
 import json
 import re
