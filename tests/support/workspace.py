@@ -21,8 +21,8 @@ def run_stages(root, until=None):
     """Every stage of dvc.yaml, in this process: quick, for tests that are not about DVC itself."""
     listed = read_yaml(root / "params.yaml")["run"]
     for name, stage in read_yaml(root / "dvc.yaml")["stages"].items():
-        axes = [listed["benchmarks"]] * ("foreach" in stage or "matrix" in stage)
-        for arguments in product(*axes, *[listed["models"]] * ("matrix" in stage)):
+        axes = ["benchmarks", "models"] if "matrix" in stage else ["benchmarks"] if "foreach" in stage else []
+        for arguments in product(*(listed[axis] for axis in axes)):
             import_module(f"ocrlab.stages.{name}").run(*arguments)
         if name == "infer" and (root / "dvc.lock").exists():
             _record_exports(root)
