@@ -102,3 +102,19 @@ def test_a_table_that_would_be_garbled_is_refused(content, message):
     Path("a.csv").write_text(content, "utf-8")
     with pytest.raises(UserError, match=message):
         read_known_names(Path("a.csv"))
+
+
+def test_a_text_file_may_be_a_table_too():
+    Path("a.txt").write_text("員工名冊,\n編號,姓名\n1,王建國\n", "utf-8")
+    assert "王建國" in read_known_names(Path("a.txt"))
+    Path("a.txt").write_text("name\nSmith, John\n", "utf-8")
+    assert "Smith, John" in read_known_names(Path("a.txt"))
+
+
+@pytest.mark.parametrize(
+    "line", ["王建國、趙敏", "王建國，趙敏", "王建國, 趙敏", "1,王建國", "王建國；業務部"]
+)
+def test_several_values_on_a_line_are_not_taken_for_one_name(line):
+    Path("a.txt").write_text(line, "utf-8")
+    with pytest.raises(UserError, match="line 1: it has several"):
+        read_known_names(Path("a.txt"))

@@ -21,6 +21,9 @@ from ocrlab.scoring.names.fields import PERSON, clean
 
 _NAME_COLUMNS = ("name", "姓名")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's
+_HEADER = re.compile(r'[,;]"?(?:name|姓名)"?\s*(?:[,;]|$)|^"?(?:name|姓名)"?[,;]', re.IGNORECASE)
+# `Smith, John` is one name, but a Chinese name has no such mark beside it.
+_SEVERAL = re.compile(r"[\u3400-\u9fff]\s*[,;，；、]\s*\w|\w\s*[,;，；、]\s*[\u3400-\u9fff]")
 _OUTER_MARKS = re.compile(r"\A[^\w-]+|\W+\Z")
 _CLOSE_RATIO = 50  # one character of two
 _WEIGHED, _SUGGESTED = 20, 3
@@ -102,7 +105,8 @@ def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
         ) from error
     except UserError as error:
         raise UserError(f"guards.encoding: {error}") from error
-    separators = "\t" if path.suffix.lower() == ".txt" else "\t,;"
+    is_plain_list = path.suffix.lower() == ".txt" and not any(map(_HEADER.search, lines))
+    separators = "\t" if is_plain_list else "\t,;"
     if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
         separators, lines[0] = stated[1], "\n"
     # The name stands for both the image and the text of a label.
@@ -121,10 +125,9 @@ def _lone_cell(number: int, line: str, separators: str, context: ReadContext) ->
     cell = line.strip(SPACE + separators)
     if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', cell):
         return quoted[1].replace('""', '"')
-    if not context.problems and any(mark in cell for mark in separators):
-        context.report(
-            Location(number), "it has several columns. Head the one with the names `name` or 姓名."
-        )
+    if not context.problems and (any(mark in cell for mark in separators) or _SEVERAL.search(cell)):
+        advice = "Head the one with the names `name` or 姓名, or put one name on each line."
+        context.report(Location(number), f"it has several columns. {advice}")
     return cell
 
 
