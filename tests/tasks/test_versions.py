@@ -8,6 +8,7 @@ from random import Random
 import pytest
 from support.needs import REPO
 
+from ocrlab import score
 from ocrlab._util.hashing import hash_json
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
@@ -73,3 +74,14 @@ def test_another_version_gives_another_signature_and_the_first_that_of_format_1(
 def test_a_task_can_be_sent_to_another_process(name):
     task = get_task(name)
     assert pickle.loads(pickle.dumps(task)).score is task.score
+
+
+def test_what_the_text_task_forgives_moves_only_with_its_version():
+    """The demo's words have no Latin letters, so the hash above would miss a scorer that folds case."""
+    answers = ["café 臺1", "Ｃafé 臺１", "Café 台1", "Cafe 臺1", "Café  臺1", "Cafe\u0301 臺1"]
+    forgiven = {
+        scorer: [row["em"] for row in score(["Café 臺1"] * len(answers), answers, scorer=scorer).rows]
+        for scorer in SCORERS
+    }
+    pinned = {1: {"strict": [0, 0, 0, 0, 0, 1], "lenient": [0, 0, 0, 0, 1, 1]}}
+    assert forgiven == pinned.get(get_task("text").version), "raise the task's version"
