@@ -1,24 +1,16 @@
 """Scores for one document."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 from ocrlab.scoring.explain import explain
-from ocrlab.scoring.names.fields import PERSON, Field, clean
+from ocrlab.scoring.names.fields import PERSON, Field, Reading, clean
 from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
 from ocrlab.scoring.names.letters import without_markup
 from ocrlab.scoring.names.locate import locate
 from ocrlab.scoring.postprocess import thinking as after_thinking
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
-
-
-class Reading(TypedDict):
-    name: str
-    kind: str
-    value: str
-    found: str
-    error: str | None
 
 
 def score_document(
@@ -75,5 +67,16 @@ def _judge(fields: Sequence[Field], found: list[str], normalise: Callable[[str],
             error = explain(bare(field.value), bare(text))
             if error == "unrelated" and any(bare(text) == bare(other.value) for other in fields):
                 error = "swapped"
-        readings.append(Reading(name=field.name, kind=field.kind, value=field.value, found=text, error=error))
+        reading = Reading(
+            name=field.name,
+            kind=field.kind,
+            value=field.value,
+            verdict="wrong" if error else "right",
+            found=text,
+            how="place",
+            error=error,
+        )
+        if field.box:
+            reading["box"] = field.box
+        readings.append(reading)
     return readings

@@ -1,9 +1,10 @@
 """A sample's labelled fields."""
 
+import json
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 from rapidfuzz.distance import OSA
 
@@ -11,6 +12,8 @@ from ocrlab.errors import UserError, unknown
 from ocrlab.scoring.postprocess import line_ends, nfc
 
 PERSON = "person"
+AMOUNT, DATE = "amount", "date"
+KNOWN_KINDS = (PERSON, "organisation", AMOUNT, DATE, "id", "address")  # any other word is a kind too
 MAX_FIELDS = 1000
 _REQUIRED = ("name", "kind", "value")
 
@@ -21,6 +24,32 @@ class Field:
     kind: str
     value: str
     start: int  # in `clean(text)`
+    box: Any = None  # as the label gives it
+
+
+Verdict = Literal["right", "wrong", "unsure"]
+
+
+class Reading(TypedDict):
+    """Holds the verdict on one field of one answer. A row's `fields` is a JSON list of these."""
+
+    name: str
+    kind: str
+    value: str  # the label's
+    verdict: Verdict
+    found: str
+    how: str  # how the field was found; docs/names.md lists the words
+    error: str | None  # the kind of error, if the verdict is `wrong`
+    box: NotRequired[list[float]]
+
+
+def readings_of(row: Mapping[str, Any]) -> list[Reading]:
+    """Reads a row's `fields`. ocrlab 0.1 stored no verdict, and called a field without an error right."""
+    readings: list[Reading] = json.loads(row["fields"] or "[]")
+    for reading in readings:
+        reading.setdefault("verdict", "wrong" if reading["error"] else "right")
+        reading.setdefault("how", "place")
+    return readings
 
 
 def clean(text: str) -> str:
@@ -72,11 +101,11 @@ def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
     if (start := entry.get("start")) is None:
         if (start := cleaned.find(value)) < 0:
             raise UserError(f"field {name}: '{value}' is not in the text. Write it as the text has it.")
-        return Field(name, kind, value, start)
+        return Field(name, kind, value, start, entry.get("box"))
     if not str(start).isdecimal():
         raise UserError(f"field {name}: `start` must be a count of characters, not {start!r:.40}")
     offset = int(start) if cleaned == text else len(clean(text[: int(start)]))
     if not cleaned.startswith(value, offset):
         there = cleaned[offset : offset + len(value)]
         raise UserError(f"field {name}: the text at {start} is '{there}', not '{value}'")
-    return Field(name, kind, value, offset)
+    return Field(name, kind, value, offset, entry.get("box"))
