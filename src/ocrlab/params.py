@@ -24,7 +24,7 @@ from ocrlab import workspace
 from ocrlab._util.validation import Strict, refusing
 from ocrlab.backends import AnyModel
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
-from ocrlab.data.source import Source
+from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError, unknown
 from ocrlab.records import HasMetrics
 from ocrlab.scoring.postprocess import PROFILES
@@ -101,6 +101,7 @@ class Benchmark(Strict):
     options: Annotated[Options, _MAY_BE_EMPTY] = Options()
     json_schema: dict[str, Any] | None = None
     min_side: NonNegativeInt = Field(default=32, le=4096)
+    pdf_side: int = Field(default=PDF_SIDE, ge=64, le=8192)
     require_gpu: bool = False
     postprocess: Annotated[str, _one_of("post-processing profile", PROFILES)]
     scorer: Annotated[str, _one_of("scorer", SCORERS)]

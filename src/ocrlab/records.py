@@ -247,6 +247,7 @@ class DataFacts:
     samples: int
     whole_samples: int
     min_side: int | None = None
+    pdf_side: int | None = None  # the size that PDFs' pages were drawn at; None if there is no PDF
     converted_images: int = 0  # converted or padded before they were sent
     hub: str | None = None
     revision: str | None = None  # the hub set's commit

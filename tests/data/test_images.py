@@ -107,12 +107,11 @@ def huge_png(side):
         (huge_png(14_200), "more pixels than the limit"),
         (huge_png(100_000), "more pixels than the limit"),
         (encoded(noise(), "TIFF", save_all=True, append_images=[noise()]), "several pages"),
-        (encoded(noise(), "PDF"), "a PDF"),
         (encoded(noise(), "EPS"), "not a readable image"),
         (b"\0\0\0\x18ftypheic" + bytes(40), "HEIC"),
         (b"", "empty"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_what_no_model_could_read_is_refused_with_its_cause(data, cause):
     with pytest.raises(UserError, match=cause):

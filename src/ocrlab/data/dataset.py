@@ -1,11 +1,11 @@
 """Stores samples as parquet, a row for each page: with the images in a dataset file, or with their hashes.
 
-A sample's rows follow each other, and only the first has its label. An image that samples share is stored
-once. Files of format 1 have no `page` column, since there each sample is one image.
+A sample's rows follow each other, and only the first has its label. A file is stored once, with its
+first page. Files of format 1 have no `page` column, since there each sample is one image.
 """
 
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import accumulate, groupby
 from operator import itemgetter
@@ -16,6 +16,8 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from ocrlab._util.files import Row, read_table, write_parquet
+from ocrlab.data.documents import file_of, page_images, pages_by_file
+from ocrlab.data.source import PDF_SIDE
 from ocrlab.records import Origin, Sample, from_json, page_names
 
 _LABEL_COLUMNS = ("image", "text", "attributes", "annotation")
@@ -23,10 +25,11 @@ _GROUP_BYTES = 16 * 2**20
 
 
 def write_dataset(path: Path, samples: Sequence[Sample], images: Iterable[bytes], origin: Origin) -> None:
-    """Writes samples with their original images, which come in the order of `page_names`."""
-    shown = tqdm(images, "fetch", len(page_names(samples)), unit="image", disable=None, delay=1)
+    """Writes samples with their original files, which come in the order of their first use."""
+    total = len(pages_by_file(page_names(samples)))
+    shown = tqdm(images, "fetch", total, unit="file", disable=None, delay=1)
     about = {key: value for key, value in asdict(origin).items() if value}
-    write_samples(path, samples, "bytes", shown, about)
+    write_samples(path, samples, "bytes", shown, about, file_of)
 
 
 def read_dataset(path: Path) -> tuple[list[Sample], Origin]:
@@ -34,14 +37,19 @@ def read_dataset(path: Path) -> tuple[list[Sample], Origin]:
 
 
 def write_samples(
-    path: Path, samples: Sequence[Sample], column: str, values: Iterable[str | bytes], about: Row
+    path: Path,
+    samples: Sequence[Sample],
+    column: str,
+    values: Iterable[str | bytes],
+    about: Row,
+    key: Callable[[str], str] = str,
 ) -> None:
-    """Writes samples, and in `column` a value for each of their distinct pages."""
+    """Writes samples, and in `column` a value for each distinct `key` of their pages."""
     names = (*_LABEL_COLUMNS, "page", column)
     schema = pa.schema([(name, pa.binary() if name == "bytes" else pa.string()) for name in names])
     tables = (
         pa.Table.from_arrays(list(map(_array, columns, schema.types)), schema=schema)
-        for columns in _row_groups(_page_rows(samples, iter(values)), len(names))
+        for columns in _row_groups(_page_rows(samples, iter(values), key), len(names))
     )
     write_parquet(path, schema, tables, about, use_dictionary=False, write_statistics=False)
 
@@ -67,16 +75,15 @@ def read_page_hashes(path: Path, column: str) -> dict[str, str]:
     return {name: value for name, value in pairs if value}
 
 
-def read_pages(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
-    """Yields the name and the original bytes of each distinct page, in the file's order."""
+def read_files(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
+    """Yields the name and the bytes of each original file, in the order of their first use."""
     seen: set[str] = set()
     with pq.ParquetFile(path) as file:
         page = _page_column(file)
         for group in range(file.num_row_groups):
             places = {}
-            for place, name in enumerate(
-                file.read_row_group(group, [page], use_threads=False)[page].to_pylist()
-            ):
+            names = file.read_row_group(group, [page], use_threads=False)[page].to_pylist()
+            for place, name in enumerate(map(file_of, names)):
                 if name not in seen and (wanted is None or name in wanted):
                     seen.add(name)
                     places[name] = place
@@ -85,8 +92,15 @@ def read_pages(path: Path, wanted: Collection[str] | None = None) -> Iterator[tu
                 yield from ((name, images[place].as_py()) for name, place in places.items())
 
 
+def read_pages(path: Path, wanted: Iterable[str], pdf_side: int = PDF_SIDE) -> Iterator[tuple[str, bytes]]:
+    """Yields each wanted page with its image: the original, or a picture of a document's page."""
+    pages = pages_by_file(wanted)
+    for file, data in read_files(path, pages):
+        yield from page_images(data, pages[file], pdf_side)
+
+
 def read_images(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
-    """Yields each wanted sample's id with the original bytes of its first page."""
+    """Yields each wanted sample's id with the image of its first page."""
     with pq.ParquetFile(path) as file:
         page = _page_column(file)
         table = file.read(list({"image", page}), use_threads=False)
@@ -111,13 +125,15 @@ def _page_column(file: pq.ParquetFile) -> str:
     return "page" if "page" in file.schema_arrow.names else "image"
 
 
-def _page_rows(samples: Sequence[Sample], values: Iterator[str | bytes]) -> Iterator[tuple[str | bytes, ...]]:
+def _page_rows(
+    samples: Sequence[Sample], values: Iterator[str | bytes], key: Callable[[str], str]
+) -> Iterator[tuple[str | bytes, ...]]:
     seen = set()
     for sample in samples:
         label = tuple(sample.to_row().values())
         for page in sample.pages:
-            yield (*label, page, "" if page in seen else next(values))
-            seen.add(page)
+            yield (*label, page, "" if key(page) in seen else next(values))
+            seen.add(key(page))
             label = (sample.id, "", "", "")
 
 

@@ -14,6 +14,7 @@ from ocrlab._util.code_hash import hash_code
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
 from ocrlab.data.archive import DamagedArchiveError, unpack
+from ocrlab.data.documents import count_pages, file_of, is_document, pages_by_file, pages_of
 from ocrlab.data.formats.base import LabelFormat, is_archive
 from ocrlab.data.formats.folder import label_files, list_files, sample_files
 from ocrlab.data.formats.parquet import embedded_images, has_images
@@ -28,7 +29,7 @@ MAX_FILE_BYTES = 256 * 2**20
 @dataclass(frozen=True)
 class Fetched:
     samples: list[Sample]
-    images: Callable[[], Iterator[bytes]]  # each distinct page's original bytes, one at a time
+    images: Callable[[], Iterator[bytes]]  # each distinct file's bytes, one at a time
     origin: Origin
 
 
@@ -40,7 +41,7 @@ def fetch(source: Source, label_format: LabelFormat, commit: str | None = None) 
         raise UserError(f"the hub is out of reach, so {source.hub} can't be fetched")
     labels = _LabelFiles(source, label_format, hub.download_labels(source, commit))
     if not labels.hold_images():
-        names = [labels.in_subfolder(page) for page in page_names(labels.read()) if not labels.escapes(page)]
+        names = [labels.in_subfolder(name) for name in labels.image_names() if not labels.escapes(name)]
         hub.download_images(source, commit, labels.image_folder, names)
     return labels.fetch(Origin(source.hub, commit))
 
@@ -102,17 +103,32 @@ class _LabelFiles:
         if self.hold_images():
             return Fetched(self.read(), self._embedded_images, origin)
         found: dict[str, str | None] = {}
+        counts: dict[str, int] = {}
+        expanded: dict[str, tuple[str, ...]] = {}
 
         def check_page(page: str) -> None:
-            if self.escapes(page):
-                raise UserError(f"{page} lies outside the data set's folder")
+            if self.escapes(name := file_of(page)):
+                raise UserError(f"{name} lies outside the data set's folder")
             hint = "" if found else ". If paths start elsewhere, set --images or source.images"
-            found[page] = self._find_image(page)
-            if not found[page]:
-                raise UserError(f"no image at {self.image_folder / page}{hint}")
+            found[name] = file = self._find_image(name)
+            if not file:
+                raise UserError(f"no image at {self.image_folder / name}{hint}")
+            if is_document(name):
+                try:
+                    counts[name] = counts.get(name) or count_pages(read_file(file))
+                    expanded[page] = pages_of(page, counts[name])
+                except UserError as error:
+                    raise UserError(f"{name}: {error}") from error
 
-        samples = self.read(check_page)
-        return Fetched(samples, lambda: (_read_image(file) for file in found.values() if file), origin)
+        def with_pages(sample: Sample) -> Sample:
+            pages = tuple(page for name in sample.pages for page in expanded.get(name, (name,)))
+            return sample if pages == sample.pages else replace(sample, pages=pages)
+
+        samples = list(map(with_pages, self.read(check_page)))
+        return Fetched(samples, lambda: (read_file(file) for file in found.values() if file), origin)
+
+    def image_names(self) -> list[str]:
+        return list(pages_by_file(page_names(self.read())))
 
     def read(self, check_page: Callable[[str], None] = lambda page: None) -> list[Sample]:
         """Reads the samples, and holds them to the source's pins."""
@@ -174,7 +190,7 @@ class _LabelFiles:
             return cached(
                 workspace.cache_dir("image-names"),
                 [content, self._source.model_dump(), reader],
-                lambda: [] if self.hold_images() else page_names(self.read()),
+                lambda: [] if self.hold_images() else self.image_names(),
             )
         except UserError:  # `fetch` reports it, together with the missing images
             return []
@@ -188,15 +204,15 @@ def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
         )
 
 
-def _read_image(file: str) -> bytes:
+def read_file(file: str) -> bytes:
     if os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH202
-        raise UserError(f"{file} is larger than the limit for an image, {MAX_FILE_BYTES // 2**20} MiB")
+        raise UserError(f"{file} is larger than the limit for a file, {MAX_FILE_BYTES // 2**20} MiB")
     with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
         return opened.readall()
 
 
 def _with_name_attributes(sample: Sample, pattern: re.Pattern[str]) -> Sample:
-    if not (match := pattern.match(sample.pages[0].rpartition("/")[2])):
+    if not (match := pattern.match(file_of(sample.pages[0]).rpartition("/")[2])):
         return sample
     return replace(sample, attributes=match.groupdict("") | sample.attributes)
 

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -21,19 +23,25 @@ _TURNED = range(2, 9)
 
 def prepare(data: bytes, min_side: int) -> bytes:
     """Returns the original bytes if every server reads them alike; else an upright, padded PNG on white."""
+    with decoding(data), open_image(data) as image:
+        if image.format not in _JPEG and getattr(image, "is_animated", False):
+            raise UserError("it holds several pages or frames. Save it as a PDF, or as a TIFF named .tif")
+        if not _is_plain(image, data, min_side):
+            return to_png(_pad(upright_on_white(image), min_side))
+        _check_whole(image, data)
+        return data
+
+
+@contextmanager
+def decoding(data: bytes) -> Iterator[None]:
+    """Turns what Pillow raises for a bad file into an error that names the cause."""
     try:
-        with open_image(data) as image:
-            if image.format not in _JPEG and getattr(image, "is_animated", False):
-                raise UserError("it holds several pages or frames. Save each as an image of its own")
-            if not _is_plain(image, data, min_side):
-                return to_png(_pad(upright_on_white(image), min_side))
-            _check_whole(image, data)
-            return data
+        yield
     except Image.DecompressionBombError as error:
         raise UserError(f"it has more pixels than the limit, {MAX_PIXELS:,}. Scale it down") from error
     except UnidentifiedImageError as error:
         raise UserError(_unknown_format(data)) from error
-    except (OSError, SyntaxError, ValueError, EOFError, IndexError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError) as error:
         raise UserError(f"the image is damaged or cut short ({error})") from error
 
 
@@ -93,10 +101,8 @@ def _pad(image: Image.Image, min_side: int) -> Image.Image:
 def _unknown_format(data: bytes) -> str:
     if not data:
         return "the image is empty"
-    if data.startswith(b"%PDF"):
-        return "a PDF. Save each page as JPEG or PNG"
     if data[4:8] == b"ftyp":
         return "a HEIC photo or a video. Save it as JPEG or PNG"
     if data.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer, not the image. Run `git lfs pull`"
-    return "not a readable image. JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF and JPEG 2000 are read"
+    return "not a readable image. PDF, JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF and JPEG 2000 are read"

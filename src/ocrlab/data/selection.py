@@ -13,13 +13,16 @@ from ocrlab._util.files import read_table
 from ocrlab._util.hashing import hash_bytes
 from ocrlab.data.dataset import (
     read_dataset,
+    read_files,
     read_page_hashes,
     read_pages,
     read_samples,
     users_by_page,
     write_samples,
 )
+from ocrlab.data.documents import file_of, is_pdf, page_images, pages_by_file
 from ocrlab.data.images import prepare
+from ocrlab.data.source import PDF_SIDE
 from ocrlab.errors import UserError, refuse
 from ocrlab.records import DataFacts, Sample, from_json, page_names
 
@@ -41,27 +44,38 @@ class Selection:
         """Yields the wanted ids of `by_page`, each with the bytes that models are sent."""
         ids = set(wanted)
         users = users_by_page({part.id: part.pages[0] for part in self.by_page if part.id in ids})
-        for page, data in read_pages(dataset, users):
+        for page, data in read_pages(dataset, users, self.facts.pdf_side or PDF_SIDE):
             # Most go as they are, and the hash tells that sooner than opening them.
-            is_as_sent = hash_bytes(data) == self.sent_hashes[page]
-            sent = data if is_as_sent else prepare(data, self.facts.min_side or 0)
+            if hash_bytes(sent := data) != self.sent_hashes[page]:
+                sent = prepare(data, self.facts.min_side or 0)
+                if hash_bytes(sent) != self.sent_hashes[page]:  # its answer would get another picture's key
+                    raise UserError(
+                        f"{page} was drawn otherwise when it was hashed, with other fonts or libraries.\n"
+                        f"Run `dvc repro --force --single-item fingerprint@{dataset.stem}`, then `dvc repro`."
+                    )
             yield from ((user, sent) for user in users[page])
 
 
-def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
+def select(dataset: Path, limit: int | None, min_side: int, pdf_side: int = PDF_SIDE) -> Selection:
     everything, origin = read_dataset(dataset)
     samples = stratified(everything, limit)
     sent = dict.fromkeys(page_names(samples), "")
-    original, problems = {}, []
-    total = len(page_names(everything))
-    for page, data in tqdm(read_pages(dataset), "fingerprint", total, unit="image", disable=None, delay=1):
-        original[page] = hash_bytes(data)
-        if page in sent:
+    wanted = pages_by_file(sent)
+    original, problems, rendered = {}, [], set()
+    with tqdm(desc="fingerprint", total=len(sent), unit="image", disable=None, delay=1) as progress:
+        for file, data in read_files(dataset):
+            original[file] = hash_bytes(data)
+            if file not in wanted:
+                continue
+            if is_pdf(data):
+                rendered.update(wanted[file])
             try:
-                prepared = prepare(data, min_side)
-                sent[page] = original[page] if prepared is data else hash_bytes(prepared)
+                for page, image in page_images(data, wanted[file], pdf_side):
+                    prepared = prepare(image, min_side)
+                    sent[page] = original[file] if prepared is data else hash_bytes(prepared)
+                    progress.update()
             except UserError as error:
-                problems.append(f"{page}: {error}")
+                problems.append(f"{file}: {error}")
     refuse(dataset.stem, problems)
     whole = fingerprint(everything, original)
     facts = DataFacts(
@@ -70,7 +84,8 @@ def select(dataset: Path, limit: int | None, min_side: int) -> Selection:
         samples=len(samples),
         whole_samples=len(everything),
         min_side=min_side,
-        converted_images=sum(sent[page] != original[page] for page in sent),
+        pdf_side=pdf_side if rendered else None,
+        converted_images=sum(sent[page] != original[file_of(page)] for page in sent.keys() - rendered),
         **asdict(origin),
     )
     return Selection(samples, sent, facts)
@@ -85,11 +100,12 @@ def read_selection(path: Path) -> Selection:
     return Selection(read_samples(path), read_page_hashes(path, "sent"), facts)
 
 
-def fingerprint(samples: Sequence[Sample], page_hashes: Mapping[str, str]) -> str:
+def fingerprint(samples: Sequence[Sample], file_hashes: Mapping[str, str]) -> str:
     """Hashes the lines `index, file name, image SHA-256, label` as the OCF study does, and any annotation."""
     digest = sha256()
     for index, sample in enumerate(samples):
-        images = ",".join(page_hashes[page] for page in sample.pages)
+        # A document's page is its file's hash and `#page=N`, so the renderer plays no part.
+        images = ",".join(file_hashes[file := file_of(page)] + page[len(file) :] for page in sample.pages)
         line = f"{index}\t{sample.id.rpartition('/')[2]}\t{images}\t{sample.text}"
         if sample.annotation:
             line += f"\t{sample.annotation_hash()}"

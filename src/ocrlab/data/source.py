@@ -7,6 +7,8 @@ from pydantic import PositiveInt, field_validator, model_validator
 
 from ocrlab._util.validation import Strict
 
+PDF_SIDE = 2048  # pixels on the longer side of a PDF's page, which is 175 dpi for A4
+
 
 class Columns(Strict):
     image: str | None = None

@@ -36,6 +36,8 @@ def run_manifest(job: Job, data: DataFacts, answers: list[Answer], store: Store)
     names = sorted({answer.setup for answer in answers if answer.setup})
     setups = {name: setup for name in names if (setup := store.setups.get(name))}
     conditions = Conditions({"data": data.fingerprint, "min_side": data.min_side, **request.conditions})
+    if data.pdf_side:
+        conditions["pdf_side"] = data.pdf_side
     if job.model.generative:  # batching changes a server's arithmetic
         levels = sorted({setup.concurrency for setup in setups.values()})
         conditions["concurrency"] = levels[0] if len(levels) == 1 else ", ".join(map(str, levels))

@@ -12,13 +12,15 @@ from typing import Any
 from PIL import Image
 
 from ocrlab import workspace
+from ocrlab.data.documents import file_of, is_pdf
 from ocrlab.data.fetch import Fetched, fetch, label_place
 from ocrlab.data.formats.base import is_archive
 from ocrlab.data.images import open_image
-from ocrlab.data.source import Source
+from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError, refuse
 from ocrlab.params import Benchmark
 from ocrlab.pipeline.git import git
+from ocrlab.records import page_names
 from ocrlab.tasks import Task, get_task, read_task_labels
 
 _COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
@@ -160,6 +162,8 @@ def own_entry(
         "scorer": task.settings().scorer,
         **task.defaults.settings,
     }
+    if any(file_of(page).lower().endswith(".pdf") for page in page_names(fetched.samples)):
+        entry["pdf_side"] = PDF_SIDE
     if "evaluate" in task.stages:
         entry["evaluator"] = None  # `dvc exp run -S` sets only the keys that are there
     # A right answer must fit, at up to three tokens for a rare character.
@@ -186,10 +190,12 @@ def _from_labels(images: str, labels: Path) -> str:
 
 
 def _are_lines(fetched: Fetched) -> bool:
-    if any("\n" in sample.text.strip() for sample in fetched.samples):
+    if any("\n" in sample.text.strip() or len(sample.pages) > 1 for sample in fetched.samples):
         return False
     sizes = []
     for data in islice(fetched.images(), 50):
+        if is_pdf(data):
+            return False
         # The fingerprint stage names the images that can't be read.
         with suppress(OSError, ValueError, Image.DecompressionBombError), open_image(data) as image:
             sizes.append(image.size)

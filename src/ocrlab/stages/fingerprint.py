@@ -9,7 +9,7 @@ from ocrlab.params import load_params
 def run(benchmark: str) -> None:
     params = load_params()
     entry = params.benchmarks[benchmark]
-    selection = select(workspace.dataset_file(benchmark), params.run.limit, entry.min_side)
+    selection = select(workspace.dataset_file(benchmark), params.run.limit, entry.min_side, entry.pdf_side)
     found, count = selection.facts.whole_fingerprint, selection.facts.whole_samples
     if entry.fingerprint not in (None, found):
         raise UserError(

@@ -20,7 +20,7 @@ from ocrlab.tasks import get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
 _OPTIONAL_KEYS = {
-    "fingerprint": {"fingerprint", "min_side"},
+    "fingerprint": {"fingerprint", "min_side", "pdf_side"},
     "postprocess": {"task"},
     "score": {"task"},
     "evaluate": {"evaluator", "evaluator_timeout"},

@@ -37,17 +37,20 @@ class VariantJobs(NamedTuple):
 def plan_jobs(variants: Sequence[Params]) -> Iterator[VariantJobs]:
     """Builds each variant's jobs as the stages will. The pipeline has selected the baseline's samples."""
     baseline, recorded = variants[0], ProbeLock.read().models
-    disturbed: dict[tuple[str, int, int], Job] = {}  # its images are slow to make, and variants share them
+    disturbed: dict[
+        tuple[str, int, int, int], Job
+    ] = {}  # its images are slow to make, and variants share them
 
     @cache
-    def selection(benchmark: str, min_side: int) -> Selection:
-        if min_side == baseline.benchmarks[benchmark].min_side:
+    def selection(benchmark: str, min_side: int, pdf_side: int) -> Selection:
+        entry = baseline.benchmarks[benchmark]
+        if (min_side, pdf_side) == (entry.min_side, entry.pdf_side):
             return read_selection(workspace.samples_file(benchmark))
-        return select(workspace.dataset_file(benchmark), baseline.run.limit, min_side)
+        return select(workspace.dataset_file(benchmark), baseline.run.limit, min_side, pdf_side)
 
     def stability(params: Params, job: Job) -> Job:
         entry = params.benchmarks[job.benchmark]
-        if (key := (job.benchmark, entry.min_side, entry.guards.stability)) not in disturbed:
+        if (key := (job.benchmark, entry.min_side, entry.pdf_side, entry.guards.stability)) not in disturbed:
             disturbed[key] = _disturbed(job, entry.guards.stability)
         shared = ("benchmark", "samples", "image_hashes", "images")
         return replace(job, **{name: getattr(disturbed[key], name) for name in shared})
@@ -61,9 +64,10 @@ def plan_jobs(variants: Sequence[Params]) -> Iterator[VariantJobs]:
                 benchmark,
                 model,
                 plan_request(params, benchmark, model, identities[model]),
-                selection(benchmark, params.benchmarks[benchmark].min_side),
+                selection(benchmark, entry.min_side, entry.pdf_side),
             )
             for benchmark in params.run.benchmarks
+            for entry in [params.benchmarks[benchmark]]
             for model in params.models_on(benchmark)
         ]
         guarded = [job for job in scored if params.benchmarks[job.benchmark].guards.stability]

@@ -20,7 +20,7 @@ LABEL_COLUMNS = ("text", "text_gt", "label")
 ANSWER_COLUMNS = ("text", "prediction")
 SPACE = " \t\r\n\u3000\xa0\ufeff"  # files that were joined have a BOM in the middle
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}\s*$")
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}(#page=\d+)?\s*$")
 
 
 class Location(NamedTuple):

@@ -1,0 +1,132 @@
+"""Names, counts and draws the pages of PDFs and multi-page TIFFs."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from math import nextafter
+from threading import Lock
+from typing import Any
+
+from PIL import ExifTags, Image
+
+from ocrlab.data.images import decoding, open_image, to_png, upright_on_white
+from ocrlab.errors import UserError
+
+MAX_PAGES = 2000
+
+_PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
+_PDF_MARGIN = 1024  # readers allow this many stray bytes before a PDF and after it
+_PDFIUM = Lock()  # it is not thread-safe
+
+
+def file_of(page: str) -> str:
+    """Returns the file that holds a page: `a.pdf` for `a.pdf#page=2`."""
+    return match[1] if "#" in page and (match := _PAGE.fullmatch(page)) else page
+
+
+def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for page in pages:
+        files.setdefault(file_of(page), []).append(page)
+    return files
+
+
+def is_document(page: str) -> bool:
+    """Says whether the name is of a kind of file that may have several pages."""
+    return bool(_PAGE.fullmatch(page))
+
+
+def is_pdf(data: bytes) -> bool:
+    # A picture's metadata may quote a PDF's header.
+    return b"%PDF-" in data[:_PDF_MARGIN] and b"\0" not in data[: data.index(b"%PDF-")]
+
+
+def count_pages(data: bytes) -> int:
+    """Counts a file's pages, and refuses a file that can't be opened or has too many."""
+    if is_pdf(data):
+        with _open_pdf(data) as pdf:
+            _check_count(len(pdf))
+            for index in range(len(pdf)):
+                pdf.get_page_size(index)  # raises for a page that is lost
+            return len(pdf)
+    with decoding(data), open_image(data) as image:
+        return len(_frames(image))
+
+
+def pages_of(name: str, count: int) -> tuple[str, ...]:
+    """Lists the pages that a name stands for, in a file of `count` pages."""
+    if count > 1 and name == file_of(name):
+        return tuple(f"{name}#page={number}" for number in range(1, count + 1))
+    _index(name, count)
+    return (name,)
+
+
+def page_images(data: bytes, pages: Sequence[str], pdf_side: int) -> Iterator[tuple[str, bytes]]:
+    """Yields these pages of one file, each as an image. A file that is one image stays as it is."""
+    if is_pdf(data):
+        yield from ((page, to_png(_render(data, page, pdf_side))) for page in pages)
+    elif not is_document(pages[0]):
+        yield from ((page, data) for page in pages)
+    else:
+        with decoding(data), open_image(data) as image:
+            frames = _frames(image)
+            for page in pages:
+                image.seek(frames[_index(page, len(frames))])
+                is_alone = image.format != "TIFF" or not getattr(image, "is_animated", False)
+                yield page, data if is_alone else to_png(upright_on_white(image))
+
+
+def _index(page: str, count: int) -> int:
+    if page == file_of(page):
+        if count > 1:
+            raise UserError("it holds several pages, so it must be a file named .pdf, .tif or .tiff")
+        return 0
+    if not 1 <= (number := int(page.rpartition("=")[2])) <= count:
+        raise UserError(f"there is no page {number}; its pages are 1 to {count:,}")
+    return number - 1
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_PAGES:
+        raise UserError(f"it has more pages than the limit, {MAX_PAGES:,}. Split it")
+
+
+def _frames(image: Image.Image) -> list[int]:
+    """Lists the frames that are pages. Scanners add previews, which they mark as reduced images."""
+    if image.format != "TIFF":
+        return [0]
+    frames = []
+    for frame in range(getattr(image, "n_frames", 1)):
+        image.seek(frame)
+        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+            frames.append(frame)
+            _check_count(len(frames))
+    return frames or [0]
+
+
+def _render(data: bytes, name: str, side: int) -> Image.Image:
+    # Opened anew for each page, so that memory stays flat and no picture depends on the pages before it.
+    with _open_pdf(data) as pdf, closing(pdf[_index(name, len(pdf))]) as page:
+        scale = nextafter(side / max(page.get_size()), 0)  # the renderer rounds sizes up
+        with closing(page.render(scale, rev_byteorder=True)) as bitmap:
+            picture: Image.Image = bitmap.to_pil().convert("RGB")
+            return picture
+
+
+@contextmanager
+def _open_pdf(data: bytes) -> Iterator[Any]:
+    import pypdfium2 as pdfium
+
+    # The renderer would mend such a file in silence, and draw what is lost as white.
+    if b"%%EOF" not in data.rstrip(b"\0\t\r\n ")[-_PDF_MARGIN:]:
+        raise UserError("the PDF is cut short. Copy or save it again")
+    try:
+        with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:
+            if pdf.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL:
+                raise UserError("the PDF is an XFA form, which only Adobe's reader draws. Print it to a PDF")
+            pdf.init_forms()  # or filled fields would be left out
+            yield pdf
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise UserError("the PDF is encrypted. Save a copy without the password") from error
+        raise UserError("the PDF is damaged, or has no pages") from error
