@@ -13,7 +13,7 @@ from ocrlab.data.documents import MAX_PAGES, count_pages, page_images
 from ocrlab.data.selection import read_selection
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
-from ocrlab.pipeline.results import load_result
+from ocrlab.pipeline.results import load_result, load_results
 from ocrlab.pipeline.scaffold import own_entry
 
 DATASET, SAMPLES = Path("data/datasets/words.parquet"), Path("data/samples/words.parquet")
@@ -113,7 +113,7 @@ def test_a_document_is_one_sample_and_a_page_of_it_another(documents):
     assert [name for name, _ in read_files(DATASET)] == ["a.pdf", "b.tif"]
     documents.set({"benchmarks.words.pdf_side": 120})
     with pytest.raises(UserError, match="pdf_side"):
-        load_result("words", "vlm")
+        load_results()
 
 
 def test_the_size_moves_the_keys_of_a_pdf_and_not_the_fingerprint(documents):
@@ -130,4 +130,4 @@ def test_the_size_moves_the_keys_of_a_pdf_and_not_the_fingerprint(documents):
 
 def test_without_a_pdf_the_size_is_no_condition(workspace):
     workspace.run_stages(until="evaluate")
-    assert "pdf_side" not in load_result("words", "vlm").manifest.conditions
+    assert "pdf_side" not in load_results()["words"][0].manifest.conditions

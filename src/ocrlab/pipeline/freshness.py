@@ -153,7 +153,9 @@ def _conditions(params: Params, manifest: Manifest, identity: Identity) -> Condi
     """Returns the conditions that the manifest's run would have under these settings."""
     entry = params.benchmarks[manifest.benchmark]
     request = plan_request(params, manifest.benchmark, manifest.model, identity)
-    settings = entry.model_dump(include={"task", "min_side", "pdf_side", "postprocess", "evaluator"})
+    settings = entry.model_dump(include={"task", "min_side", "postprocess", "evaluator"})
+    if manifest.data.pdf_side:
+        settings["pdf_side"] = entry.pdf_side
     return Conditions(request.conditions, **entry.score_settings().conditions(), **settings)
 
 
