@@ -218,6 +218,7 @@ class Identity:
     verified: bool = True
     quantisation: str | None = None
     server: str | None = None  # which program is behind an OpenAI-compatible address
+    parameters: int | None = field(default=None, compare=False)  # how many the model has; it is in no key
 
 
 @dataclass(frozen=True)
@@ -271,6 +272,7 @@ class Setup:
     packages_hash: str | None = None
     node: str | None = None  # its name in a Ray cluster
     nodes: int = 1  # how many shared the work
+    unsent_options: dict[str, str] = field(default_factory=dict)  # in force, as the server words them
 
 
 @dataclass(frozen=True)
@@ -329,6 +331,7 @@ class Manifest:
     notices: list[Notice] = field(default_factory=list)
     engineering: Engineering = Engineering()
     store: StoreKeys | None = None  # None for answers that were never in a store
+    answered_by: list[str] = field(default_factory=list)  # the models and providers that replies name
 
     @property
     def signature(self) -> str:

@@ -14,7 +14,7 @@ from support.workspace import WORDS
 from ocrlab.backends.base import Outage
 from ocrlab.backends.http import Api, retry_after
 from ocrlab.backends.ollama import server_url
-from ocrlab.backends.options import Options
+from ocrlab.backends.options import OllamaSettings, Options
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
@@ -171,3 +171,28 @@ def test_an_option_that_loses_to_the_backends_section_is_told(workspace, server,
     workspace.set({"benchmarks.words.options.top_p": 0.9})
     assert told() == [f"The benchmark asks for top_p 0.9, but {backend}.top_p wins, so 0.5 is sent."]
     assert server.asked == []
+
+
+def test_a_system_prompt_reaches_each_api_and_is_in_the_key_only_if_set(server):
+    assert list(make_job(server).request.settings) == ["endpoint", "prompt", "options", "think", "format"]
+    assert first_request(server, question={"system": "Be exact."})["system"] == "Be exact."
+    for more, entry in (({"section": OllamaSettings(endpoint="chat")}, OLLAMA), ({}, openai(server))):
+        server.take()
+        sent = first_request(server, entry=entry, question={"system": "", **more})
+        assert sent["messages"][0] == {"role": "system", "content": ""}
+
+
+def test_a_models_own_options_win_and_null_is_not_sent(server):
+    server.flavour = "vllm"
+    own = Options(
+        top_p=None, seed=2, skip_special_tokens=False, extra_body={"vllm_xargs": {"ngram_size": 30}}
+    )
+    question = {"section": Options(top_p=1, seed=1), "own_options": own, "prompt_first": True}
+    sent = first_request(server, entry=openai(server), question=question)
+    assert "top_p" not in sent and (sent["seed"], sent["skip_special_tokens"]) == (2, False)
+    assert sent["vllm_xargs"] == {"ngram_size": 30} and sent["messages"][0]["content"][0]["text"] == "Read."
+
+
+def test_ollama_refuses_what_only_openai_servers_take(server):
+    with pytest.raises(UserError, match="silently drop skip_special_tokens"):
+        make_job(server, question={"options": Options(skip_special_tokens=False)})

@@ -144,7 +144,7 @@ class ScriptedServer:
 
     def _generate(self, body):
         chat = "messages" in body
-        asked = body["messages"][0] if chat else body
+        asked = body["messages"][-1] if chat else body
         if body.get("keep_alive") == 0:
             self.loaded.pop(_tag(body), None)
             said = Said("", "unload")
@@ -166,7 +166,7 @@ class ScriptedServer:
         return reply
 
     def _completion(self, body):
-        (url,) = (part["image_url"]["url"] for part in body["messages"][0]["content"] if "image_url" in part)
+        (url,) = (part["image_url"]["url"] for part in body["messages"][-1]["content"] if "image_url" in part)
         if isinstance(said := self._read(url.partition(",")[2], body), Response | Endless):
             return said
         message = {"role": "assistant", "content": said.text}

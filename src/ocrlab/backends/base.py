@@ -48,11 +48,25 @@ class Question:
     options: Options = field(default_factory=Options)
     json_schema: dict[str, Any] | None = None
     section: Options = field(default_factory=Options)  # the backend's own section of params.yaml
+    own_options: Options = field(default_factory=Options)  # the model's; one that is set to null is not sent
+    system: str | None = None  # an empty one is sent too, and replaces the model's default
+    prompt_first: bool = False  # whether the prompt comes before the image
 
     @property
     def sent_options(self) -> dict[str, Any]:
-        """Returns the options to send: the section's, else the benchmark's."""
-        return self.section.over(self.options)
+        """Returns the options to send: the model's own, else the section's, else the benchmark's."""
+        options = self.section.over(self.options) | self.own_options.model_dump(exclude_unset=True)
+        return {name: value for name, value in options.items() if value is not None}
+
+    @property
+    def messages(self) -> RequestSettings:
+        """Returns the settings that make up the messages. What is not used is left out, and so in no key."""
+        settings: RequestSettings = {"prompt": required_prompt(self)}
+        if self.system is not None:
+            settings["system"] = self.system
+        if self.prompt_first:
+            settings["prompt_first"] = True
+        return settings
 
 
 @dataclass(frozen=True)
@@ -133,7 +147,7 @@ class Model(Strict):
                 {"name": name, "wanted": str(wanted[name]), "section": self.backend, "sent": str(sent)},
             )
             for name, sent in question.sent_options.items()
-            if wanted.get(name, sent) != sent
+            if wanted.get(name, sent) != sent and name not in question.own_options.model_fields_set
         ]
 
     def broken_pins(self, identity: Identity) -> list[str]:

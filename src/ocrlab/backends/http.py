@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ocrlab._util.http import Session, TooLargeError, is_loopback
 from ocrlab.backends.base import (
@@ -19,11 +19,15 @@ from ocrlab.backends.base import (
     Failure,
     LiveModel,
     Outage,
+    Question,
     Reply,
+    RequestSettings,
     over_size_limit,
     timed_out,
 )
-from ocrlab.records import Identity
+from ocrlab.backends.options import Options
+from ocrlab.errors import unknown
+from ocrlab.records import Identity, Notice
 
 if TYPE_CHECKING:
     import httpx
@@ -182,12 +186,31 @@ class ServedModel(LiveModel):
 
     needs_approval: ClassVar[bool] = True
     generative: ClassVar[bool] = True
-    remarks: ClassVar[set[str]] = {"source", "digest", "quantisation", "allow_remote", "api_key_env"}
+    remarks: ClassVar[set[str]] = {"source", "digest", "quantisation", "allow_remote", "api_key_env", "omit"}
 
     tag: str = Field(min_length=1)
     digest: str | None = Field(default=None, pattern=r"^(sha256:)?[0-9a-f]{8,64}$")
     quantisation: str | None = None
     allow_remote: bool = False
+    omit: list[str] = Field(default_factory=list)  # options that the service refuses
+
+    @field_validator("omit")
+    @classmethod
+    def _check_options(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in Options.model_fields:
+                raise ValueError(unknown("option", name, Options.model_fields))
+        return names
+
+    def options(self, question: Question) -> dict[str, Any]:
+        """Returns the options that this model is sent."""
+        return {name: value for name, value in question.sent_options.items() if name not in self.omit}
+
+    def notices(self, question: Question, identity: Identity) -> list[Notice]:
+        found = [it for it in super().notices(question, identity) if it.values.get("name") not in self.omit]
+        if omitted := [name for name in question.sent_options if name in self.omit]:
+            found.append(Notice("options_omitted", {"names": ", ".join(omitted)}))
+        return found
 
     def broken_pins(self, identity: Identity) -> list[str]:
         broken = []
@@ -199,6 +222,10 @@ class ServedModel(LiveModel):
             found = identity.quantisation or "unknown"
             broken.append(f"its quantisation is {found}, not the pinned {self.quantisation}.")
         return broken
+
+
+def system_messages(settings: RequestSettings) -> list[dict[str, Any]]:
+    return [{"role": "system", "content": settings["system"]}] if "system" in settings else []
 
 
 def served_reply(

@@ -21,10 +21,10 @@ from ocrlab.backends.base import (
     Question,
     Reply,
     RequestSettings,
-    required_prompt,
 )
-from ocrlab.backends.http import Api, ServedModel, served_reply
-from ocrlab.backends.options import OllamaSettings
+from ocrlab.backends.http import Api, ServedModel, served_reply, system_messages
+from ocrlab.backends.options import OPENAI_ONLY, OllamaSettings
+from ocrlab.errors import UserError
 from ocrlab.records import Identity
 
 
@@ -41,10 +41,15 @@ class OllamaModel(ServedModel):
 
     def settings(self, question: Question, identity: Identity) -> RequestSettings:
         section = OllamaSettings.model_validate(question.section.model_dump())
+        options = self.options(question)
+        if dropped := [name for name in OPENAI_ONLY if name in options]:
+            raise UserError(f"Ollama would silently drop {', '.join(dropped)}. Leave that empty for it.")
+        if question.prompt_first:
+            raise UserError("Ollama's template says where the image goes, so `prompt_first` can't be used.")
         return {
             "endpoint": section.endpoint,
-            "prompt": required_prompt(question),
-            "options": question.sent_options,
+            **question.messages,
+            "options": options,
             "think": section.think,
             "format": question.json_schema,
         }
@@ -79,8 +84,9 @@ class OllamaModel(ServedModel):
 def _content(settings: RequestSettings, image: bytes) -> dict[str, Any]:
     images = [b64encode(image).decode()]
     if settings["endpoint"] == "chat":
-        return {"messages": [{"role": "user", "content": settings["prompt"], "images": images}]}
-    return {"prompt": settings["prompt"], "images": images}
+        asked = {"role": "user", "content": settings["prompt"], "images": images}
+        return {"messages": [*system_messages(settings), asked]}
+    return {key: settings[key] for key in ("system", "prompt") if key in settings} | {"images": images}
 
 
 def parse_reply(body: dict[str, Any]) -> Reply:

@@ -22,20 +22,25 @@ from ocrlab.backends.base import (
     Reply,
     RequestSettings,
     image_format,
-    required_prompt,
 )
-from ocrlab.backends.http import Api, NotFound, ServedModel, served_reply
+from ocrlab.backends.http import Api, NotFound, ServedModel, served_reply, system_messages
 from ocrlab.backends.ollama import OllamaServer
 from ocrlab.errors import UserError, unknown
 from ocrlab.records import Identity, Notice
 
-_STANDARD = ("temperature", "top_p", "seed", "stop", "presence_penalty", "frequency_penalty")
+_PENALTIES = ("presence_penalty", "frequency_penalty")
+_STANDARD = ("temperature", "top_p", "seed", "stop", *_PENALTIES, "reasoning_effort", "extra_body")
+_LIKE_VLLM = {name: name for name in ("top_k", "min_p", "skip_special_tokens")} | {
+    "repeat_penalty": "repetition_penalty"
+}
 # The further options that a server applies: our name, and its own.
 _EXTENSIONS = {
     "llama-server": {
         name: name for name in ("top_k", "min_p", "typical_p", "repeat_penalty", "repeat_last_n")
     },
-    "vllm": {"top_k": "top_k", "min_p": "min_p", "repeat_penalty": "repetition_penalty"},
+    "vllm": _LIKE_VLLM,
+    "sglang": _LIKE_VLLM,
+    "lm-studio": {"top_k": "top_k", "repeat_penalty": "repeat_penalty"},
 }
 
 
@@ -75,7 +80,7 @@ class OpenAIModel(ServedModel):
         names = {name: name for name in _STANDARD} | _EXTENSIONS.get(identity.server or "", {})
         if identity.server != "ollama" or self.max_tokens_field == "max_tokens":
             names["num_predict"] = self.max_tokens_field
-        options = question.sent_options
+        options = self.options(question)
         if dropped := [name for name in options if name not in names]:
             raise UserError(
                 f"{identity.server or 'this server'} would silently drop {', '.join(dropped)} "
@@ -84,7 +89,7 @@ class OpenAIModel(ServedModel):
             )
         return {
             "endpoint": "chat/completions",
-            "prompt": required_prompt(question),
+            **question.messages,
             "options": {names[name]: value for name, value in options.items()},
             "format": question.json_schema,
         }
@@ -105,7 +110,8 @@ class OpenAIModel(ServedModel):
 
     @contextmanager
     def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
-        common = {"model": self.tag, "stream": False, **settings["options"]}
+        options = dict(settings["options"])
+        common = options.pop("extra_body", {}) | options | {"model": self.tag, "stream": False}
         if (schema := settings["format"]) is not None:
             named = {"name": "answer", "schema": schema}
             common["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -113,7 +119,7 @@ class OpenAIModel(ServedModel):
         with self._connect() as server, ExitStack() as stack:
 
             def read(body: dict[str, Any], image: bytes) -> Reply:
-                body = body | {"messages": [_message(settings["prompt"], image)]}
+                body = body | {"messages": [*system_messages(settings), _message(settings, image)]}
                 return server.api.generate("/chat/completions", parse_reply, body, timeout)
 
             placement: Callable[[], Placement] = server.placement
@@ -142,10 +148,10 @@ class OpenAIModel(ServedModel):
         return key
 
 
-def _message(prompt: str, image: bytes) -> dict[str, Any]:
+def _message(settings: RequestSettings, image: bytes) -> dict[str, Any]:
     url = f"data:image/{image_format(image)};base64,{b64encode(image).decode()}"
-    parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": prompt}]
-    return {"role": "user", "content": parts}
+    parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": settings["prompt"]}]
+    return {"role": "user", "content": parts[::-1] if settings.get("prompt_first") else parts}
 
 
 def parse_reply(body: dict[str, Any]) -> Reply:

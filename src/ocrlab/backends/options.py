@@ -6,6 +6,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ocrlab._util.validation import Strict
 
+OPENAI_ONLY = ("reasoning_effort", "skip_special_tokens", "extra_body")
+
 
 class Options(Strict):
     temperature: NonNegativeFloat | None = None
@@ -25,6 +27,9 @@ class Options(Strict):
     num_batch: PositiveInt | None = None
     num_gpu: int | None = None
     num_thread: PositiveInt | None = None
+    reasoning_effort: str | None = None
+    skip_special_tokens: bool | None = None
+    extra_body: dict[str, Any] | None = None  # further fields of the request, which are sent unchecked
 
     def over(self, others: "Options") -> dict[str, Any]:
         """Returns these values, else the others'. An option that is null in both is left out."""
