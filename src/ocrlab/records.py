@@ -372,6 +372,7 @@ class Grade:
     let_through_documents: int
     good_documents: int
     reviewed_good_documents: int
+    unsure_let_through_documents: int = 0  # those more that would be let through if unsure names were wrong
     inputs: str | None = None  # the hash of the scores, settings and files that it was graded on
 
 

@@ -46,6 +46,35 @@ def test_values_follow_their_role_words(answer, values):
     assert find_values(FORM, answer)["a"] == values
 
 
+@pytest.mark.parametrize(
+    ("answer", "values"),
+    [
+        ("姓名\n王建國\n家屬\n姓名\n年齡\n職業", ["王建國"]),
+        ("| 姓名 | 與本人關係 | 電話 |", []),
+        ("申請人姓名及家庭地址", []),
+        ("姓名\nDate of Birth", []),
+        ("姓名\n組別", []),
+        *((f"姓名\n{name}", [name]) for name in ("工建國", "王健康", "關山月", "Ida Agee", "Name 王建國")),
+    ],
+)
+def test_a_heading_is_no_name_but_a_misread_name_is(answer, values):
+    assert find_values({"a": Slot(after=["姓名"], headings=["組別"])}, answer)["a"] == values
+
+
+def test_an_optional_field_may_be_absent_unless_all_are():
+    form = {"a": Slot(after=["甲方"], optional=True), "b": Slot(after=["乙方"], optional=True)}
+
+    def doubted(answer, **more):
+        return [
+            it.field for it in missing(Document("a.png", answer, form, find_values(form, answer), **more))
+        ]
+
+    assert doubted("甲方：王建國") == []
+    assert doubted("甲方：王建國\n乙方：[未知]") == ["b"]
+    assert doubted("") == ["a", "b"]
+    assert doubted("甲方：王建國", is_whole=False) == [""]
+
+
 def test_a_role_word_is_never_taken_for_the_dressing_of_another():
     form = {"firm": Slot(after=["甲方"]), "person": Slot(after=["姓名"])}
     assert find_values(form, "甲方：\n姓名：王建國") == {"firm": [], "person": ["王建國"]}

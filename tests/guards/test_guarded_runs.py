@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from support.pdfs import encrypted
 
 from ocrlab.cli.runs import guard_command as command
 from ocrlab.errors import UserError
@@ -149,6 +150,42 @@ def test_a_model_cannot_vouch_for_its_own_page(guarded):
     Path("template.yaml").write_text("party_a: {after: 甲方}", "utf-8")
     guarded.set({"benchmarks.contracts.guards.hybrid": "vlm"})
     assert "it is its own second reader" in guard("data/contracts/1.png")
+    assert 'party_a,陳曉雨,"not checked' in Path("data/review.csv").read_text("utf-8")
+
+
+def shaded(number):
+    return Image.new("L", (200, 100), 40 * (number + 1))
+
+
+@pytest.fixture
+def two_pages(guarded):
+    """The name is on the second page of a PDF, and the first is blank."""
+    shaded(5).save("data/contracts/a.pdf", save_all=True, append_images=[shaded(1)])
+    guarded.server.answer = lambda label, body: label or "封面"
+    Path("template.yaml").write_text("party_a: {after: 甲方, box: [0.2, 0.3, 0.6, 0.7], page: 2}", "utf-8")
+    guarded.set({"benchmarks.contracts.pdf_side": 200})
+    return guarded
+
+
+def test_each_defence_reads_a_document_of_several_pages(two_pages):
+    fields = [{"name": "party_a", "kind": "person", "value": "陳小雨"}]
+    row = {"image": "a.pdf", "text": PAGE.format("陳小雨"), "fields": fields}
+    Path("data/contracts/labels.jsonl").write_text(json.dumps(row))
+    two_pages.run_stages(until="guard")
+    assert (grades()["none"][0], grades()["hybrid"], grades()["stability"]) == (1, (0, None, 1), (0, None, 4))
+
+
+def test_a_bad_file_goes_to_review_and_stops_nothing(two_pages):
+    Path("data/contracts/locked.pdf").write_bytes(encrypted())
+    Path("data/contracts/empty.png").touch()
+    guard(*(f"data/contracts/{name}" for name in ("locked.pdf", "a.pdf", "empty.png", "0.png")))
+    queue = Path("data/review.csv").read_text("utf-8")
+    assert "locked.pdf,,,could not be opened: the PDF is encrypted" in queue
+    assert "empty.png,,,could not be opened: the image is empty" in queue
+    assert "a.pdf,party_a,陳曉雨,the second reader read it otherwise,陳小雨" in queue
+    assert "a.pdf,party_a,陳曉雨,changed in 2 of 2 more readings,陳小雨" in queue
+    assert "0.png,party_a,王建國,the second reader could not read it" in queue  # it has no second page
+    assert "on 1 of 1 documents" in guard("data/contracts/locked.pdf", "--force")
 
 
 def test_a_vendors_answers_are_guarded_but_not_read_again(guarded):

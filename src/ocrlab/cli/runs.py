@@ -133,9 +133,9 @@ def retry_command(flags: tuple[str, ...], everything: bool, models: tuple[str, .
 def guard_command(
     documents: tuple[Path, ...], benchmark: str | None, model: str | None, out: Path, force: bool
 ) -> None:
-    """List the names that a person should check. DOCUMENTS are unlabelled images, or folders of them."""
+    """List the names that a person should check. DOCUMENTS are unlabelled images or PDFs, or folders."""
     from ocrlab._util.files import write_csv
-    from ocrlab.guards.inspection import HEADER, find_documents, review_queue
+    from ocrlab.guards.inbox import HEADER, find_documents, review_queue
     from ocrlab.params import load_params
     from ocrlab.pipeline.overwrite import refuse_overwrite
 
@@ -154,7 +154,7 @@ def guard_command(
     files = find_documents(documents)
     rows = review_queue(params, benchmark, model, files)
     write_csv(out, HEADER, rows)
-    fields, images = {row[:2] for row in rows}, {row[0] for row in rows}
+    fields, images = {row[:2] for row in rows if row[1]}, {row[0] for row in rows}
     click.echo(
         f"Wrote {out}: {len(fields):,} fields to review, on {len(images):,} of {len(files):,} documents."
     )

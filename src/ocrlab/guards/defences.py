@@ -143,12 +143,14 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Document:
-    """Holds one image's answer, the form that fits it, and the values found in it."""
+    """Holds one document's answer, the form that fits it, and the values found in it."""
 
     image: str
     answer: str
     form: Form
     values: Values
+    pages: tuple[str, ...] = ()  # their names in a job
+    is_whole: bool = True  # False if the answer for a page failed or was cut off
 
     def legible(self) -> Iterator[tuple[str, str]]:
         """Gives the fields' names and values, less those that `missing` reports."""
@@ -158,8 +160,12 @@ class Document:
 
 def missing(document: Document) -> Iterator[Doubt]:
     """Doubts the fields that are absent or marked as unreadable. Every defence sends these to review."""
+    if not document.is_whole:
+        yield Doubt("", "", "the answer for a page failed or was cut off")
+    # Where no field at all is found, the answer may be blank or of another kind of document.
+    shows_any = any(document.values.values())
     for name, values in document.values.items():
-        if not values:
+        if not values and not (document.form[name].optional and shows_any):
             yield Doubt(name, "", "not found in the answer")
         yield from (
             Doubt(name, value, "marked as unreadable") for value in values if UNREADABLE.search(value)
@@ -178,7 +184,11 @@ def unlisted(document: Document, known: KnownNames) -> Iterator[Doubt]:
 def read_otherwise(document: Document, second: dict[str, str]) -> Iterator[Doubt]:
     """Doubts the values that differ in `second`, another reader's text of each field's box or page."""
     for name, value in document.legible():
-        text, has_box = second[name], document.form[name].box is not None
+        has_box = document.form[name].box is not None
+        if name not in second and not has_box:
+            yield Doubt(name, value, "not checked: the model is its own second reader, and there is no box")
+            continue
+        text = second.get(name, "")  # the document may lack the box's page
         # A box may or may not take in the role word.
         others = find_values(document.form, text)[name]
         if has_box and not others:

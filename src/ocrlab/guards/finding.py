@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ocrlab.guards.headings import is_heading
 from ocrlab.guards.template import Form, Slot
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
@@ -41,7 +42,10 @@ def find_values(form: Form, answer: str) -> Values:
     found = {
         name: named[name] if name in named else _mentions(slot, letters, roles) for name, slot in form.items()
     }
-    return {name: list(dict.fromkeys(filter(None, values))) for name, values in found.items()}
+    return {
+        name: [value for value in dict.fromkeys(values) if value and not is_heading(value, form[name])]
+        for name, values in found.items()
+    }
 
 
 def _mentions(slot: Slot, letters: Letters, roles: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,5 @@
 """Grades the defences on a labelled benchmark. This is the only place where the guards meet labels."""
 
-import json
 import sys
 from collections.abc import Sequence
 
@@ -17,7 +16,7 @@ from ocrlab.params import load_params
 from ocrlab.records import Grade
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.document import bare
-from ocrlab.scoring.names.fields import PERSON, Reading
+from ocrlab.scoring.names.fields import PERSON, Reading, readings_of
 
 
 def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:
@@ -26,9 +25,11 @@ def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:
     guards, selection = Guards(params, benchmark, plan), read_selection(workspace.samples_file(benchmark))
     inspected = {}
     for model in params.models_on(benchmark):
-        rows, _ = read_table(workspace.scores_file(benchmark, model), ["prediction", "nrr", "fields"])
+        rows, _ = read_table(
+            workspace.scores_file(benchmark, model), ["prediction", "flags", "nrr", "fields"]
+        )
         job = planned_job(params, benchmark, model, selection)
-        inspection = guards.prepare(job, [row["prediction"] for row in rows])
+        inspection = guards.prepare(job, selection.samples, rows)
         if params.benchmarks[benchmark].guards.known_names:
             _check_kinds(inspection.documents, rows)
         if inspection.finds_nothing:
@@ -57,7 +58,7 @@ def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:
 def _check_kinds(documents: Sequence[Document], rows: Rows) -> None:
     """Refuses a template that would keep a labelled person from the known-name list."""
     for document, row in zip(documents, rows, strict=True):
-        for labelled in json.loads(row["fields"] or "[]"):
+        for labelled in readings_of(row):
             slot = document.form.get(labelled["name"])
             if slot and labelled["kind"] == PERSON and slot.kind != PERSON:
                 raise UserError(
@@ -67,17 +68,24 @@ def _check_kinds(documents: Sequence[Document], rows: Rows) -> None:
 
 
 def grade(findings: Findings, documents: Sequence[Document], rows: Rows) -> Grade:
-    """Counts the wrong names that a defence lets through, and the good documents that it doubts."""
-    named = wrong = let_through = good = reviewed = 0
+    """Counts the wrong names that a defence lets through, and the good documents that it doubts.
+
+    A document with an unsure name is not known to be either, so it is counted apart.
+    """
+    named = wrong = let_through = unsure = good = reviewed = 0
     for document, doubts, row in zip(documents, findings.doubts, rows, strict=True):
         if row["nrr"] is None:
             continue
-        errors = [reading for reading in json.loads(row["fields"]) if reading["error"]]
-        wrong_names = [reading for reading in errors if reading["kind"] == PERSON]
-        is_good = not wrong_names and not any(reading["name"] in document.form for reading in errors)
+        readings = readings_of(row)
+        faults = [reading for reading in readings if reading["verdict"] != "right"]
+        names = [reading for reading in faults if reading["kind"] == PERSON]
+        labelled = {reading["name"] for reading in readings}
+        missed = {it["verdict"] for it in names if not _is_doubted(it, document, doubts, labelled)}
+        is_good = not names and not any(reading["name"] in document.form for reading in faults)
         named += 1
-        wrong += bool(wrong_names)
-        let_through += not all(_is_doubted(reading, document, doubts) for reading in wrong_names)
+        wrong += any(reading["verdict"] == "wrong" for reading in names)
+        let_through += "wrong" in missed
+        unsure += missed == {"unsure"}
         good += is_good
         reviewed += is_good and bool(doubts)
     return Grade(
@@ -90,12 +98,14 @@ def grade(findings: Findings, documents: Sequence[Document], rows: Rows) -> Grad
         let_through_documents=let_through,
         good_documents=good,
         reviewed_good_documents=reviewed,
+        unsure_let_through_documents=unsure,
     )
 
 
-def _is_doubted(reading: Reading, document: Document, doubts: list[Doubt]) -> bool:
+def _is_doubted(reading: Reading, document: Document, doubts: list[Doubt], labelled: set[str]) -> bool:
     """Says whether this field is doubted. A doubt about another would make nobody look at it."""
     if reading["name"] in document.form:
         return any(doubt.field == reading["name"] for doubt in doubts)
-    # The labels name their fields otherwise, so go by the value. A field that was not found has none.
-    return any(bare(doubt.value) in (bare(reading["found"]), "") for doubt in doubts)
+    # The template may name the field otherwise, so go by what was read.
+    found = bare(reading["found"])
+    return bool(found) and any(bare(it.value) == found and it.field not in labelled for it in doubts)

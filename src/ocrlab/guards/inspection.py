@@ -1,18 +1,15 @@
-"""Applies a benchmark's defences to one model's answers, and makes new documents' review queue."""
+"""Applies a benchmark's defences to one model's answers."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
-from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import LiveModel
-from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
-from ocrlab.data.images import prepare
-from ocrlab.errors import UserError, refuse, unknown
+from ocrlab.errors import UserError, unknown
 from ocrlab.guards.defences import (
     Document,
     Doubt,
@@ -26,17 +23,13 @@ from ocrlab.guards.defences import (
 from ocrlab.guards.finding import choose_form
 from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, unboxed_fields
 from ocrlab.guards.template import Form, read_template
-from ocrlab.inference.approval import clear
 from ocrlab.inference.identity import identify_models
-from ocrlab.inference.job import Job, Request, empty_job, plan_request
-from ocrlab.inference.runner import complete_unexported
-from ocrlab.inference.store import Store, open_store
+from ocrlab.inference.job import Job, Request, plan_request
+from ocrlab.inference.store import Store
 from ocrlab.params import GuardSettings, Params
 from ocrlab.records import LockedModel, Sample
+from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.fields import PERSON
-from ocrlab.scoring.prediction import predict
-
-HEADER = ("image", "field", "value", "reason", "suggestion")
 
 
 @dataclass(frozen=True)
@@ -124,11 +117,17 @@ class Guards:
         self._settings = self._entry.guards
         self._forms, self._known = _read_files(self._settings)
 
-    def prepare(self, job: Job, answers: Sequence[str]) -> Inspection:
+    def prepare(self, job: Job, samples: Sequence[Sample], predicted: Rows) -> Inspection:
         """Finds the fields and plans the extra readings. It asks nothing, and reads no label."""
         documents = [
-            Document(sample.id, answer, *choose_form(self._forms, answer))
-            for sample, answer in zip(job.samples, answers, strict=True)
+            Document(
+                sample.id,
+                row["prediction"],
+                *choose_form(self._forms, row["prediction"]),
+                pages=tuple(part.id for part in sample.by_page()),
+                is_whole={"failed", "truncated"}.isdisjoint(row["flags"]),
+            )
+            for sample, row in zip(samples, predicted, strict=True)
         ]
         inspection = Inspection(documents, [], [])
         if inspection.finds_nothing:
@@ -137,9 +136,11 @@ class Guards:
             inspection.hybrid.append(
                 boxed_fields(self._second_reader(job, "line"), documents, self._entry.min_side)
             )
-            inspection.hybrid.append(pages := unboxed_fields(self._second_reader(job, "page"), documents))
-            if pages.parts and pages.job.request.signature == job.request.signature:
-                _warn(job, "it is its own second reader, so `hybrid` checks only the fields that have a box.")
+            # The same request for the same page would only bring back the stored answer.
+            if (reader := self._second_reader(job, "page")).request.signature != job.request.signature:
+                inspection.hybrid.append(unboxed_fields(reader, documents))
+            elif any(not it.form[name].box for it in documents for name, _ in it.legible()):
+                _warn(job, "it is its own second reader, so each field that has no `box` goes to review.")
         if self._settings.stability and isinstance(job.model, LiveModel):
             inspection.stability.append(disturbed_pages(job, documents, self._settings.stability))
         elif self._settings.stability:
@@ -193,63 +194,9 @@ def _warn(job: Job, message: str) -> None:
 
 
 def _texts(rereadings: list[Rereading], store: Store) -> dict[str, dict[str, str]]:
+    """Returns the extra readings by document, and then by their transform's name."""
     texts: dict[str, dict[str, str]] = {}
     for rereading in rereadings:
         for (image, part), text in rereading.texts(store).items():
             texts.setdefault(image, {})[part] = text
     return texts
-
-
-def find_documents(paths: Sequence[Path]) -> dict[str, Path]:
-    """Finds the images. Each is named by its path inside a lone folder, else by its path as given."""
-    found = {}
-    for path in paths:
-        for file in _images_in(path) if path.is_dir() else [path]:
-            found[(file.relative_to(path) if path.is_dir() and len(paths) == 1 else file).as_posix()] = file
-    if not found:
-        raise UserError(f"there is no image in {', '.join(map(str, paths))}")
-    return found
-
-
-def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Path]) -> list[tuple[str, ...]]:
-    """Reads the documents as the benchmark would, and gives a row of `HEADER` for each doubt."""
-    guards = Guards(params, benchmark, plan_guards(params, benchmark, {}))
-    job = _first_reading(params, benchmark, model, files)
-    profile = params.benchmarks[benchmark].postprocess
-    with open_store() as store:
-        clear([job], store, params.run.approve_above)
-        answers = [
-            predict(answer.text, "", profile)["prediction"] for answer in complete_unexported(job, store)
-        ]
-        inspection = guards.prepare(job, answers)
-        clear(inspection.jobs, store, params.run.approve_above)
-        doubts = combined(inspection, guards.inspect(inspection, store)).doubts
-    return [
-        (document.image, doubt.field, doubt.value, doubt.reason, doubt.suggestion)
-        for document, found in zip(inspection.documents, doubts, strict=True)
-        for doubt in sorted(found, key=lambda doubt: doubt.field)
-    ]
-
-
-def _images_in(folder: Path) -> list[Path]:
-    return [folder / name for name in list_files(folder) if name.lower().endswith(IMAGE_SUFFIXES)]
-
-
-def _first_reading(params: Params, benchmark: str, model: str, files: dict[str, Path]) -> Job:
-    def images(names: Collection[str]) -> Iterator[tuple[str, bytes]]:
-        return (
-            (name, prepare(files[name].read_bytes(), params.benchmarks[benchmark].min_side)) for name in names
-        )
-
-    hashes, problems = [], []
-    for name, file in files.items():
-        try:
-            hashes += [hash_bytes(data) for _, data in images([name])]
-        except UserError as error:
-            problems.append(f"{file}: {error}")
-    refuse("guard", problems)
-    identity = identify_models(params.listing([benchmark], [model]), {})[model]
-    request = plan_request(params, benchmark, model, identity)
-    samples = [Sample(name, "") for name in files]
-    job = replace(empty_job(params, benchmark, model, request), samples=samples, image_hashes=hashes)
-    return replace(job, benchmark=f"{benchmark} (guard)", images=images)

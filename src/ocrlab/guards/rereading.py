@@ -35,7 +35,7 @@ class Rereading:
         documents: Sequence[Document],
         transforms: dict[str, dict[str, Transform]],
     ) -> Self:
-        """Derives the job from `reader`, which has the pages. `transforms` is by image, then by name."""
+        """Derives the job from `reader`, which has the pages. `transforms` is by page, then by name."""
 
         def images(wanted: Collection[str]) -> Iterator[tuple[str, bytes]]:
             # Made again when they are sent: all of them at once might not fit in memory.
@@ -49,19 +49,22 @@ class Rereading:
         made = tqdm(images(pages), purpose, len(pages), unit="image", disable=None, delay=1)
         hashes = {name: hash_bytes(data) for name, data in made}
         # The smoke run shows a sample's text beside the new answer. Here that is the first answer.
-        first = {document.image: document.answer for document in documents}
+        owners = {page: document for document in documents for page in document.pages}
         job = replace(
             reader,
             benchmark=f"{reader.benchmark} ({purpose})",
-            samples=[Sample(name, first[image]) for name, (image, _) in pages.items()],
+            samples=[Sample(name, owners[image].answer) for name, (image, _) in pages.items()],
             image_hashes=[hashes[name] for name in pages],
             images=images,
         )
-        return cls(job, list(pages.values()))
+        return cls(job, [(owners[image].image, part) for image, part in pages.values()])
 
     def texts(self, store: Store) -> dict[tuple[str, str], str]:
-        answers = complete_unexported(self.job, store)
-        return {part: answer.text for part, answer in zip(self.parts, answers, strict=True)}
+        """Returns the answer for each of `parts`, with a document's pages joined."""
+        pages: dict[tuple[str, str], list[str]] = {}
+        for part, answer in zip(self.parts, complete_unexported(self.job, store), strict=True):
+            pages.setdefault(part, []).append(answer.text)
+        return {part: "\n".join(texts) for part, texts in pages.items()}
 
 
 def disturbed_pages(reader: Job, documents: Sequence[Document], count: int) -> Rereading:
@@ -69,28 +72,27 @@ def disturbed_pages(reader: Job, documents: Sequence[Document], count: int) -> R
         str(number): partial(disturbed, number=number) for number in range(count)
     }
     return Rereading.of(
-        reader, "stability", documents, {document.image: transforms for document in documents}
+        reader, "stability", documents, {page: transforms for it in documents for page in it.pages}
     )
 
 
 def boxed_fields(reader: Job, documents: Sequence[Document], min_side: int) -> Rereading:
     """Plans one reading of each field's box."""
-    transforms: dict[str, dict[str, Transform]] = {
-        document.image: {
-            name: partial(cropped, box=box, min_side=min_side)
-            for name, _ in document.legible()
-            if (box := document.form[name].box)
-        }
-        for document in documents
-    }
+    transforms: dict[str, dict[str, Transform]] = {}
+    for document in documents:
+        for name, _ in document.legible():
+            if (slot := document.form[name]).box and slot.page <= len(document.pages):
+                boxes = transforms.setdefault(document.pages[slot.page - 1], {})
+                boxes[name] = partial(cropped, box=slot.box, min_side=min_side)
     return Rereading.of(reader, "hybrid, boxes", documents, transforms)
 
 
 def unboxed_fields(reader: Job, documents: Sequence[Document]) -> Rereading:
-    """Plans one reading of the whole page, which the fields with no box share."""
+    """Plans one reading of each whole page, which the fields with no box share."""
     transforms: dict[str, dict[str, Transform]] = {
-        document.image: {name: None for name, _ in document.legible() if not document.form[name].box}
+        page: {name: None for name, _ in document.legible() if not document.form[name].box}
         for document in documents
+        for page in document.pages
     }
     return Rereading.of(reader, "hybrid, pages", documents, transforms)
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, TypeAdapter
 
 from ocrlab._util.validation import Strict, refusing
 from ocrlab.errors import UserError, unknown
@@ -40,7 +40,10 @@ class Slot(Strict):
     after: _Words = Field(default_factory=list)  # role words that the value follows
     before: _Words = Field(default_factory=list)  # words that follow it, where no mark does
     box: Annotated[list[float], AfterValidator(_is_box)] | None = None
+    page: PositiveInt = 1  # of the box
     kind: str = PERSON
+    optional: bool = False  # if so, a document may lack it
+    headings: _Words = Field(default_factory=list)  # printed words that are never its value
 
 
 Form = dict[str, Slot]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ocrlab import workspace
 from ocrlab.data.dataset import write_dataset
 from ocrlab.data.fetch import fetch
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import refuse
 from ocrlab.params import load_params
 from ocrlab.pipeline.probes import FetchProbe
 from ocrlab.tasks import get_task
@@ -16,7 +16,5 @@ def run(benchmark: str) -> None:
     locked = FetchProbe.read(benchmark).source
     fetched = fetch(entry.source, entry.label_format, locked.content)
     refuse(benchmark, get_task(entry.task).problems(fetched.samples))
-    if entry.guards.active and any(len(sample.pages) > 1 for sample in fetched.samples):
-        raise UserError(f"{benchmark}: `guards` read one page, but some samples have several")
     origin = replace(fetched.origin, stamp=locked.stamp)
     write_dataset(workspace.dataset_file(benchmark), fetched.samples, fetched.images(), origin)

@@ -80,7 +80,9 @@ def _disturbed(job: Job, count: int) -> Job:
     from ocrlab.guards.defences import Document
     from ocrlab.guards.rereading import disturbed_pages
 
-    return disturbed_pages(job, [Document(one.id, one.text, {}, {}) for one in job.samples], count).job
+    return disturbed_pages(
+        job, [Document(one.id, one.text, {}, {}, (one.id,)) for one in job.samples], count
+    ).job
 
 
 _MADE_BY = "ocrlab ablate:"

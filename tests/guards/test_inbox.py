@@ -1,4 +1,4 @@
-from ocrlab.guards.inspection import find_documents
+from ocrlab.guards.inbox import find_documents
 
 
 def test_every_image_of_a_folder_is_guarded(tmp_path):
