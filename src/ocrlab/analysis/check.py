@@ -152,6 +152,10 @@ class Checked(NamedTuple):
     judgements: list[Judgement]
 
 
+def check_result(result: Result, thresholds: Sequence[Threshold]) -> Checked:
+    return Checked(result, [_judged(one, result) for one in thresholds])
+
+
 def check_workspace(params: Params, benchmarks: Sequence[str], models: Sequence[str]) -> list[Checked]:
     checked = []
     names = chosen("benchmark", benchmarks, params.run.benchmarks)
@@ -162,7 +166,7 @@ def check_workspace(params: Params, benchmarks: Sequence[str], models: Sequence[
                 require_known("model", models, params.run.models, "run.models")
                 continue
             results = load_results(None, [name], models, ask_servers=True)[name]
-            checked += [Checked(result, [_judged(one, result) for one in thresholds]) for result in results]
+            checked += [check_result(result, thresholds) for result in results]
         elif benchmarks:
             raise _no_thresholds(name)
     if not checked:

@@ -78,7 +78,11 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
             yield workspace.plan_file(name, model), asdict(plan)
     tasks = [get_task(params.benchmarks[name].task) for name in params.run.benchmarks]
     code = " ".join(dict.fromkeys(stage_code("report", task) for task in tasks))
-    yield workspace.REPORT_PROBE, asdict(StageProbe(code, params.report.model_dump()))
+    limits = {name: params.benchmarks[name].thresholds for name in params.run.benchmarks}
+    yield (
+        workspace.REPORT_PROBE,
+        asdict(StageProbe(code, params.report.model_dump() | {"thresholds": limits})),
+    )
 
 
 def _locked_source(params: Params, benchmark: str, locked: LockedSource | None) -> LockedSource:
