@@ -26,7 +26,7 @@ openai:  # likewise, for every OpenAI-compatible server
 report:
   language: en  # or zh-TW
   summary_only: false  # true: no image or text of your documents, for sharing
-models:  # identity only: every model gets the same prompt and options
+models:  # all get the same prompt and options, unless they have a `recipe`
   ppocr:
     backend: rapidocr
   glm-ocr:
@@ -73,6 +73,63 @@ models:  # identity only: every model gets the same prompt and options
     backend: ollama
     tag: internvl3.5:38b-q4_k_m
     source: a local import of a community GGUF
+  # These have their makers' recipes, in place of the shared prompt and options: see docs/recipes.md.
+  deepseek-ocr:
+    backend: ollama
+    tag: deepseek-ocr
+    recipe:
+      text:
+        prompt: "\nFree OCR."
+        options:
+          temperature: 0
+          num_predict: 8192
+        postprocess: clean
+      pages:
+        prompt: "\n<|grounding|>Convert the document to markdown."
+        options:
+          temperature: 0
+          num_predict: 8192
+        postprocess: page
+  granite-docling:
+    backend: ollama
+    tag: ibm/granite-docling:258m
+    recipe:
+      names:
+        prompt: Convert this page to docling.
+        options:
+          temperature: 0
+          num_predict: 8192
+          stop: [</doctag>]
+        postprocess: clean
+      pages:
+        prompt: Convert this page to docling.
+        options:
+          temperature: 0
+          num_predict: 8192
+          stop: [</doctag>]
+        postprocess: page
+  glm-ocr-native:
+    backend: ollama
+    tag: hf.co/ggml-org/GLM-OCR-GGUF:Q8_0
+    recipe:
+      text:
+        prompt: 'Text Recognition:'
+        options:
+          temperature: 0
+          num_predict: 8192
+          top_k: 1
+          repeat_penalty: 1.1
+        postprocess: clean
+  paddleocr-vl:
+    backend: openai
+    tag: PaddlePaddle/PaddleOCR-VL
+    base_url: http://localhost:8000/v1
+    recipe:
+      text:
+        prompt: 'OCR:'
+        options:
+          num_predict: 4096
+        postprocess: clean
 benchmarks:
   demo_words:
     task: text

@@ -23,6 +23,7 @@ from ruamel.yaml.error import YAMLError
 from ocrlab import workspace
 from ocrlab._util.validation import Strict, refusing
 from ocrlab.backends import AnyModel
+from ocrlab.backends.base import LiveModel, Model, Recipe
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError, unknown
@@ -68,6 +69,9 @@ def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+Profile = Annotated[str, _one_of("post-processing profile", PROFILES)]
+
+
 def _by_digest(image: str) -> str:
     if not re.fullmatch(r"(\w[\w./:-]*@)?sha256:[0-9a-f]{64}", image):
         raise ValueError(
@@ -103,7 +107,7 @@ class Benchmark(Strict):
     min_side: NonNegativeInt = Field(default=32, le=4096)
     pdf_side: int = Field(default=PDF_SIDE, ge=64, le=8192)
     require_gpu: bool = False
-    postprocess: Annotated[str, _one_of("post-processing profile", PROFILES)]
+    postprocess: Profile
     scorer: Annotated[str, _one_of("scorer", SCORERS)]
     evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None
     evaluator_timeout: PositiveFloat = 600
@@ -194,6 +198,17 @@ class Params(Strict):
         only = self.benchmarks[benchmark].models
         return [model for model in self.run.models if only is None or model in only]
 
+    def recipe(self, benchmark: str, model: str) -> Recipe | None:
+        return self.models[model].recipe.get(self.benchmarks[benchmark].task)
+
+    def entry(self, benchmark: str, model: str) -> Benchmark:
+        """Returns a benchmark as it holds for one model, whose recipe may replace its prompt and profile."""
+        entry, recipe = self.benchmarks[benchmark], self.recipe(benchmark, model) or Recipe()
+        if recipe.prompt is not None:  # a schema belongs to the prompt that asks for JSON
+            own = {"prompt": recipe.prompt, "prompt_file": None, "json_schema": None}
+            entry = entry.model_copy(update=own)
+        return entry.model_copy(update={"postprocess": recipe.postprocess}) if recipe.postprocess else entry
+
     def listing(self, benchmarks: list[str], models: list[str]) -> Self:
         """Returns the same params, with these in `run`."""
         run = self.run.model_copy(update={"benchmarks": benchmarks, "models": models})
@@ -203,12 +218,25 @@ class Params(Strict):
     def _check_names(self) -> Self:
         _check_listed("benchmark", self.run.benchmarks, self.benchmarks)
         _check_listed("model", self.run.models, self.models)
+        for name in self.run.models:
+            _check_recipes(f"{workspace.PARAMS}: models.{name}.recipe", self.models[name])
         for name in self.run.benchmarks:
             place = f"{workspace.PARAMS}: benchmarks.{name}.models"
             require_known("model", self.benchmarks[name].models or (), self.models, place)
             if not self.models_on(name):
                 raise UserError(f"{place} has none of run.models. Add one, or do not list {name}.")
         return self
+
+
+def _check_recipes(place: str, model: Model) -> None:
+    require_known("task", model.recipe, task_names(), place)
+    for task, recipe in model.recipe.items():
+        usable = {"postprocess", "max_side"} if isinstance(model, LiveModel) else {"postprocess"}
+        if not model.generative and (dropped := sorted(recipe.model_fields_set - usable)):
+            raise UserError(f"{place}.{task}: a {model.backend} model takes no `{dropped[0]}`")
+        if recipe.postprocess:
+            with refusing(f"{place}.{task}.postprocess"):
+                TypeAdapter(Profile).validate_python(recipe.postprocess)
 
 
 def _check_listed(kind: str, listed: list[str], known: Collection[str]) -> None:

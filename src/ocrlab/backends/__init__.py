@@ -9,6 +9,7 @@ from ocrlab.backends.command import CommandModel
 from ocrlab.backends.files import FilesModel
 from ocrlab.backends.ollama import OllamaModel
 from ocrlab.backends.openai import OpenAIModel
+from ocrlab.backends.python import PythonModel
 from ocrlab.backends.rapidocr import RapidOCRModel
 from ocrlab.errors import unknown
 
@@ -17,6 +18,7 @@ BACKENDS: dict[str, type[Model]] = {
     "openai": OpenAIModel,
     "rapidocr": RapidOCRModel,
     "command": CommandModel,
+    "python": PythonModel,
     "files": FilesModel,
 }
 

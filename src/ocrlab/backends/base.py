@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from ocrlab._util.validation import Strict
 from ocrlab.backends.options import Options
 from ocrlab.data.formats.base import LabelFormat
@@ -108,6 +110,17 @@ class Loaded:
     placement: Callable[[], Placement] = Placement
 
 
+class Recipe(Strict):
+    """Holds a model's own way of doing one task. It beats the benchmark and the backend's section."""
+
+    prompt: str | None = None
+    system: str | None = None
+    prompt_first: bool = False
+    options: Options = Options()  # one that is set to null is not sent
+    postprocess: str | None = None
+    max_side: int | None = Field(default=None, ge=32)  # larger images are shrunk to it
+
+
 class Model(Strict):
     """Each entry of `models` in params.yaml is one of these. Its fields are the entry's keys."""
 
@@ -120,6 +133,7 @@ class Model(Strict):
 
     backend: str
     source: str | None = None  # where the weights came from
+    recipe: dict[str, Recipe] = Field(default_factory=dict)  # by task; it is no part of the identity
 
     @abstractmethod
     def identify(self) -> Identity:

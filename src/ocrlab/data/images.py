@@ -16,6 +16,7 @@ warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
 # Named, because Pillow would hand an EPS file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "JPEG2000", "PPM")
+_LEAST_SHRUNK_SIDE = 32  # a long line is padded again, since some models crash on a thin image
 _JPEG = ("JPEG", "MPO")  # MPO: a phone's JPEG with a preview or depth map after it
 _PNG_METADATA = re.compile(rb"eXIf|tEXt|iTXt|zTXt")
 _TURNED = range(2, 9)
@@ -30,6 +31,17 @@ def prepare(data: bytes, min_side: int) -> bytes:
             return to_png(_pad(upright_on_white(image), min_side))
         _check_whole(image, data)
         return data
+
+
+def shrink(data: bytes, max_side: int) -> bytes:
+    """Scales a prepared image down until its longer side is `max_side`. A smaller one stays as it is."""
+    with open_image(data) as image:
+        if max(image.size) <= max_side:
+            return data
+        least = min(*image.size, _LEAST_SHRUNK_SIDE)
+        shrunk = image.convert("RGB")
+        shrunk.thumbnail((max_side, max_side), Image.Resampling.LANCZOS)
+        return to_png(_pad(shrunk, least))
 
 
 @contextmanager

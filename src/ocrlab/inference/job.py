@@ -9,7 +9,7 @@ from ocrlab import workspace
 from ocrlab._util import cluster
 from ocrlab._util.files import read_json
 from ocrlab._util.hashing import hash_bytes, hash_json
-from ocrlab.backends.base import LiveModel, Model, Question, RecordedModel
+from ocrlab.backends.base import LiveModel, Model, Question, Recipe, RecordedModel
 from ocrlab.data.formats.base import TABLE, LabelFormat
 from ocrlab.errors import UserError
 from ocrlab.inference.store import Store
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
 PROTOCOL = 1
+OWN_RECIPE = Notice("own_recipe")
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,28 @@ class Request:
 
 
 def plan_request(params: Params, benchmark: str, model: str, identity: Identity) -> Request:
-    entry, asked = params.benchmarks[benchmark], params.models[model]
+    """Builds the request from the shared protocol and, where the model has one, its own recipe."""
+    entry, asked = params.entry(benchmark, model), params.models[model]
+    recipe = params.recipe(benchmark, model) or Recipe()
     question = Question(
-        entry.layout, entry.read_prompt(), entry.options, entry.json_schema, params.section(asked.backend)
+        entry.layout,
+        entry.read_prompt(),
+        entry.options,
+        entry.json_schema,
+        params.section(asked.backend),
+        recipe.options,
+        recipe.system,
+        recipe.prompt_first,
     )
     try:
-        return Request(
-            asked.backend, identity, asked.settings(question, identity), asked.notices(question, identity)
-        )
+        settings, notices = asked.settings(question, identity), asked.notices(question, identity)
     except UserError as error:
         raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error
+    if recipe.max_side:
+        settings["max_side"] = recipe.max_side
+    if recipe.model_fields_set:
+        notices = [OWN_RECIPE, *notices]
+    return Request(asked.backend, identity, settings, notices)
 
 
 def _no_images(names: Collection[str]) -> Iterator[tuple[str, bytes]]:
@@ -184,7 +197,7 @@ def _is_planned(benchmark: str, model: str) -> bool:
 
 def entry_hash(model: Model) -> str:
     """Identifies a model's entry in params.yaml by the keys that say which weights answer."""
-    return hash_json(model.model_dump(exclude=model.remarks, exclude_defaults=True))[:16]
+    return hash_json(model.model_dump(exclude={*model.remarks, "recipe"}, exclude_defaults=True))[:16]
 
 
 def change_of(planned: Identity, live: Identity) -> str | None:

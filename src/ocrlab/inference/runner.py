@@ -8,6 +8,7 @@ from dataclasses import asdict
 from ocrlab import workspace
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, RecordedModel
+from ocrlab.data.images import shrink
 from ocrlab.inference.job import Job, on_nodes
 from ocrlab.inference.manifest import setup_warnings
 from ocrlab.inference.outages import FailureWatch, IdentityWatch, StreakWatch
@@ -69,7 +70,10 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, tracker: T
     setups = _record_setups(job, pool, store, tracker)
     identity, streaks = IdentityWatch(job, pool, store), StreakWatch(job, pool, store)
     failures = FailureWatch(job, list(pending.values()), store)
-    requests = ((pending[name], image) for name, image in job.images(pending))
+    max_side = job.request.settings.get("max_side")
+    requests = (
+        (pending[name], shrink(image, max_side) if max_side else image) for name, image in job.images(pending)
+    )
     outages: list[str] = []
     tracker.start()
     try:

@@ -151,7 +151,7 @@ def refuse_stale_defences(params: Params) -> None:
 
 def _conditions(params: Params, manifest: Manifest, identity: Identity) -> Conditions:
     """Returns the conditions that the manifest's run would have under these settings."""
-    entry = params.benchmarks[manifest.benchmark]
+    entry = params.entry(manifest.benchmark, manifest.model)
     request = plan_request(params, manifest.benchmark, manifest.model, identity)
     settings = entry.model_dump(include={"task", "min_side", "postprocess", "evaluator"})
     if manifest.data.pdf_side:

@@ -11,9 +11,9 @@ from ocrlab.tasks.grading import predict_replies
 
 def run(benchmark: str) -> None:
     params = load_params()
-    entry = params.benchmarks[benchmark]
     samples = read_selection(workspace.samples_file(benchmark)).samples
     for model in params.models_on(benchmark):
+        entry = params.entry(benchmark, model)
         manifest, answers, _, _ = read_export(workspace.raw_file(benchmark, model))
         prompt = manifest.conditions.get("prompt")
         rows = predict_replies(get_task(entry.task), samples, answers, entry.postprocess, prompt)

@@ -11,7 +11,7 @@ from ocrlab.data.fetch import stamp
 from ocrlab.errors import UserError
 from ocrlab.inference.export import import_exports
 from ocrlab.inference.identity import identify_models
-from ocrlab.inference.job import plan_request
+from ocrlab.inference.job import OWN_RECIPE, plan_request
 from ocrlab.inference.store import UNEXPORTED, open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
@@ -54,6 +54,8 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
             settings = benchmark.model_dump(include=keys)
             if stage in ("score", "evaluate"):
                 settings |= benchmark.own
+            elif stage == "postprocess":
+                settings["profiles"] = [params.entry(name, it).postprocess for it in params.models_on(name)]
             probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
             yield workspace.probe_file(name, stage), asdict(probe)
         guards = {}
@@ -69,7 +71,7 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
                 yield workspace.plan_file(name, model), {}
                 continue
             request = plan_request(params, name, model, identities[model])
-            for notice in request.notices:
+            for notice in (it for it in request.notices if it != OWN_RECIPE):
                 print(f"{model} on {name}: {notice.text()}", file=sys.stderr)
             retry_round = revisions.get(request.signature, 0)
             plan = InferProbe(

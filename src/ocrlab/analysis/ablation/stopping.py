@@ -147,7 +147,7 @@ def _bound_difference(a: Tally, b: Tally, sizes: Floats, alpha: float) -> Interv
 
 
 def _entry(experiment: Experiment, job: Job) -> Benchmark:
-    return experiment.configured.params.benchmarks[job.benchmark]
+    return experiment.configured.params.entry(job.benchmark, job.model_name)
 
 
 def _rows(experiment: Experiment, place: int, samples: list[Sample], store: Store) -> list[Row]:
