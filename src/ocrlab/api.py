@@ -17,10 +17,10 @@ from ocrlab.data.labels import samples_of_texts
 from ocrlab.data.predictions import read_predictions
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.records import Conditions, DataFacts, Identity, Manifest, Notice, Result, Sample
-from ocrlab.scoring.postprocess import PROFILES
+from ocrlab.scoring.postprocess import check_profile, profile_conditions
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import Task, get_task, read_task_labels
-from ocrlab.tasks.grading import predict_all, score_all, summarise, with_sample_counts
+from ocrlab.tasks.grading import format_notices, predict_all, score_all, summarise, with_sample_counts
 
 if TYPE_CHECKING:
     from ocrlab.analysis.compare import Comparison
@@ -35,7 +35,7 @@ def score(
     predictions: FilePath | Iterable[str],
     *,
     task: str | None = None,
-    postprocess: str | None = None,
+    postprocess: str | Sequence[str] | None = None,
     scorer: str = "strict",
     no_cdm: bool = False,
     encoding: str | None = None,
@@ -62,8 +62,7 @@ def score(
     else:
         found, samples = get_task(task or "text"), samples_of_texts(_strings("labels", labels))
     refuse(labels_path or "labels", found.problems(samples))
-    profile, by = postprocess or found.postprocess, [by] if isinstance(by, str) else by
-    _require_known("post-processing profile", [profile], PROFILES)
+    profile, by = check_profile(postprocess or "clean"), [by] if isinstance(by, str) else by
     _require_known("scorer", [scorer], SCORERS)
     _require_known("option", settings, found.settings.own_keys())
     _require_known("attribute", by, {name for sample in samples for name in sample.attributes})
@@ -79,8 +78,8 @@ def score(
     counts = {"missing": matched.answers.count(None), "surplus": matched.surplus}
     manifest = _manifest(labels_path, answers_path, samples, counts["missing"])
     result = Result(
-        manifest.with_conditions(postprocess=profile, **found.conditions(how)).with_notices(
-            found.notices(rows)
+        manifest.with_conditions(**profile_conditions(profile), **found.conditions(how)).with_notices(
+            [*format_notices(rows), *found.notices(rows)]
         ),
         found,
         summarise(found, rows) | counts | _slices(found, by, samples, rows),

@@ -28,7 +28,7 @@ from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
 from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError, unknown
 from ocrlab.records import HasMetrics
-from ocrlab.scoring.postprocess import PROFILES
+from ocrlab.scoring.postprocess import check_profile
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.tasks import LabelFormat, ScoreSettings, all_tasks, get_task, task_names
 
@@ -69,7 +69,14 @@ def _one_of(kind: str, known: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
-Profile = Annotated[str, _one_of("post-processing profile", PROFILES)]
+def _profile(given: object) -> object:
+    try:
+        return check_profile(given) if isinstance(given, str | list) else given
+    except UserError as error:
+        raise ValueError(str(error)) from error
+
+
+Profile = Annotated[str, BeforeValidator(_profile)]
 
 
 def _by_digest(image: str) -> str:

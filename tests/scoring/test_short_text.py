@@ -31,7 +31,7 @@ def test_agrees_with_the_studys_scorers(file):
         ("招牌</think>文字：「答案」", "aligned", "答案", ["thinking", "leading_label", "quotes"]),
         ('[{"text": "藥"}, "局"]', "aligned", "藥局", ["json_array"]),
         ("100000", "aligned", "10", ["repeats"]),
-        ("<think>\n</think>\n# Cafe\u0301", "page", "# Cafe\u0301", ["empty_thinking"]),
+        ("<think>\n</think>\n# Cafe\u0301", "page", "# Cafe\u0301", ["reasoning"]),
     ],
 )
 def test_profiles_record_the_steps_that_fired(answer, profile, prediction, steps):

@@ -25,7 +25,15 @@ _SHOWN_EXAMPLES = 3  # each way
 _SMALLEST_SLICE = 5  # and at least 1% of the samples, or the list would hold only noise
 
 MODEL_CONDITIONS = {"backend", "digest"}
-_AFTER_THE_ANSWER = {"task", "task_version", "postprocess", "scorer", "scored_with", "evaluator"}
+_AFTER_THE_ANSWER = {
+    "task",
+    "task_version",
+    "postprocess",
+    "postprocess_code",
+    "scorer",
+    "scored_with",
+    "evaluator",
+}
 _PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
 MAY_BE_IGNORED = Notice("penalty_ignored")
 

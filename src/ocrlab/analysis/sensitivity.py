@@ -77,12 +77,13 @@ def _rescored(
     result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings
 ) -> dict[Scoring, float]:
     task = get_task(result.manifest.conditions["task"])
+    profiles = dict.fromkeys([*PROFILES, result.manifest.conditions["postprocess"]])
     cleaned = {
         profile: [
             (place, postprocess_pages(task, row.get("raw_pages") or [row["raw"]], profile))
             for place, row in enumerate(result.rows)
         ]
-        for profile in PROFILES
+        for profile in profiles
     }
     # Profiles agree on most answers, so each distinct prediction is scored once.
     distinct = list(dict.fromkeys(pair for pairs in cleaned.values() for pair in pairs))
@@ -99,6 +100,6 @@ def _rescored(
     }
     return {
         (profile, scorer): value
-        for profile, scorer in product(PROFILES, SCORERS)
+        for profile, scorer in product(profiles, SCORERS)
         if (value := metric.value([scored[scorer][pair] for pair in cleaned[profile]])) is not None
     }

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 @click.argument("labels", type=click.Path(path_type=Path))
 @click.argument("predictions", type=click.Path(path_type=Path))
 @click.option("--task", help="Such as text, names or pages.  [default: what the labels suggest]")
-@click.option("--postprocess", type=click.Choice(list(PROFILES)), help="[default: none; raw for pages]")
+@click.option(
+    "--postprocess",
+    metavar="PROFILE",
+    default="clean",
+    show_default=True,
+    help=f"One of {', '.join(PROFILES)}, or your own module:function. Join several with commas.",
+)
 @click.option("--scorer", type=click.Choice(list(SCORERS)), default="strict", show_default=True)
 @click.option("--no-cdm", is_flag=True, help="Leave out the formula score, which needs TeX.")
 @click.option("--encoding", help="The labels' encoding, such as cp950.  [default: UTF-8]")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from ocrlab.guards.headings import is_heading
 from ocrlab.guards.template import Form, Slot
+from ocrlab.scoring.clean.marks import reasoning as after_reasoning
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
 from ocrlab.scoring.names.labels import letters_of
 from ocrlab.scoring.names.letters import Letters, is_alphabetic, without_markup
 from ocrlab.scoring.names.place import COLONS
 from ocrlab.scoring.names.restate import restate
-from ocrlab.scoring.postprocess import thinking as after_thinking
 
 Values = dict[str, list[str]]  # each field's distinct values; none if it was not found
 
@@ -30,7 +30,7 @@ def choose_form(forms: Sequence[Form], answer: str) -> tuple[Form, Values]:
 
 
 def find_values(form: Form, answer: str) -> Values:
-    answer = after_thinking(clean(answer))
+    answer = after_reasoning(clean(answer))
     structured = read_json_answer(answer, form)
     named = structured.values if structured else {}
     if structured:

@@ -16,6 +16,7 @@ from ocrlab.params import Benchmark, Params
 from ocrlab.pipeline.outputs import md5_of, recorded_outputs
 from ocrlab.pipeline.probes import LockedSource, ProbeLock
 from ocrlab.records import Conditions, Identity, Manifest
+from ocrlab.scoring.postprocess import profile_conditions
 from ocrlab.tasks import get_task
 
 # These conditions describe the run itself. No setting says what they should be.
@@ -153,7 +154,8 @@ def _conditions(params: Params, manifest: Manifest, identity: Identity) -> Condi
     """Returns the conditions that the manifest's run would have under these settings."""
     entry = params.entry(manifest.benchmark, manifest.model)
     request = plan_request(params, manifest.benchmark, manifest.model, identity)
-    settings = entry.model_dump(include={"task", "min_side", "postprocess", "evaluator"})
+    settings = entry.model_dump(include={"task", "min_side", "evaluator"})
+    settings |= profile_conditions(entry.postprocess)
     if manifest.data.pdf_side:
         settings["pdf_side"] = entry.pdf_side
     return Conditions(request.conditions, **entry.score_settings().conditions(), **settings)

@@ -1,12 +1,23 @@
 """Turns a raw answer into a prediction, by a profile of named steps.
 
-`none`, `minimal`, `aligned` and `page` follow the Open Culture Foundation's 2026 study.
+`none`, `minimal` and `aligned` follow the Open Culture Foundation's 2026 study.
 """
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from ocrlab.errors import UserError, unknown
+from ocrlab.scoring import clean
+from ocrlab.scoring.clean.markdown import plain_text
+from ocrlab.scoring.clean.marks import reasoning
+from ocrlab.scoring.own_step import OWN_STEP, own_step, source_stamp
+
+Step = Callable[[str], str]
+# What a task's labels are. For all but Markdown, a converted page goes on to become plain text.
+Reads = Literal["markdown", "text", "fields"]
 
 ECHO_PHRASES = (
     "你是一個專業的OCR",
@@ -102,11 +113,7 @@ def length_cap(text: str) -> str:
     return text[:_MAX_ALIGNED_LENGTH]
 
 
-def empty_thinking(text: str) -> str:
-    return re.sub(r"\A<(think|thought)>\s*</\1>\s*", "", text)
-
-
-PROFILES: dict[str, tuple[Callable[[str], str], ...]] = {
+PROFILES: dict[str, tuple[Step, ...]] = {
     "none": (line_ends, nfc, trim),
     "minimal": (trim, fenced_block, straight_quotes),
     "aligned": (
@@ -122,19 +129,66 @@ PROFILES: dict[str, tuple[Callable[[str], str], ...]] = {
         repeats,
         length_cap,
     ),
-    "page": (trim, empty_thinking),
+    "page": (*clean.STEPS, trim),
     "raw": (),
+    "clean": clean.STEPS,
 }
 
 
-def postprocess(answer: str, profile: str) -> tuple[str, list[str]]:
-    """Return the prediction, and the names of the steps that changed it."""
+def check_profile(given: str | Sequence[str]) -> str:
+    """Returns profiles and steps of the user's own, as a list or with commas, in their one spelling."""
+    names = _names(given if isinstance(given, str) else ",".join(map(str, given)))
+    for name in names:
+        if name not in PROFILES and not OWN_STEP.fullmatch(name):
+            problem = unknown("post-processing profile", name, PROFILES)
+            raise UserError(f"{problem} A step of your own is named as module:function.")
+    return ",".join(names)
+
+
+def profile_conditions(profile: str) -> dict[str, str]:
+    """Returns the conditions that a profile sets, among them the source of the user's own steps."""
+    stamps = [source_stamp(name) for name in own_steps(profile)]
+    return {"postprocess": profile} | ({"postprocess_code": ",".join(stamps)} if stamps else {})
+
+
+def own_steps(profile: str) -> list[str]:
+    return [name for name in _names(profile) if name not in PROFILES]
+
+
+def postprocess(answer: str, profile: str, reads: Reads = "markdown") -> tuple[str, list[str]]:
+    """Returns the prediction, and the names of the steps that changed it."""
     fired = []
-    for step in PROFILES[profile]:
-        if (changed := step(answer)) != answer:
-            fired.append(step.__name__)
-            answer = changed
+
+    def apply(step: Step, name: str = "") -> bool:
+        nonlocal answer
+        before, answer = answer, step(answer)
+        if answer != before:
+            fired.append(name or step.__name__)
+        return answer != before
+
+    for name in _names(profile):
+        # These may strip the marks of reasoning, after which its names would pass for the answer's.
+        if reads == "fields" and (name == "aligned" or name not in PROFILES):
+            apply(reasoning)
+        if name not in PROFILES:
+            apply(own_step(name), name)
+            continue
+        changed_by = [step for step in PROFILES[name] if apply(step)]
+        if reads != "markdown" and any(step in clean.PAGE_FORMATS for step in changed_by):
+            apply(plain_text)
     return answer, fired
+
+
+def is_unconverted(answer: str, prediction: str, profile: str) -> bool:
+    """Tells whether an answer is in a format that `clean` converts and this profile does not."""
+    if not {"clean", "page"}.isdisjoint(_names(profile)):
+        return False
+    text = prediction if own_steps(profile) else answer
+    return any(step(text) != text for step in clean.STEPS)
+
+
+def _names(profile: str) -> list[str]:
+    return [name.strip() for name in profile.split(",")]
 
 
 def storable(text: str) -> str:

@@ -8,7 +8,8 @@ import zlib
 from itertools import pairwise
 from typing import Any
 
-from ocrlab.scoring.postprocess import ECHO, postprocess, storable
+from ocrlab.scoring.clean.marks import REASONING_MARK
+from ocrlab.scoring.postprocess import ECHO, Reads, postprocess, storable
 
 _CONTROL_TOKENS = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s]")
 _PATTERNS = {
@@ -20,7 +21,7 @@ _PATTERNS = {
     "markup": re.compile(
         r"```|</?(?!think|thought)[A-Za-z][^<>]{0,200}>|\*\*|^#{1,6} |\A\s*\[?\{\s*\"|\A\s*\[\""
     ),
-    "thinking": re.compile(r"</?(?:think|thought)>"),
+    "thinking": REASONING_MARK,
 }
 TEXT_FLAGS = ("empty", "control_tokens", *_PATTERNS, "loop")
 _ECHOED_CHARACTERS = 16
@@ -29,9 +30,11 @@ _LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04
 _NUMBER, _COUNTED_STEPS, _COUNTED_TAIL = re.compile("([0-9]{1,9})"), 20, 8000
 
 
-def predict(answer: str, label: str, profile: str, prompt: str | None = None) -> dict[str, Any]:
+def predict(
+    answer: str, label: str, profile: str, prompt: str | None = None, reads: Reads = "text"
+) -> dict[str, Any]:
     """Post-process and flag one raw answer."""
-    prediction, steps = postprocess(answer, profile)
+    prediction, steps = postprocess(answer, profile, reads)
     return {
         "raw": storable(answer),
         "prediction": storable(prediction),

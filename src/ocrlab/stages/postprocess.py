@@ -5,8 +5,9 @@ from ocrlab._util.files import write_table
 from ocrlab.data.selection import read_selection
 from ocrlab.inference.export import read_export
 from ocrlab.params import load_params
+from ocrlab.scoring.postprocess import profile_conditions
 from ocrlab.tasks import get_task
-from ocrlab.tasks.grading import predict_replies
+from ocrlab.tasks.grading import format_notices, predict_replies
 
 
 def run(benchmark: str) -> None:
@@ -17,5 +18,6 @@ def run(benchmark: str) -> None:
         manifest, answers, _, _ = read_export(workspace.raw_file(benchmark, model))
         prompt = manifest.conditions.get("prompt")
         rows = predict_replies(get_task(entry.task), samples, answers, entry.postprocess, prompt)
-        manifest = manifest.with_conditions(postprocess=entry.postprocess)
+        manifest = manifest.with_conditions(**profile_conditions(entry.postprocess))
+        manifest = manifest.with_notices(format_notices(rows))
         write_table(workspace.predictions_file(benchmark, model), rows, manifest.to_json())

@@ -16,6 +16,7 @@ from ocrlab.inference.store import UNEXPORTED, open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
 from ocrlab.pipeline.probes import FetchProbe, InferProbe, LockedSource, ProbeLock, StageProbe, stage_code
+from ocrlab.scoring.postprocess import profile_conditions
 from ocrlab.tasks import get_task
 
 # The optional keys of a benchmark that each stage reads. dvc.yaml can list only keys that are always there.
@@ -55,7 +56,8 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
             if stage in ("score", "evaluate"):
                 settings |= benchmark.own
             elif stage == "postprocess":
-                settings["profiles"] = [params.entry(name, it).postprocess for it in params.models_on(name)]
+                profiles = [params.entry(name, model).postprocess for model in params.models_on(name)]
+                settings["profiles"] = list(map(profile_conditions, profiles))
             probe = StageProbe(stage_code(stage, task), settings, environments.get(stage, ""))
             yield workspace.probe_file(name, stage), asdict(probe)
         guards = {}

@@ -13,6 +13,7 @@ from ocrlab._util.files import Row
 from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Conditions, Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows
+from ocrlab.scoring.postprocess import Reads
 
 Wording = tuple[str, str]  # in English, and in Traditional Chinese
 
@@ -45,7 +46,7 @@ class Defaults:
     prompt: str = "請辨識圖片中的全部文字，依原本的換行輸出。只輸出文字，不要加任何說明。"
     options: Mapping[str, Any] = field(default_factory=lambda: {"temperature": 0, "num_predict": 2048})
     layout: Literal["line", "page"] | None = None  # None: what the images suggest
-    postprocess: str = "none"
+    postprocess: str = "clean"
     settings: Mapping[str, Any] = field(default_factory=dict)  # values of the task's own keys
 
 
@@ -109,7 +110,7 @@ class Task:
     details: Callable[[Rows], dict[str, Any]] = _no_details  # figures that are no metric, such as counts
     notices: Callable[[Rows], list[Notice]] = _nothing  # on samples that were not scored in full
     problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
-    postprocess: str = "none"  # the default of `ocrlab score`
+    reads: Reads = "text"  # what `clean` makes of a model's page format: Markdown, or else plain text
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
     page_break: str = "\n"  # joins the answers for the pages of one sample
     timeout: float = 180  # seconds a request may take

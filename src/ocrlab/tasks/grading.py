@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any
 
 from ocrlab._util.files import Row
-from ocrlab.records import Answer, Sample, dump_mapping
+from ocrlab.records import Answer, Notice, Sample, dump_mapping
 from ocrlab.scoring.metric import Rows
-from ocrlab.scoring.postprocess import postprocess
+from ocrlab.scoring.own_step import forget_if_edited
+from ocrlab.scoring.postprocess import is_unconverted, own_steps, postprocess
 from ocrlab.scoring.prediction import predict
 from ocrlab.tasks import ScoreSettings, Task
 
@@ -17,9 +18,13 @@ def predict_all(
     task: Task, samples: Sequence[Sample], answers: Sequence[str], profile: str, prompt: str | None = None
 ) -> list[Row]:
     """Turns each sample's raw answer into a row with its prediction, its flags and the steps that fired."""
+    for name in own_steps(profile):
+        forget_if_edited(name)
     rows = []
     for sample, answer in zip(samples, answers, strict=True):
-        row = {"image": sample.id, **predict(answer, sample.text, profile, prompt)}
+        row = {"image": sample.id, **predict(answer, sample.text, profile, prompt, task.reads)}
+        if answer != sample.text and is_unconverted(answer, row["prediction"], profile):
+            row["flags"].append("model_format")
         row["flags"] = [flag for flag in row["flags"] if flag not in task.expected_flags]
         rows.append(row)
     return rows
@@ -41,9 +46,15 @@ def predict_replies(
     return [_joined(task, sample, list(islice(pages, len(sample.pages)))) for sample in samples]
 
 
+def format_notices(rows: Rows) -> list[Notice]:
+    """Counts the answers that were left in a model's own format."""
+    count = sum("model_format" in row["flags"] for row in rows)
+    return [Notice("model_format", {"count": count})] if count else []
+
+
 def postprocess_pages(task: Task, raw_pages: Sequence[str], profile: str) -> str:
     """Returns the prediction that the answers for a sample's pages give under a profile."""
-    return _join_texts(task, [postprocess(page, profile)[0] for page in raw_pages])
+    return _join_texts(task, [postprocess(page, profile, task.reads)[0] for page in raw_pages])
 
 
 def _joined(task: Task, sample: Sample, pages: list[Row]) -> Row:

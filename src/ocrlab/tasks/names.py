@@ -99,6 +99,7 @@ def _has_every_field(row: Row) -> bool:
 
 TASK = Task(
     name="names",
+    reads="fields",
     version=2,
     score=_score,
     headline=(CER, NRR, FIELD_ACCURACY),

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ocrlab.scoring.clean.marks import reasoning as after_reasoning
 from ocrlab.scoring.explain import explain
 from ocrlab.scoring.names.fields import PERSON, Field, Reading, clean
 from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
 from ocrlab.scoring.names.letters import without_markup
 from ocrlab.scoring.names.locate import locate
-from ocrlab.scoring.postprocess import thinking as after_thinking
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
 
@@ -19,7 +19,7 @@ def score_document(
     """The sample's row. Its `fields` are a list of `Reading`."""
     normalise = SCORERS[scorer].normalise
     label, prediction = clean(label), clean(prediction)
-    answer = after_thinking(prediction)  # a name that the model only thought of is not in its answer
+    answer = after_reasoning(prediction)  # a name that the model only thought of is not in its answer
     structured = None if '{"' in label else read_json_answer(answer, {field.name for field in fields})
     transcription: str | None = prediction
     if structured and structured.is_keyed:
