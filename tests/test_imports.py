@@ -42,6 +42,7 @@ PURE = """
     ocrlab.errors ocrlab.scoring
 """
 ALSO_ALLOWED = {
+    "postprocess.py": "ocrlab._util.own_step",
     "explain.py": "importlib.util.find_spec pathlib",  # to read its tables
     "pages/normalise.py": "logging",  # to silence pylatexenc
     "names/letters.py": "sys",

@@ -78,7 +78,7 @@ def test_the_command_scores_signs_and_reads_its_own_rows_back():
     first = json.loads(ocrlab("score", "l.csv", "p.jsonl", *options, "--per-sample", "rows.jsonl").stdout)
     assert (first["cer"], first["missing"], first["surplus"]) == (pytest.approx(4 / 6), 1, 1)
     assert (first["shop=x.em"], first["shop=y.em"], first["shop=y.samples"]) == (0, 0.5, 2)
-    assert (first["task"], first["postprocess"], first["scorer"]) == ("text", "none", "strict")
+    assert (first["task"], first["postprocess"], first["scorer"]) == ("text", "clean", "strict")
     rows = [json.loads(line) for line in Path("rows.jsonl").read_text(encoding="utf-8").splitlines()]
     assert [(row["label"], row["cm"], row["attributes"]["shop"]) for row in rows] == [
         ("", 0, "x"),

@@ -9,11 +9,11 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from ocrlab._util.own_step import OWN_STEP, own_step, source_stamp
 from ocrlab.errors import UserError, unknown
 from ocrlab.scoring import clean
 from ocrlab.scoring.clean.markdown import plain_text
 from ocrlab.scoring.clean.marks import reasoning
-from ocrlab.scoring.own_step import OWN_STEP, own_step, source_stamp
 
 Step = Callable[[str], str]
 # What a task's labels are. For all but Markdown, a converted page goes on to become plain text.

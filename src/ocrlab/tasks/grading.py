@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from ocrlab._util.files import Row
+from ocrlab._util.own_step import forget_if_edited
 from ocrlab.records import Answer, Notice, Sample, dump_mapping
 from ocrlab.scoring.metric import Rows
-from ocrlab.scoring.own_step import forget_if_edited
 from ocrlab.scoring.postprocess import is_unconverted, own_steps, postprocess
 from ocrlab.scoring.prediction import predict
 from ocrlab.tasks import ScoreSettings, Task
