@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ocrlab.guards.headings import is_heading
 from ocrlab.guards.template import Form, Slot
-from ocrlab.scoring.clean.marks import reasoning as after_reasoning
+from ocrlab.scoring.clean.marks import after_reasoning
 from ocrlab.scoring.names.fields import PERSON, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
 from ocrlab.scoring.names.labels import letters_of

@@ -13,7 +13,7 @@ from ocrlab._util.own_step import OWN_STEP, own_step, source_stamp
 from ocrlab.errors import UserError, unknown
 from ocrlab.scoring import clean
 from ocrlab.scoring.clean.markdown import plain_text
-from ocrlab.scoring.clean.marks import reasoning
+from ocrlab.scoring.clean.marks import REASONING_MARK, after_reasoning
 
 Step = Callable[[str], str]
 # What a task's labels are. For all but Markdown, a converted page goes on to become plain text.
@@ -168,8 +168,12 @@ def postprocess(answer: str, profile: str, reads: Reads = "markdown") -> tuple[s
 
     for name in _names(profile):
         # These may strip the marks of reasoning, after which its names would pass for the answer's.
-        if reads == "fields" and (name == "aligned" or name not in PROFILES):
-            apply(reasoning)
+        if (
+            reads == "fields"
+            and (name == "aligned" or name not in PROFILES)
+            and REASONING_MARK.search(answer)
+        ):
+            apply(after_reasoning, "reasoning")
         if name not in PROFILES:
             apply(own_step(name), name)
             continue

@@ -63,8 +63,8 @@ class _Page:
     def add_tag(self, name: str, attributes: str, opens: bool) -> None:
         if name == "math":
             delimiter = "$$" if "block" in attributes and not self._tables else "$"
-            self._pieces.append(delimiter if opens else self._math)
-            self._math = delimiter if opens else ""
+            self._pieces.append(delimiter.replace("$$", "\n$$\n") if opens else self._math)
+            self._math = self._pieces[-1] if opens else ""
         elif name == "table" or self._tables:
             self._add_to_table(name, attributes, opens)
         elif name == "br" or (name == "li" and opens):

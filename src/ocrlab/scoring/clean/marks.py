@@ -39,6 +39,14 @@ def reasoning(text: str) -> str:
     return text[start:].rstrip() if start else text
 
 
+def after_reasoning(text: str) -> str:
+    """Returns the part of an answer that may be searched for a name. In doubt, a mark is a mark."""
+    marks = list(REASONING_MARK.finditer(text))
+    start = next((mark.end() for mark in reversed(marks) if not mark[1]), 0)
+    end = next((mark.start() for mark in marks if mark.start() >= start), len(text))
+    return text[start:end].strip()
+
+
 def _skip_blank(text: str, position: int) -> int:
     blank = _BLANK.match(text, position)
     return blank.end() if blank else position
@@ -47,6 +55,8 @@ def _skip_blank(text: str, position: int) -> int:
 def _is_quoted(mark: re.Match[str]) -> bool:
     """Tells whether a mark stands in a sentence, as a word does."""
     before, after = mark.string[mark.start() - 1 : mark.start()], mark.string[mark.end() : mark.end() + 1]
+    if mark.string.endswith((". ", "。 "), 0, mark.start()):
+        return False
     return bool(before and after) and before in " `\"'(「“" and after in " `\"'.,)」”"
 
 

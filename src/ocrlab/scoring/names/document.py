@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ocrlab.scoring.clean.marks import reasoning as after_reasoning
+from ocrlab.scoring.clean.marks import after_reasoning
 from ocrlab.scoring.explain import explain
 from ocrlab.scoring.names.fields import PERSON, Field, Reading, clean
 from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
