@@ -1,11 +1,15 @@
 """A user's own post-processing step runs where it is listed, and its source is a condition."""
 
 import sys
+from pathlib import Path
 
 import pytest
+from analysis.made import call
 
 from ocrlab import score
 from ocrlab.errors import UserError
+from ocrlab.pipeline.freshness import OutOfDateError
+from ocrlab.pipeline.results import load_results
 
 
 @pytest.fixture
@@ -40,3 +44,19 @@ def test_a_broken_step_is_named(module, source, message):
     module.write_text(source)
     with pytest.raises(UserError, match=message):
         score(["a"], ["a"], postprocess="my_steps:fix")
+
+
+def test_an_edit_outdates_a_workspace_until_it_is_rescored(workspace):
+    source, probe = Path("shop_steps.py"), Path("data/probe/words/postprocess.json")
+    source.write_text("def fix(text):\n    return text\n")
+    workspace.set({"benchmarks.words.postprocess": ["clean", "shop_steps:fix"]})
+    workspace.run_stages(until="score")
+    assert load_results()["words"][0].metrics["em"] > 0
+    before = probe.read_text()
+    source.write_text("def fix(text):\n    return text + '!'\n")
+    with pytest.raises(OutOfDateError, match="postprocess_code"):
+        load_results()
+    workspace.run_stages(until="score")
+    assert probe.read_text() != before
+    assert load_results()["words"][0].metrics["em"] == 0
+    assert "clean,shop_steps:fix" in call("sensitivity").stdout
