@@ -138,6 +138,10 @@ class Answer:
             flags.append("failed")
         return flags
 
+    @property
+    def only_thinking(self) -> bool:
+        return "thinking" in self.flags and not self.text.strip()
+
     def to_json(self) -> Row:
         """Returns the stored form, which lacks the attempts."""
         stored = {

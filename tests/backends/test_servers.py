@@ -95,7 +95,8 @@ def test_options_are_sent_by_the_servers_own_names(server, flavour, name):
     sent = first_request(server, entry=openai(server), question={"options": options})
     assert sent | {"messages": 0} == {
         "model": "vlm",
-        "stream": False,
+        "stream": True,
+        "stream_options": {"include_usage": True},
         "messages": 0,
         "max_tokens": 9,
         name: 1.2,

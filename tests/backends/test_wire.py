@@ -6,12 +6,12 @@ from base64 import b64encode
 import httpx
 import pytest
 from support.needs import SHARED, needs_shared
-from support.server import Response, Said
+from support.server import Response, Said, Stream
 
-from ocrlab.backends import ollama, openai
 from ocrlab.backends.base import Busy, Failure, Outage
 from ocrlab.backends.http import Api
-from ocrlab.backends.ollama import OllamaServer
+from ocrlab.backends.ollama import OllamaDraft, OllamaServer
+from ocrlab.backends.openai import OpenAIDraft
 
 pytestmark = needs_shared
 
@@ -37,8 +37,14 @@ def assert_within(ours, real):
         assert_within(ours[0], real[0])
 
 
-def read(path, body):
-    reply = (openai if path.startswith("/v1") else ollama).parse_reply(body)
+def parse(body):
+    draft = (OpenAIDraft if "choices" in body else OllamaDraft)(silent_guard=True)
+    draft.add(body)
+    return draft.reply(draft.whole(), "repeat_guard")
+
+
+def read(body):
+    reply = parse(body)
     return reply.truncated, reply.flags, reply.error, reply.output_tokens is None
 
 
@@ -76,7 +82,7 @@ def test_the_scripted_server_agrees(server, name, said):
     if ours.status_code != 200:
         assert ours.json() == real["json"]
     elif {"done", "choices"} & real["json"].keys():
-        assert read(request["path"], ours.json()) == read(request["path"], real["json"])
+        assert read(ours.json()) == read(real["json"])
 
 
 @pytest.mark.parametrize(
@@ -97,19 +103,19 @@ def test_the_scripted_server_agrees(server, name, said):
 def test_whose_fault_a_real_error_is(server, name, fault, retried):
     replay(server, name)
     with Api(server.url) as api, pytest.raises(fault) as caught:
-        api.generate(recorded(name)[0]["path"], ollama.parse_reply, {}, 10)
+        api.generate(recorded(name)[0]["path"], OllamaDraft(), {}, 10)
     assert getattr(caught.value, "worth_retrying", isinstance(caught.value, Busy)) == retried
 
 
 def test_real_answers():
-    reply = ollama.parse_reply(recorded("ollama/generate")[1]["json"])
+    reply = parse(recorded("ollama/generate")[1]["json"])
     assert (reply.text, reply.truncated, reply.prompt_tokens, reply.output_tokens) == (
         " Invoice 2048",
         False,
         90,
         8,
     )
-    reply = openai.parse_reply(recorded("ollama/v1_qwen_done_false")[1]["json"])
+    reply = parse(recorded("ollama/v1_qwen_done_false")[1]["json"])
     assert (reply.flags, reply.truncated, reply.error, reply.output_tokens) == (
         ["repeat_guard"],
         None,
@@ -127,3 +133,31 @@ def test_real_listings(server):
         placement = OllamaServer(api, "smolvlm").placement({}, identity)
         assert (placement.gpu_share, placement.context_length, placement.other_models) == (0, 4096, [])
         assert placement.on_this_machine and placement.reports_gpu
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "flags", "tokens"),
+    [
+        *[(f"ollama/{name}_stream", " Invoice 2048", [], 8) for name in ("generate", "chat", "v1")],
+        ("llama-server/stream", " Invoice 2048", [], 8),
+        ("ollama/qwen_done_false_stream", "w" * 30, ["repeat_guard"], None),
+    ],
+)
+def test_real_streams(server, name, ending, flags, tokens):
+    request, real = recorded(name)
+    sent = real.get("lines") or [f"{event}\n\n".encode() for event in real["events"]]
+    server.intercept = lambda path, body: Stream(sent)
+    draft = (OllamaDraft if "lines" in real else OpenAIDraft)(silent_guard=True)
+    with Api(server.url) as api:
+        reply = api.generate(request["path"], draft, {}, 10)
+    assert reply.text.endswith(ending) and (reply.flags, reply.output_tokens) == (flags, tokens)
+
+
+def test_the_real_parameter_count_and_modelfile(server):
+    replay(server, "ollama/tags", "ollama/show", "ollama/ps_loaded_cpu")
+    with Api(server.url) as api:
+        identity = (ollama := OllamaServer(api, "smolvlm")).identify()
+        assert identity.parameters == 162_974_016 + 93_510_912
+        assert ollama.placement({"num_thread": 2}, identity).unsent_options == {
+            "stop": '"<end_of_utterance>"'
+        }

@@ -83,9 +83,9 @@ def test_retry_after_is_honoured(server, store, waits, job):
     ("response", "requests", "cause"),
     [
         (BUSY, 3, "busy or down"),
-        (Response(429, {"error": "slow down"}, {"Retry-After": 86400}), 1, "busy or down"),
+        (Response(429, {"error": "slow down"}, {"Retry-After": 86400}), 1, "limits our requests"),
         (Response(401, {"error": {"message": "Incorrect API key"}}), 1, "refused the API key"),
-        (Response(429, {"error": {"code": "insufficient_quota"}}), 1, "no quota"),
+        (Response(429, {"error": {"code": "insufficient_quota"}}), 8, "no quota"),
         (Response(400, {"error": {"code": "Arrearage"}}), 1, "no quota"),
         (Response(404, {"error": "model 'vlm' not found"}), 1, "not found"),
     ],

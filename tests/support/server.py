@@ -29,6 +29,14 @@ class Said:
     thinking: str | None = None
 
 
+@dataclass
+class Stream:
+    """A reply in chunks: a dict is one event, and bytes are sent as they are."""
+
+    events: object  # any iterable
+    broken: bool = False  # the connection breaks after them
+
+
 HANG_UP = Response(0, b"")
 
 
@@ -46,7 +54,7 @@ BLANK_LINES = Endless(b"HTTP/1.1 200 OK\r\n\r\n", b"\n")  # as from a gateway th
 
 class ScriptedServer:
     def __init__(self):
-        self.flavour = "ollama"  # or llamacpp, vllm, hosted
+        self.flavour = "ollama"  # or llamacpp, vllm, sglang, organization_owner (LM Studio), hosted
         self.version = "0.24.0"
         self.digests = {"vlm:latest": "a" * 64, "other:latest": "b" * 64}
         self.labels = {}  # image bytes to label
@@ -62,6 +70,9 @@ class ScriptedServer:
         self.architecture = "llama"
         self.blind = set()  # tags with no vision
         self.remote = {}  # tag to the host that it is forwarded to
+        self.streams = True  # False: it ignores `stream`
+        self.token_length = 4  # characters in each event of a stream
+        self.modelfile = ""
         self._connections = set()
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.script = self
@@ -104,13 +115,52 @@ class ScriptedServer:
             }
         elif self.flavour == "vllm":
             routes["/version"] = lambda _: {"version": self.version}
+        elif self.flavour == "sglang":
+            routes["/server_info"] = lambda _: {"version": self.version}
         if path not in routes:
             return Response(404, b"404 page not found")
-        if body and self.flavour != "llamacpp" and _tag(body) not in self.digests:
+        if (
+            body
+            and self.flavour not in ("llamacpp", "sglang", "organization_owner")
+            and _tag(body) not in self.digests
+        ):
             error = f"model '{body['model']}' not found"
             detailed = {"message": error, "type": "not_found_error", "param": None, "code": None}
             return Response(404, {"error": detailed if path.startswith("/v1") else error})
-        return routes[path](body)
+        reply = routes[path](body)
+        if self.streams and body and body.get("stream") and isinstance(reply, dict):
+            return Stream(self._chunks(reply, body) if "choices" in reply else self._lines(reply))
+        return reply
+
+    def _tokens(self, message, names):
+        for name in names:
+            text = message.get(name) or ""
+            for start in range(0, len(text), self.token_length):
+                yield {name: text[start : start + self.token_length]}
+
+    def _lines(self, reply):
+        chat = "message" in reply
+        message, name = (reply["message"], "content") if chat else (reply, "response")
+        for token in self._tokens(message, ("thinking", name)):
+            token = {name: ""} | token
+            piece = {"message": {"role": "assistant", **token}} if chat else token
+            yield {"model": reply["model"], **piece, "done": False}
+        if reply["done"]:
+            message.pop("thinking", None)
+            message[name] = message[name] and ""
+            yield reply
+
+    def _chunks(self, reply, body):
+        (choice,), usage = reply.pop("choices"), reply.pop("usage")
+        head = reply | {"object": "chat.completion.chunk"}
+        for token in self._tokens(choice["message"], ("reasoning", "content")):
+            yield head | {"choices": [{"index": 0, "delta": token, "finish_reason": None}]}
+        if ending := choice["finish_reason"]:
+            delta = {"content": choice["message"]["content"] and ""}
+            yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": ending}]}
+            if body.get("stream_options", {}).get("include_usage"):
+                yield head | {"choices": [], "usage": usage}
+            yield b"data: [DONE]\n\n"
 
     def _listed(self, tag):
         listed = {"name": tag, "model": tag, "size": 1000, "digest": self.digests.get(tag, "f" * 64)}
@@ -122,12 +172,15 @@ class ScriptedServer:
 
     def _show(self, body):
         capabilities = ["completion"] if _tag(body) in self.blind else ["completion", "vision"]
-        return {"capabilities": capabilities, "model_info": {"general.architecture": self.architecture}}
+        info = {"general.architecture": self.architecture, "general.parameter_count": 258_000_000}
+        return {"capabilities": capabilities, "model_info": info, "parameters": self.modelfile}
 
     def _models(self, _):
         owner = {"ollama": "library", "hosted": "system"}.get(self.flavour, self.flavour)
         names = [tag if self.flavour == "ollama" else tag.removesuffix(":latest") for tag in self.digests]
         more = {"meta": {"n_ctx": 4096, "n_params": 1, "size": 2}} if self.flavour == "llamacpp" else {}
+        if self.flavour in ("vllm", "sglang"):
+            more = {"max_model_len": self.longest_context}
         return {"object": "list", "data": [{"id": name, "owned_by": owner, **more} for name in names]}
 
     def _load(self, body):
@@ -140,7 +193,7 @@ class ScriptedServer:
             return self.warm_up
         self.asked.append(body)
         said = self.answer(label, body)
-        return said if isinstance(said, Said | Response | Endless) else Said(said)
+        return said if isinstance(said, Said | Response | Endless | Stream) else Said(said)
 
     def _generate(self, body):
         chat = "messages" in body
@@ -152,7 +205,7 @@ class ScriptedServer:
             self._load(body)
             said = Said("", "load")
         elif isinstance(
-            said := self._read(next(iter(asked.get("images", ())), None), body), Response | Endless
+            said := self._read(next(iter(asked.get("images", ())), None), body), Response | Endless | Stream
         ):
             return said
         thinking = {"thinking": said.thinking} if said.thinking else {}
@@ -167,7 +220,7 @@ class ScriptedServer:
 
     def _completion(self, body):
         (url,) = (part["image_url"]["url"] for part in body["messages"][-1]["content"] if "image_url" in part)
-        if isinstance(said := self._read(url.partition(",")[2], body), Response | Endless):
+        if isinstance(said := self._read(url.partition(",")[2], body), Response | Endless | Stream):
             return said
         message = {"role": "assistant", "content": said.text}
         if said.thinking:
@@ -215,6 +268,9 @@ class _Handler(BaseHTTPRequestHandler):
             while True:
                 self.wfile.write(reply.piece)
                 time.sleep(reply.pause)
+        if isinstance(reply, Stream):
+            self._stream(reply)
+            return
         response = reply if isinstance(reply, Response) else Response(200, reply)
         data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)
@@ -224,6 +280,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     do_POST = do_GET
+
+    def _stream(self, reply):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        form = b"data: %s\n\n" if self.path.endswith("/completions") else b"%s\n"
+        for event in reply.events:
+            data = event if isinstance(event, bytes) else form % json.dumps(event).encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if reply.broken:
+            raise ConnectionError
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *arguments):
         pass

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 0.1
+_MAX_ERROR_BYTES = 32 * 2**20
 
 
 class TooLargeError(Exception):
-    """A reply is over the session's size limit."""
+    """A reply is over its size limit."""
 
 
 class Session:
@@ -30,8 +31,8 @@ class Session:
     silence, so a watchdog thread cuts each connection whose request is overdue, whatever it is waiting for.
     """
 
-    def __init__(self, url: str, headers: dict[str, str], max_bytes: int) -> None:
-        self._url, self._headers, self._max_bytes = url, headers, max_bytes
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self._url, self._headers = url, headers
         self._thread = local()
         self._connections: list[_Connection] = []
         self._closed = Event()
@@ -44,7 +45,7 @@ class Session:
 
     @contextmanager
     def stream(
-        self, path: str, content: bytes | None, timeout: float
+        self, path: str, content: bytes | None, timeout: float, max_bytes: int
     ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
         """Sends a POST, or a GET if there is no content, and gives the response and its body's chunks.
 
@@ -64,13 +65,13 @@ class Session:
         )
         with connection.deadline(timeout), closing(connection.transport.handle_request(request)) as response:
             response.request = request
-            yield response, self._limited(response)
+            yield response, self._limited(response, max_bytes if response.is_success else _MAX_ERROR_BYTES)
 
-    def _limited(self, response: httpx.Response) -> Iterator[bytes]:
+    def _limited(self, response: httpx.Response, max_bytes: int) -> Iterator[bytes]:
         size = 0
         for chunk in response.iter_bytes():
             size += len(chunk)
-            if size > self._max_bytes:
+            if size > max_bytes:
                 raise TooLargeError
             yield chunk
 
@@ -109,7 +110,7 @@ class _Connection:
         self._due, self._was_cut = time.monotonic() + seconds, False
         try:
             yield
-        except httpx.HTTPError:
+        except Exception:  # a reply that was cut may look garbled, too
             if not self._was_cut:
                 raise
         finally:

@@ -33,6 +33,10 @@ class Busy(Outage):
         self.retry_after = retry_after
 
 
+class RateLimited(Busy):
+    """The service works, and limits our requests. Such a limit may last a minute or more."""
+
+
 class Failure(Exception):
     """A request failed, and its image may be the cause."""
 
@@ -53,6 +57,7 @@ class Question:
     own_options: Options = field(default_factory=Options)  # the model's; one that is set to null is not sent
     system: str | None = None  # an empty one is sent too, and replaces the model's default
     prompt_first: bool = False  # whether the prompt comes before the image
+    cut_loops: bool = False
 
     @property
     def sent_options(self) -> dict[str, Any]:
@@ -96,6 +101,7 @@ class Placement:
     reports_gpu: bool = False  # whether the server tells `gpu_share`, so that `require_gpu` can be checked
     unload_command: str = ""  # unloads one of `other_models`, whose name follows it
     kv_cache_type: str | None = None
+    unsent_options: dict[str, str] = field(default_factory=dict)  # the server's own, which are in force
 
 
 Reader = Callable[[bytes], Reply]  # called from many threads; raises Failure or Outage
@@ -108,6 +114,8 @@ class Loaded:
     read: Reader
     read_briefly: Reader  # for the warm-up: the same request, cut to WARM_UP_TOKENS
     placement: Callable[[], Placement] = Placement
+    token_limit: int | None = None  # of `read`
+    against_thinking: str | None = None  # what to do if it only thinks; None if it was asked to think
 
 
 class Recipe(Strict):

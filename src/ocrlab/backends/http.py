@@ -20,12 +20,14 @@ from ocrlab.backends.base import (
     LiveModel,
     Outage,
     Question,
+    RateLimited,
     Reply,
     RequestSettings,
     over_size_limit,
     timed_out,
 )
 from ocrlab.backends.options import Options
+from ocrlab.backends.stream import Draft, Event, events, parse_json
 from ocrlab.errors import unknown
 from ocrlab.records import Identity, Notice
 
@@ -35,15 +37,29 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 QUERY_SECONDS = 10
+_MAX_STREAM_BYTES = 8 * MAX_REPLY_BYTES  # each token comes wrapped in some hundred bytes
 _SHOWN_CHARACTERS = 2000
 _NO_CREDIT = re.compile(r"quota|arrearage|billing", re.IGNORECASE)
+_MODERATED = re.compile(r"flagged|moderation", re.IGNORECASE)
 _REPEAT_GUARD = re.compile(r"repeat limit", re.IGNORECASE)
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([0-9]+(?:\.[0-9]+)?)s"')  # Gemini's
 # Ollama answers 500 to these, though they would fail the same way every time.
 _LASTING_500 = re.compile(r"SameBatch|invalid format|unknown format|must be of type")
+# The statuses of errors in a stream that have a name and no number.
+_STATUS_OF = {"overloaded_error": 529, "rate_limit_error": 429, "rate_limit_exceeded": 429}
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-class NotFound(Outage):
+class Refused(Outage):
+    """The server is there, but does not give what was asked for."""
+
+
+class NotFound(Refused):
     """The server has no such path, or no such model."""
+
+
+class BadReply(Failure):
+    """The server's reply is an error, or can't be read."""
 
 
 class Api:
@@ -55,7 +71,7 @@ class Api:
         if key:
             headers["Authorization"] = f"Bearer {key}"
         self._key = ApiKey(key) if key else None
-        self._session = Session(self.url, headers, MAX_REPLY_BYTES)
+        self._session = Session(self.url, headers)
 
     def __enter__(self) -> Self:
         return self
@@ -72,37 +88,56 @@ class Api:
     ) -> T:
         """Sends a request with no image, so every error is the server's."""
         try:
-            return self._call(path, parse, body, timeout)
+            with self._stream(path, body, timeout, MAX_REPLY_BYTES) as chunks:
+                text = b"".join(chunks).decode(errors="replace")
+            try:
+                return parse(parse_json(self._key.hide_in_reply(text) if self._key else text))
+            except _UNREADABLE:
+                raise self._garbled(text) from None
         except Failure as error:
-            raise Outage(f"{self.url}{path}: {error}") from error
+            kind = Refused if isinstance(error, BadReply) else Outage
+            raise kind(f"{self.url}{path}: {error}") from error
 
-    def generate(self, path: str, parse: Callable[[Any], Reply], body: object, timeout: float) -> Reply:
-        """Sends a request with an image, which may be the cause of a `Failure`."""
+    def generate(self, path: str, draft: Draft, body: object, timeout: float) -> Reply:
+        """Sends a request with an image, which may be the cause of a `Failure`, and reads its stream."""
+        event: object = ""
+        stopped_by = None
         try:
-            return self._call(path, parse, body, timeout)
-        except Failure as error:
-            if _REPEAT_GUARD.search(str(error)):
-                return Reply(flags=["repeat_guard"], raw=str(error))
-            raise
+            try:
+                with self._stream(path, body, timeout, _MAX_STREAM_BYTES) as chunks:
+                    for event in events(chunks):
+                        if event.get("error"):
+                            raise self._fault_in_stream(event)
+                        draft.add(event)
+                        if draft.loops:
+                            stopped_by = "loop_cut"
+                            break
+            except BadReply as error:
+                if not _REPEAT_GUARD.search(str(error)):
+                    raise
+                stopped_by, draft.body["error"] = "repeat_guard", str(error)
+            if not stopped_by and draft.silent_guard and any(draft.texts.values()):
+                stopped_by = "repeat_guard"
+            whole = draft.whole()
+            if self._key:  # only now, since the key may have come in pieces
+                whole = parse_json(self._key.hide_in_reply(json.dumps(whole, ensure_ascii=False)))
+            return draft.reply(whole, stopped_by)
+        except _UNREADABLE as error:
+            raise self._garbled(
+                error.doc if isinstance(error, json.JSONDecodeError) else str(event)
+            ) from None
 
-    def _call(self, path: str, parse: Callable[[Any], T], body: object, timeout: float) -> T:
-        with self._stream(path, body, timeout) as chunks:
-            text = b"".join(chunks).decode(errors="replace")
-        if self._key:
-            text = self._key.hide_in_reply(text)
-        try:
-            return parse(json.loads(text, parse_constant=lambda not_a_number: None))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise Failure(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True) from error
+    def _garbled(self, text: str) -> Failure:
+        return BadReply(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True)
 
     @contextmanager
-    def _stream(self, path: str, body: object, timeout: float) -> Iterator[Iterator[bytes]]:
+    def _stream(self, path: str, body: object, timeout: float, max_bytes: int) -> Iterator[Iterator[bytes]]:
         """Gives a successful reply's chunks as they come. Anything else is a `Failure` or an `Outage`."""
         import httpx
 
         content = None if body is None else json.dumps(body).encode()
         try:
-            with self._session.stream(path, content, timeout) as (response, chunks):
+            with self._session.stream(path, content, timeout, max_bytes) as (response, chunks):
                 if response.is_success:
                     yield chunks
                     return
@@ -117,26 +152,42 @@ class Api:
             raise Outage(f"{self.url} is not an address: {error}") from error
         except httpx.HTTPError as error:
             raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from None
-        raise self._fault(response, self._shown(text))
+        raise self._fault(response.status_code, text, retry_after(response.headers), path)
 
     def _shown(self, error: str) -> str:
         return (self._key.hide_in_error(error) if self._key else error).strip()[:_SHOWN_CHARACTERS]
 
-    def _fault(self, response: httpx.Response, text: str) -> Exception:
-        status, wait = response.status_code, retry_after(response.headers)
-        said = f"HTTP {status}: {text}"
-        if status == 402 or (status in (400, 403, 429) and wait is None and _NO_CREDIT.search(text)):
-            return Outage(f"the account at {self.url} has no quota or credit left ({said})")
-        if status in (429, 502, 503):
-            asked = f", and asks us to wait {wait:,.0f} s" if wait else ""
+    def _fault_in_stream(self, event: Event) -> Exception:
+        """Treats an error that came after HTTP 200 as if it had come with its own status."""
+        error = event["error"] if isinstance(event["error"], dict) else {}
+        names = str(error.get("code")), str(error.get("type"))
+        status = _STATUS_OF.get(names[0]) or _STATUS_OF.get(names[1]) or 500
+        if re.fullmatch("[45][0-9][0-9]", names[0]):
+            status = int(names[0])
+        return self._fault(status, json.dumps({"error": event["error"]}, ensure_ascii=False))
+
+    def _fault(self, status: int, text: str, wait: float | None = None, path: str = "") -> Exception:
+        if wait is None and (delay := _RETRY_DELAY.search(text)):
+            wait = float(delay[1])
+        said = f"HTTP {status}: {self._shown(text)}"
+        asked = f", and asks us to wait {wait:,.0f} s" if wait else ""
+        if status == 429 or (status == 402 and wait is not None):
+            # Services word a limit for each minute as they do an empty account, so only waiting tells.
+            hint = ". If that lasts, the account may have no quota left" if _NO_CREDIT.search(text) else ""
+            return RateLimited(f"{self.url} limits our requests ({said}){asked}{hint}", wait)
+        if status in (502, 503, 529):
             return Busy(f"{self.url} is busy or down ({said}){asked}", wait)
+        if status == 403 and _MODERATED.search(text):
+            return BadReply(said)
+        if status == 402 or (status in (400, 403) and _NO_CREDIT.search(text)):
+            return Refused(f"the account at {self.url} has no quota or credit left ({said})")
         if status in (401, 403):
-            return Outage(f"{self.url} refused the API key ({said})")
+            return Refused(f"{self.url} refused the API key ({said})")
         if status in (400, 413, 415, 422):
-            return Failure(said)
+            return BadReply(said)
         if status == 408 or status >= 500:
-            return Failure(said, worth_retrying=not _LASTING_500.search(text))
-        return (NotFound if status in (404, 405) else Outage)(f"{response.url} answered {said}")
+            return BadReply(said, worth_retrying=not _LASTING_500.search(text))
+        return (NotFound if status in (404, 405) else Refused)(f"{self.url}{path} answered {said}")
 
 
 class ApiKey:
@@ -202,6 +253,10 @@ class ServedModel(LiveModel):
                 raise ValueError(unknown("option", name, Options.model_fields))
         return names
 
+    def shared_settings(self, question: Question) -> RequestSettings:
+        """Returns the settings that every server takes alike."""
+        return question.messages | ({"cut_loops": True} if question.cut_loops else {})
+
     def options(self, question: Question) -> dict[str, Any]:
         """Returns the options that this model is sent."""
         return {name: value for name, value in question.sent_options.items() if name not in self.omit}
@@ -226,35 +281,3 @@ class ServedModel(LiveModel):
 
 def system_messages(settings: RequestSettings) -> list[dict[str, Any]]:
     return [{"role": "system", "content": settings["system"]}] if "system" in settings else []
-
-
-def served_reply(
-    text: object, thinking: object, ending: str | None, counts: tuple[object, object], raw: Any
-) -> Reply:
-    """Builds a reply. `ending` is the server's reason for stopping; Ollama's repeat guard gives none."""
-    if not isinstance(text, str | None):
-        raise TypeError("the answer is not text")
-    if ending is None and not text and not thinking:
-        # Ollama 0.30 and later answer so when their engine fails.
-        raise Failure("the server stopped before any text. It may be out of memory", worth_retrying=True)
-    flags = []
-    if thinking:
-        flags.append("thinking")
-    if ending is None:
-        flags.append("repeat_guard")
-    error = None
-    if ending in ("load", "content_filter", "abort", "error"):
-        error = f"the server ended the answer with '{ending}'"
-    elif text is None and not thinking and ending != "length":
-        error = "the server's answer is null"
-    # After the repeat guard, `/v1` gives zeros for counts that it does not have.
-    prompt_tokens, output_tokens = (count if ending and isinstance(count, int) else None for count in counts)
-    return Reply(
-        text or "",
-        truncated={"stop": False, "length": True}.get(ending or ""),
-        flags=flags,
-        error=error,
-        prompt_tokens=prompt_tokens,
-        output_tokens=output_tokens,
-        raw=raw,
-    )

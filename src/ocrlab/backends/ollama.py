@@ -22,10 +22,17 @@ from ocrlab.backends.base import (
     Reply,
     RequestSettings,
 )
-from ocrlab.backends.http import Api, ServedModel, served_reply, system_messages
+from ocrlab.backends.http import Api, ServedModel, system_messages
 from ocrlab.backends.options import OPENAI_ONLY, OllamaSettings
+from ocrlab.backends.stream import Draft, Event, served_reply
 from ocrlab.errors import UserError
-from ocrlab.records import Identity
+from ocrlab.records import Identity, Notice
+
+_INSTRUCT = "an instruct build, such as qwen3-vl:4b-instruct"
+_AGAINST_THINKING = {
+    False: f"It ignores `think: false`, so pull {_INSTRUCT}",
+    None: f"Set `ollama.think: false`, or pull {_INSTRUCT}",
+}
 
 
 class OllamaModel(ServedModel):
@@ -48,11 +55,14 @@ class OllamaModel(ServedModel):
             raise UserError("Ollama's template says where the image goes, so `prompt_first` can't be used.")
         return {
             "endpoint": section.endpoint,
-            **question.messages,
+            **self.shared_settings(question),
             "options": options,
             "think": section.think,
             "format": question.json_schema,
         }
+
+    def notices(self, question: Question, identity: Identity) -> list[Notice]:
+        return super().notices(question, identity) + known_faults(self.tag, identity)
 
     def problems(self, identity: Identity) -> list[str]:
         with self._connect() as server:
@@ -61,18 +71,23 @@ class OllamaModel(ServedModel):
     @contextmanager
     def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         # Left to itself, Ollama cuts a long prompt and drops early tokens, and still answers 200.
-        common = {"model": self.tag, "stream": False, "truncate": False, "shift": False, "keep_alive": "10m"}
+        common = {"model": self.tag, "truncate": False, "shift": False, "keep_alive": "10m"}
         common |= {key: settings[key] for key in ("think", "format") if settings[key] is not None}
         options = settings["options"]
         brief = options | {"num_predict": min(options.get("num_predict", WARM_UP_TOKENS), WARM_UP_TOKENS)}
-        with self._connect() as server, server.loaded(common | {"options": options}):
+        silent_guard = has_silent_guard(identity)
+        with self._connect() as server, server.loaded(common | {"options": options, "stream": False}):
 
             def read(options: dict[str, Any], image: bytes) -> Reply:
-                body = common | {"options": options} | _content(settings, image)
-                return server.api.generate(f"/api/{settings['endpoint']}", parse_reply, body, timeout)
+                body = common | {"options": options, "stream": True} | _content(settings, image)
+                draft = OllamaDraft(silent_guard, "cut_loops" in settings)
+                return server.api.generate(f"/api/{settings['endpoint']}", draft, body, timeout)
 
             placement = partial(server.placement, options, identity)
-            yield Loaded(partial(read, options), partial(read, brief), placement)
+            advice = None if settings["think"] else _AGAINST_THINKING[settings["think"]]
+            yield Loaded(
+                partial(read, options), partial(read, brief), placement, options.get("num_predict"), advice
+            )
 
     @contextmanager
     def _connect(self) -> Iterator["OllamaServer"]:
@@ -89,21 +104,33 @@ def _content(settings: RequestSettings, image: bytes) -> dict[str, Any]:
     return {key: settings[key] for key in ("system", "prompt") if key in settings} | {"images": images}
 
 
-def parse_reply(body: dict[str, Any]) -> Reply:
-    body.pop("context", None)  # the prompt and the answer once more, as thousands of token ids
-    message = body.get("message") or body
-    return served_reply(
-        message.get("content", body.get("response")),
-        message.get("thinking"),
-        body.get("done_reason", "unknown") if body["done"] else None,
-        (body.get("prompt_eval_count"), body.get("eval_count")),
-        body,
-    )
+class OllamaDraft(Draft):
+    """Reads lines of JSON, of which the last has the ending and the counts."""
+
+    def add(self, event: Event) -> None:
+        self.body = event
+        self.gather(event.get("message") or event, ("response", "content", "thinking"))
+
+    def whole(self) -> Event:
+        self.body.pop("context", None)  # the prompt and the answer once more, as thousands of token ids
+        (self.body.get("message") or self.body).update(self.texts)
+        return self.body
+
+    def reply(self, body: Event, stopped_by: str | None) -> Reply:
+        message = body.get("message") or body
+        return served_reply(
+            message.get("content", body.get("response")),
+            bool(message.get("thinking")),
+            body.get("done_reason", "unknown") if body.get("done") else stopped_by,
+            (body.get("prompt_eval_count"), body.get("eval_count")),
+            body,
+        )
 
 
 _LOAD_SECONDS, _UNLOAD_SECONDS = 600, 10
 _NEUTRAL_PENALTIES = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
 _GO_ENGINE = re.compile(r"qwen25vl|qwen3vl|qwen35|glmocr|deepseekocr|gemma[34]")
+_parameter_counts: dict[tuple[str, str], int] = {}
 
 
 @dataclass(frozen=True)
@@ -117,7 +144,16 @@ class OllamaServer:
         version = self.api.query("/api/version", lambda body: str(body["version"]))
         listed = self._listed()
         quantisation = (listed.get("details") or {}).get("quantization_level") or None
-        return Identity(listed["digest"], version, quantisation=quantisation)
+        parameters = self._parameter_count(listed["digest"])
+        return Identity(listed["digest"], version, quantisation=quantisation, parameters=parameters)
+
+    def _parameter_count(self, digest: str) -> int | None:
+        """Counts the model's and its projector's. A run confirms the identity often, so it is asked once."""
+        if (key := (self.api.url, digest)) not in _parameter_counts:
+            shown = self._shown()
+            parts = (shown.get(part) or {} for part in ("model_info", "projector_info"))
+            _parameter_counts[key] = sum(part.get("general.parameter_count") or 0 for part in parts)
+        return _parameter_counts[key] or None
 
     def problems(self, allow_remote: bool) -> list[str]:
         shown = self._shown()
@@ -139,7 +175,8 @@ class OllamaServer:
         share = ours.get("size_vram", 0) / ours["size"] if ours.get("size") else None
         others = sorted(model["name"] for model in loaded.values())
         ignored = [name for name, off in _NEUTRAL_PENALTIES.items() if options.get(name, off) != off]
-        if ignored and not _ignores_penalties(identity.server_version or "", self._shown()):
+        shown = self._shown()
+        if not _ignores_penalties(_version(identity), shown):
             ignored = []
         local = self.api.on_this_machine
         return Placement(
@@ -152,6 +189,7 @@ class OllamaServer:
             unload_command="ollama stop",
             # No API tells; a server on this machine tends to have been started with the same variables.
             kv_cache_type=os.environ.get("OLLAMA_KV_CACHE_TYPE") if local else None,
+            unsent_options={name: value for name, value in _modelfile(shown).items() if name not in options},
         )
 
     @contextmanager
@@ -169,7 +207,7 @@ class OllamaServer:
     def _unload(self, wait: float) -> None:
         """Unloads the model and waits. Ollama answers before the memory is free for the next one."""
         with suppress(Outage):
-            self.api.query("/api/generate", dict, {"model": self.tag, "keep_alive": 0})
+            self.api.query("/api/generate", dict, {"model": self.tag, "keep_alive": 0, "stream": False})
             deadline = time.monotonic() + wait
             while time.monotonic() < deadline and self._name in self._models("/api/ps"):
                 time.sleep(0.05)
@@ -191,13 +229,35 @@ class OllamaServer:
 
 
 def listed_name(tag: str) -> str:
-    """Returns a tag as Ollama compares it: in lower case, and with `:latest` if it has no version."""
-    return (tag if ":" in tag.rpartition("/")[2] else f"{tag}:latest").lower()
+    """Returns a tag as Ollama lists it: in lower case, with a version, and without the default registry."""
+    name = tag.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
+    return name if ":" in name.rpartition("/")[2] else f"{name}:latest"
 
 
-def _ignores_penalties(version: str, shown: dict[str, Any]) -> bool:
+def has_silent_guard(identity: Identity) -> bool:
+    """Says whether its repeat guard just ends a reply. From 0.34.1 it gives an error instead."""
+    return _version(identity) < (0, 34, 1)
+
+
+def known_faults(tag: str, identity: Identity) -> list[Notice]:
+    runs_on = listed_name(tag).startswith("glm-ocr:") and _version(identity) >= (0, 30)
+    return [Notice("glm_ocr_runs_on")] if runs_on else []
+
+
+def _version(identity: Identity) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", identity.server_version or "")[:3]))
+
+
+def _modelfile(shown: dict[str, Any]) -> dict[str, str]:
+    """Returns the Modelfile's options. It has a line for each value, and `stop` may have several."""
+    values: dict[str, list[str]] = {}
+    for name, value in re.findall(r"^(\w+) +(.*)$", shown.get("parameters") or "", re.MULTILINE):
+        values.setdefault(name, []).append(value)
+    return {name: ", ".join(listed) for name, listed in values.items()}
+
+
+def _ignores_penalties(number: tuple[int, ...], shown: dict[str, Any]) -> bool:
     """Says whether the Go engine runs it, as for these families unless the projector is a separate file."""
-    number = tuple(map(int, re.findall(r"\d+", version)[:3]))
     architecture = (shown.get("model_info") or {}).get("general.architecture", "")
     on_go_engine = (0, 0, 0) < number < (0, 30) and "projector_info" not in shown
     return on_go_engine and bool(_GO_ENGINE.match(architecture)) and not (0, 17, 5) <= number < (0, 18)

@@ -15,6 +15,7 @@ from ocrlab.records import Identity
 
 # By default detection enlarges the shorter side to 736 px, which costs several times as much.
 _DETECTION_MIN_SIDE = 32
+_UNNAMED_VERSION = "3.10.0"  # stored answers of this version have keys that name none
 _ENGINE = {
     "Global.log_level": "critical",
     # A thread for every core spends half of the time waiting.
@@ -30,8 +31,11 @@ class RapidOCRModel(LiveModel):
         return True
 
     def identify(self) -> Identity:
-        models = Path(str(distribution("rapidocr").locate_file("rapidocr/models")))
-        return Identity(stamp_files(sorted(models.glob("*.onnx"))))
+        library = distribution("rapidocr")
+        # Other programs download models into the same folder.
+        models = [Path(str(file.locate())) for file in library.files or () if file.suffix == ".onnx"]
+        version = None if library.version == _UNNAMED_VERSION else library.version
+        return Identity(stamp_files(sorted(models)), version)
 
     def settings(self, question: Question, identity: Identity) -> RequestSettings:
         return {"layout": question.layout, "detection_min_side": _DETECTION_MIN_SIDE}

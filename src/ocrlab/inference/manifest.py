@@ -10,6 +10,7 @@ import ocrlab
 from ocrlab import workspace
 from ocrlab._util.hashing import hash_bytes, hash_file, hash_json
 from ocrlab.backends.base import Placement
+from ocrlab.backends.http import ServedModel
 from ocrlab.inference.job import Job, entry_hash
 from ocrlab.inference.store import Store
 from ocrlab.records import (
@@ -41,7 +42,7 @@ def run_manifest(job: Job, data: DataFacts, answers: list[Answer], store: Store)
     if job.model.generative:  # batching changes a server's arithmetic
         levels = sorted({setup.concurrency for setup in setups.values()})
         conditions["concurrency"] = levels[0] if len(levels) == 1 else ", ".join(map(str, levels))
-    prompt = request.settings.get("prompt")
+    prompt, answered_by = request.settings.get("prompt"), _answered_by(job, answers)
     return Manifest(
         job.benchmark,
         job.model_name,
@@ -54,8 +55,9 @@ def run_manifest(job: Job, data: DataFacts, answers: list[Answer], store: Store)
         **_software(),
         setups=setups,
         approvals=_approvals(job, store),
-        notices=_model_notices(job, list(setups.values())) + _answer_notices(data, answers),
+        notices=_model_notices(job, list(setups.values()), answered_by) + _answer_notices(data, answers),
         engineering=_engineering(answers),
+        answered_by=answered_by,
         store=StoreKeys(
             request.signature, job.signature, entry_hash(job.model), store.retry_round(request.signature)
         ),
@@ -73,6 +75,7 @@ def describe_setup(placement: Placement, concurrency: int) -> Setup:
         gpu=gpu,
         driver=driver,
         kv_cache_type=placement.kv_cache_type,
+        unsent_options=placement.unsent_options,
         **_software(),
     )
 
@@ -96,10 +99,24 @@ def _approvals(job: Job, store: Store) -> list[Approval]:
     return list(dict.fromkeys(own + (store.approvals.get(job.signature) or [])))
 
 
-def _model_notices(job: Job, setups: list[Setup]) -> list[Notice]:
+def _answered_by(job: Job, answers: list[Answer]) -> list[str]:
+    """Lists the models that the replies name, each with its provider, where no digest proves the weights."""
+    if job.request.identity.verified or not isinstance(job.model, ServedModel):
+        return []
+    replies = (it.raw for it in answers if isinstance(it.raw, dict) and it.raw.get("model"))
+    return sorted(
+        {" at ".join(str(raw[key]) for key in ("model", "provider") if raw.get(key)) for raw in replies}
+    )
+
+
+def _model_notices(job: Job, setups: list[Setup], answered_by: list[str]) -> list[Notice]:
     identity, found = job.request.identity, []
     if not identity.verified:
         found.append(Notice("unverified"))
+    # A server that we know has had its listing checked, and may answer under an alias.
+    tag = job.model.tag if isinstance(job.model, ServedModel) and not identity.server else ""
+    if len(answered_by) > 1 or any(tag not in name for name in answered_by):
+        found.append(Notice("answered_by", {"names": ", ".join(answered_by)}))
     found += job.request.notices
     for setup in setups if job.model.generative else ():
         found += setup_warnings(job, setup)
@@ -117,6 +134,12 @@ def _answer_notices(data: DataFacts, answers: list[Answer]) -> list[Notice]:
         "converted": data.converted_images,
         "failed": sum(answer.error is not None for answer in answers),
         "repeat_guard": sum("repeat_guard" in answer.flags for answer in answers),
+        "loop_cut": sum("loop_cut" in answer.flags for answer in answers),
+        "only_thinking": sum(answer.only_thinking for answer in answers),
+        "thinking": sum("thinking" in answer.flags and not answer.only_thinking for answer in answers),
+        "empty_truncated": sum(
+            bool(it.truncated) and not (it.text.strip() or it.only_thinking) for it in answers
+        ),
         "missing": sum("missing" in answer.flags for answer in answers),
     }
     return [Notice(code, {"count": count}) for code, count in counts.items() if count]

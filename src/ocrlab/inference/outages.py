@@ -244,8 +244,8 @@ class StreakWatch:
 
 
 def _symptom(answer: Answer) -> str:
-    """Returns what a broken server would repeat: the text less its ids, or an end by the repeat guard."""
-    if "repeat_guard" in answer.flags:
+    """Returns what a broken server would repeat: the text less its ids, or an end by a loop's guard."""
+    if _is_guard_ended(answer):
         return _GUARD_ENDED
     text = answer.text.strip()
     words = [word for word in text.split() if not _DIGIT.search(word)] if len(text) <= _LONGEST_ERROR else []
@@ -253,7 +253,11 @@ def _symptom(answer: Answer) -> str:
 
 
 def _is_complete(answer: Answer) -> bool:
-    return bool(answer.text.strip()) and not answer.truncated and "repeat_guard" not in answer.flags
+    return bool(answer.text.strip()) and not answer.truncated and not _is_guard_ended(answer)
+
+
+def _is_guard_ended(answer: Answer) -> bool:
+    return "repeat_guard" in answer.flags or "loop_cut" in answer.flags
 
 
 def _is_accepted(job: Job, store: Store) -> bool:

@@ -12,13 +12,25 @@ from typing import Protocol
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from ocrlab.backends.base import Busy, Failure, Loaded, Outage, Placement, Reader, Reply
+from ocrlab.backends.base import (
+    WARM_UP_TOKENS,
+    Busy,
+    Failure,
+    Loaded,
+    Outage,
+    Placement,
+    RateLimited,
+    Reader,
+    Reply,
+)
 from ocrlab.inference.job import Job, change_of
 from ocrlab.inference.manifest import describe_setup
 from ocrlab.records import Answer, Identity, Setup
 
 # A server that says when to come back is working, so it gets more patience.
 _INVITED_ATTEMPTS, _LONGEST_INVITED_WAIT = 8, 600
+_RATE_LIMIT_WAITS = (5, 10, 20, 40, 60)  # if it does not say when; the last is repeated
+_LONGEST_THINKING = 2048  # a token limit above this is not tried out on the warm-up image
 _WARM_UP_TEXT = "Warm up 123"
 
 
@@ -67,6 +79,24 @@ class ReadWriteLock:
                 self._reader_left.notify()
 
 
+@dataclass
+class _Tries:
+    """Counts one request's attempts. Being told to wait does not use up those that its faults get."""
+
+    faults: int = 0
+    invitations: int = 0
+    invited_wait: float | None = None  # in seconds, if the last attempt was told to come back
+
+    def count(self, error: Exception) -> None:
+        self.invited_wait = error.retry_after if isinstance(error, Busy) else None
+        if self.invited_wait is None and isinstance(error, RateLimited):
+            self.invited_wait = _RATE_LIMIT_WAITS[min(self.invitations, len(_RATE_LIMIT_WAITS) - 1)]
+        if self.invited_wait is None:
+            self.faults += 1
+        else:
+            self.invitations += 1
+
+
 class Worker:
     """Asks one loaded model. It touches no store, so it may live in any thread or on any machine."""
 
@@ -83,6 +113,7 @@ class Worker:
             reraise=True,
         )
         self.first_warm_up = self._warm_up("it fails on a plain warm-up image")
+        self._refuse_mere_thinking()
 
     def ask(self, key: str, image: bytes) -> Outcome:
         attempts: list[Answer] = []
@@ -108,23 +139,40 @@ class Worker:
         """Sends no further request. Those in flight go on."""
         self._stopping.set()
 
-    def _warm_up(self, complaint: str) -> Answer:
+    def _warm_up(self, complaint: str, read: Reader | None = None) -> Answer:
         try:
-            answer = self._with_retries(self._loaded.read_briefly, warm_up_image(), [])
+            answer = self._with_retries(read or self._loaded.read_briefly, warm_up_image(), [])
         except Failure as error:
             raise Outage(f"{complaint}: {error}") from error
         if answer.error is not None:
             raise Outage(f"{complaint}: {answer.error}")
         return answer
 
-    def _with_retries(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
-        return self._retrying(self._attempt, read, image, failed)
+    def _refuse_mere_thinking(self) -> None:
+        """Stops a model that was not asked to think, and yet has no text left for its answer."""
+        answer, limit, advice = self.first_warm_up, self._loaded.token_limit, self._loaded.against_thinking
+        if not advice or not answer.only_thinking:
+            return
+        if answer.truncated and (
+            limit is None or limit > WARM_UP_TOKENS
+        ):  # samples get more room than it had
+            if limit is None or limit > _LONGEST_THINKING:
+                return
+            answer = self._warm_up("it fails on a plain warm-up image", self._loaded.read)
+        if answer.only_thinking:
+            more = ", or raise `num_predict`" if answer.truncated else ""
+            raise Unfit(
+                f"its whole reply to the warm-up image is thinking, so it would score 0. {advice}{more}."
+            )
 
-    def _attempt(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
+    def _with_retries(self, read: Reader, image: bytes, failed: list[Answer]) -> Answer:
+        return self._retrying(self._attempt, read, image, failed, tries=_Tries())
+
+    def _attempt(self, read: Reader, image: bytes, failed: list[Answer], tries: _Tries) -> Answer:
         if (quiet := self._quiet_until - time.monotonic()) > 0:
             self._sleep(quiet)
         # A wait in the server's queue, or a crash on a neighbour's image, must not count against this one.
-        is_last = len(failed) >= len(self._back_off)
+        is_last = tries.faults >= len(self._back_off)
         with self._lock.exclusive() if is_last else self._lock.shared():
             if self._stopping.is_set():
                 raise Outage("the run has stopped")
@@ -133,16 +181,19 @@ class Worker:
                 return answer_of(read(image), started, time.perf_counter() - start)
             except (Failure, Outage) as error:
                 failed.append(answer_of(Reply(error=str(error)), started, time.perf_counter() - start))
+                tries.count(error)
                 raise
 
     def _gives_up(self, state: RetryCallState) -> bool:
-        if (invited := _retry_after(state)) is not None:
-            return state.attempt_number >= _INVITED_ATTEMPTS or invited > _LONGEST_INVITED_WAIT
-        return state.attempt_number > len(self._back_off)
+        tries: _Tries = state.kwargs["tries"]
+        if tries.invited_wait is not None:
+            return tries.invitations >= _INVITED_ATTEMPTS or tries.invited_wait > _LONGEST_INVITED_WAIT
+        return tries.faults > len(self._back_off)
 
     def _wait(self, state: RetryCallState) -> float:
-        if (invited := _retry_after(state)) is None:
-            return self._back_off[min(state.attempt_number, len(self._back_off)) - 1]
+        tries: _Tries = state.kwargs["tries"]
+        if (invited := tries.invited_wait) is None:
+            return self._back_off[min(tries.faults, len(self._back_off)) - 1]
         if invited <= _LONGEST_INVITED_WAIT:  # the other threads keep quiet too
             self._quiet_until = max(self._quiet_until, time.monotonic() + invited)
         return invited
@@ -153,11 +204,6 @@ class Worker:
 
 def _may_pass(error: BaseException) -> bool:
     return isinstance(error, Busy) or (isinstance(error, Failure) and error.worth_retrying)
-
-
-def _retry_after(state: RetryCallState) -> float | None:
-    error = state.outcome.exception() if state.outcome else None
-    return error.retry_after if isinstance(error, Busy) else None
 
 
 def answer_of(reply: Reply, started: float | None = None, latency: float | None = None) -> Answer:
