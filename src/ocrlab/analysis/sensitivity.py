@@ -61,7 +61,8 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
         )
     samples, conditions = selection.samples, results[0].manifest.conditions
     own = conditions["postprocess"], conditions["scorer"]
-    found = {result.model: _rescored(result, samples, metric, settings) for result in results}
+    profiles = list(dict.fromkeys([*PROFILES, *(it.manifest.conditions["postprocess"] for it in results)]))
+    found = {result.model: _rescored(result, samples, metric, settings, profiles) for result in results}
     if any(own not in values for values in found.values()):
         raise UserError(f"{metric.name} can't be computed on this machine. Choose another with --metric.")
     models = sorted(found, key=lambda model: found[model][own], reverse=metric.higher_is_better)
@@ -74,10 +75,9 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
 
 
 def _rescored(
-    result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings
+    result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings, profiles: list[str]
 ) -> dict[Scoring, float]:
     task = get_task(result.manifest.conditions["task"])
-    profiles = dict.fromkeys([*PROFILES, result.manifest.conditions["postprocess"]])
     cleaned = {
         profile: [
             (place, postprocess_pages(task, row.get("raw_pages") or [row["raw"]], profile))
