@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 SHOWN_PROBLEMS = 30
+_LISTED_CHOICES = 25
 
 
 class UserError(Exception):
@@ -11,9 +12,13 @@ class UserError(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """Returns a message that names a misspelt word and the nearest right one."""
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0)
-    return f"unknown {kind} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else "")
+    """Words a message that names a wrong word and the nearest right one or, if none is near, all of them."""
+    choices = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(name.casefold(), choices, n=1):
+        return f"unknown {kind} '{name}'; did you mean '{choices[nearest[0]]}'?"
+    if 0 < len(choices) <= _LISTED_CHOICES:
+        return f"unknown {kind} '{name}'; the choices are {', '.join(sorted(choices.values()))}."
+    return f"unknown {kind} '{name}'."
 
 
 def refuse(place: object, problems: Sequence[str]) -> None:

@@ -75,7 +75,7 @@ def test_a_parquet_set_follows_its_branch_and_keeps_its_commit_while_the_hub_is_
     assert probed() == first
     hub.down = False
     assert probed() == second
-    assert "unknown split 'test'; did you mean 'train'?" in refusal("stage", "fetch", "words")
+    assert "unknown split 'test'; the choices are train" in refusal("stage", "fetch", "words")
 
 
 def test_an_imagefolder_set_keeps_its_labels_as_strings_at_a_pinned_commit(workspace, hub):

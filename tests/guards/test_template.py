@@ -22,5 +22,5 @@ def test_kinds_are_read_as_in_labels():
 
 @pytest.mark.parametrize("kind", ["persn", "preson", "persons", "personne", "people", "Name", "姓名", ""])
 def test_a_slip_for_person_is_refused(kind):
-    with pytest.raises(UserError, match=r"template\.yaml: field buyer: .*did you mean 'person'"):
+    with pytest.raises(UserError, match=r"template\.yaml: field buyer: unknown kind .*person"):
         kind_read_from(kind)

@@ -191,3 +191,12 @@ def test_params_yaml_can_hold_the_choice_to_stay_offline(workspace, server, monk
     assert passes(workspace) == passes(workspace) == 0
     monkeypatch.setenv("OCRLAB_OFFLINE", "0")
     assert passes(workspace) == 6
+
+
+def test_the_smoke_table_fits_a_terminal_and_the_stop_says_what_to_do(workspace, server, capsys):
+    server.answer = lambda label, body: label + "很長的回答" * 100
+    workspace.set({"run.approve_above": 3})
+    with pytest.raises(UserError, match=r"(?s)paused.*Nothing is wrong.*ocrlab approve"):
+        workspace.run_stages()
+    rows = [line for line in capsys.readouterr().out.splitlines() if "很長" in line]
+    assert len(rows) == 6 and all("…" in row and len(row.encode("big5")) <= 120 for row in rows)

@@ -71,7 +71,7 @@ class _Inbox:
 
 def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Path]) -> list[tuple[str, ...]]:
     """Reads the documents as the benchmark would, and gives a row of `HEADER` for each doubt."""
-    entry = params.benchmarks[benchmark]
+    entry = params.entry(benchmark, model)
     guards, inbox = Guards(params, benchmark, plan_guards(params, benchmark, {})), _Inbox(files, entry)
     queue: list[tuple[str, ...]] = [(name, "", "", problem, "") for name, problem in inbox.problems.items()]
     if not inbox.samples:

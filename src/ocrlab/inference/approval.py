@@ -1,14 +1,17 @@
 """Holds long work back until preflight has passed and a person has approved a smoke run."""
 
 import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from getpass import getuser
+from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
+from unicodedata import east_asian_width
 
 import click
 
@@ -27,6 +30,7 @@ from ocrlab.scoring.prediction import flag_answer
 
 SMOKE_SAMPLES = 20
 _SHOWN_CHARACTERS = 200
+_LABEL_COLUMNS, _ANSWER_COLUMNS = 30, 60  # with the flags, the table fits a terminal of 120
 
 
 def clear(
@@ -51,8 +55,10 @@ def require_approval(jobs: Sequence[Job], store: Store, approve_above: int | Non
         approve(store.smoke_runs, reviews, "at the gate")
         return
     raise UserError(
-        f"{sum(count for _, count in unapproved):,} new requests need approval (run.approve_above is "
-        f"{approve_above:,}). Read the smoke run with `ocrlab approve`, then run the same command again."
+        f"paused, as {sum(count for _, count in unapproved):,} new requests need approval "
+        f"(run.approve_above is {approve_above:,}).\n"
+        "Nothing is wrong, though DVC reports every pause as an error. If the answers above look right:\n"
+        "  1. run `ocrlab approve`\n  2. run the same command again"
     )
 
 
@@ -144,7 +150,8 @@ def _smoke_run(job: Job, store: Store, new_requests: int) -> Review:
     rows = []
     for sample, answer in zip(few.samples, answers, strict=True):
         flags = {*flag_answer(answer.text, sample.text, prompt), *answer.reply_flags} - job.expected_flags
-        rows.append([_shown(sample.text), _shown(answer.error or answer.text), ", ".join(sorted(flags))])
+        said = _clipped(answer.error or answer.text, _ANSWER_COLUMNS)
+        rows.append([_clipped(sample.text, _LABEL_COLUMNS), said, ", ".join(sorted(flags))])
     setup = store.setups.get(answers[-1].setup or "")
     assert setup
     review = replace(
@@ -179,6 +186,13 @@ def _changes(review: Review, store: Store) -> list[str]:
 
 def _value(value: object) -> str:
     return "not set" if value is None else _shown(str(value))
+
+
+def _clipped(text: str, columns: int) -> str:
+    """Cuts a text to so many columns of a terminal, of which a Chinese character takes two."""
+    shown = _shown(text)
+    widths = list(accumulate(2 if east_asian_width(character) in "WF" else 1 for character in shown))
+    return shown if not widths or widths[-1] <= columns else shown[: bisect_right(widths, columns - 1)] + "…"
 
 
 def _shown(text: str) -> str:
