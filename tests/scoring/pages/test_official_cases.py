@@ -45,8 +45,6 @@ COLUMNS = {
     "teds_s": ("table", "TEDS_structure_only"),
     "order_edit": ("reading_order", "Edit_dist"),
 }
-# We keep a caption that a full stop follows, as docs/page-scoring.md says.
-KNOWN_DIFFERENCES = {("omnidocbench-2", "wide_olmocr2", "PPT_ch7_page_132.png"): "formula_edit"}
 SUMMARY = {
     "text_edit": ("text_block_Edit_dist", 1),
     "order_edit": ("reading_order_Edit_dist", 1),
@@ -80,8 +78,7 @@ def test_every_case_is_checked(folder):
 def test_each_page_and_the_summary_are_the_official_ones(case, folder):
     rows = score_case(case, folder, cdm=False)
     for row, (name, _, _, expected) in zip(rows, reference_pages(case, folder), strict=True):
-        differing = KNOWN_DIFFERENCES.get((folder, case, name))
-        assert_official(row, expected, name, [column for column in COLUMNS if column != differing])
+        assert_official(row, expected, name)
         assert row["notes"] == ""
     summary, official = (
         get_task("pages").summarise(rows),

@@ -182,3 +182,10 @@ def test_wrappers_around_text_go():
 def test_a_latex_table_scores_nothing_and_is_noted():
     row = scores(page(block(GRID, "table")), r"\begin{tabular}{ll} fruit & kilos \\ plum & 12 \end{tabular}")
     assert (row["teds"], row["notes"]) == (0, "latex_table")
+
+
+@pytest.mark.parametrize("caption", [r"\text{(Triangle inequality)}", "(by the second law)"])
+@pytest.mark.parametrize("stop", ["", "."])
+def test_a_caption_is_cut_off_its_formula_with_or_without_a_full_stop(caption, stop):
+    record = page(block("$$a+b=c$$", "equation_isolated"))
+    assert score_page(record, rf"$$a+b=c \quad {caption}{stop}$$").row["formula_edit"] == 0

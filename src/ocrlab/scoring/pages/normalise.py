@@ -27,6 +27,7 @@ from ocrlab.scoring.pages.latex import (
 )
 from ocrlab.scoring.pages.markup import (
     CLOSE,
+    COMMENT,
     OPEN,
     TEXT,
     VOID,
@@ -229,7 +230,7 @@ def _unwrap(tokens: Iterable[HtmlToken]) -> Iterator[HtmlToken]:
             continue
         elif role is TEXT:
             texts.append(value)
-        elif value not in _UNWRAPPED:
+        elif role is COMMENT or value not in _UNWRAPPED:
             if texts:
                 yield TEXT, tidy_space("".join(texts)), ()
                 texts.clear()
@@ -240,7 +241,9 @@ def _write(tokens: Iterable[HtmlToken]) -> Iterator[str]:
     """Write the tokens as HTML, with header cells as ordinary cells and each cell's text normalised."""
     cell_depth = 0
     for role, value, attributes in tokens:
-        if role is TEXT:
+        # The official evaluator takes a comment in a cell, such as Docling's `<!-- image -->`, for text,
+        # unless normalising leaves it as it is.
+        if role is TEXT or (role is COMMENT and cell_depth and _cell_text(value) != value):
             yield _cell_text(value) if cell_depth else value
             continue
         name = "td" if value == "th" else value

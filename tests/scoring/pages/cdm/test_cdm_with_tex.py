@@ -21,7 +21,7 @@ PLAIN = r"\frac{a}{b}+\sqrt{x_1}=\alpha"
 @needs_shared
 @pytest.mark.parametrize(
     ("folder", "mean_gap", "unequal_scores", "unlike_drawings"),
-    [("omnidocbench", 0.001, 2, 0), ("omnidocbench-2", 0.004, 6, 3)],  # docs/cdm.md explains the differences
+    [("omnidocbench", 0.001, 2, 0), ("omnidocbench-2", 0.007, 5, 2)],  # docs/cdm.md explains the differences
 )
 def test_scores_and_boxes_agree_with_the_official_evaluator(
     folder, mean_gap, unequal_scores, unlike_drawings
@@ -51,6 +51,25 @@ def test_what_counts_is_what_is_drawn():
         ("a+b", ""),
     ]
     assert score_formulas(pairs) == [1, 1, 0.667, 0.667, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("word", "other"),
+    [
+        *(("體積", "總額"), ("たて", "よこ"), ("ー・", "ヴゞ"), ("ㄅㄆ", "ㄇㄈ")),
+        *(("넓이", "부피"), ("𠮷𩸽", "𡘙𪚥"), ("㐀々", "㐁〇")),
+    ],
+)
+@pytest.mark.parametrize("form", [r"\text{@}", "@", r"\mathrm{@}"])
+def test_characters_that_the_official_font_lacks_count_as_any_other(word, other, form):
+    right, wrong = form.replace("@", word), form.replace("@", other)
+    fraction = rf"x=\frac{{{right}}}{{面}}"
+    scores = score_formulas([(right, right), (f"{right}=n", f"{wrong}=n"), (fraction, r"x=\frac{}{面}")])
+    assert scores == [1, 0.5, 0.8]
+
+
+def test_an_accent_that_ends_a_cut_off_formula_is_drawn():
+    assert score_formulas([(r"p\neq q", r"p\bar")]) == [0.4]  # the official score
 
 
 def test_an_equation_number_goes_to_the_margin():

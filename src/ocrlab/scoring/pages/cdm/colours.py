@@ -16,6 +16,7 @@ from ocrlab.scoring.pages.cdm.tokens import (
     UnreadableError,
     closers,
     named,
+    with_stand_ins,
 )
 from ocrlab.scoring.pages.cdm.vocabulary import COMMANDS, ENVIRONMENTS
 
@@ -128,7 +129,7 @@ def make_safe(token: str) -> str:
     Formulas are model output. So none may define a macro, loop, open a file or change a setting for the next
     formula.
     """
-    return _COMMAND.sub(_checked, _ESCAPE.sub("^ ", _CONTROL.sub(" ", token)))
+    return _COMMAND.sub(_checked, _ESCAPE.sub("^ ", _CONTROL.sub(" ", with_stand_ins(token))))
 
 
 def _checked(found: re.Match[str]) -> str:

@@ -155,7 +155,7 @@ class _LatexParser:
         if name in WITH_OPTION and self._peek() == "[":
             tokens += [self.ahead.pop(), *self.sequence(until=("]",)), self.ahead.pop()]
         for _ in range(ARGUMENT_COUNTS.get(name, 0)):
-            if self._peek() not in ("", "}"):
+            if self._peek() not in ("", "}") or (name in ACCENTS and not self._peek()):
                 tokens += ["{", *self._argument(), "}"]
         return tokens
 
@@ -195,10 +195,16 @@ class _LatexParser:
         return [row for row in rows if any(row)]
 
 
-CJK = re.compile("[\u4e00-\u9fff]")
+# The official evaluator knows only U+3400 to U+9FFF. The others are kana, bopomofo, hangul and rare forms.
+_CJK_LETTERS = (
+    "\u1100-\u11ff\u2e80-\u2fdf\u3005-\u3007\u3021-\u3029\u3041-\u9fff\uac00-\ud7ff\uf900-\ufaff"
+    "\uff66-\uffdc\U0001b000-\U0001b16f\U00020000-\U0003ffff"
+)
+CJK = re.compile(f"[{_CJK_LETTERS}]")
 
 _LONGEST_PARSED = 20_000
-_CJK_RUN = re.compile(r"(\\text\s*\{[\u3400-\u4dbf\u4e00-\u9fff]+\})|[\u3400-\u4dbf\u4e00-\u9fff]+")
+_CJK_RUN = re.compile(rf"(\\text\s*\{{{CJK.pattern}+\}})|{CJK.pattern}+")
+_CJK_OR_MARK = re.compile(f"[{_CJK_LETTERS}\u3001-\u303f\ufe30-\ufe6f\uff01-\uffee]")
 _CJK_PUNCTUATION = str.maketrans({"，": ", ", "：": ": ", "；": "; "})
 _PERCENT = "<PERCENTAGETOKEN>"
 _ALIGNED = re.compile(r"\\(begin|end)\{(?:split|align|alignedat|alignat|eqnarray)\*?\}")
@@ -217,6 +223,19 @@ def tokenise(text: str) -> LatexTokens:
     if CJK.search(text):
         text = _CJK_RUN.sub(lambda run: run[1] or rf"\text{{{run[0]}}}", text.translate(_CJK_PUNCTUATION))
     return list(_respell(_split(text)))
+
+
+def with_stand_ins(text: str) -> str:
+    """Replace each CJK character that the official font lacks with one that it has, and that is as large.
+
+    The font has GB 2312 alone, so a Traditional character would leave no ink and go unscored. A token is
+    matched by its name and its place, so the shape that is drawn makes no difference.
+    """
+    return _CJK_OR_MARK.sub(lambda found: found[0] if _is_in_font(found[0]) else "国", text)
+
+
+def _is_in_font(character: str) -> bool:
+    return character != "・" and bool(character.encode("gb2312", "ignore"))
 
 
 def closers(tokens: LatexTokens) -> dict[int, int]:

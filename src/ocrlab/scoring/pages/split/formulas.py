@@ -27,7 +27,7 @@ _GAPS = (r"\qquad", r"\quad", r"\enspace", r"\,", r"\;", r"\:")
 _NUMBER = r"\\left\s*\(\s*[0-9IVXivx]+\s*\\right\s*\)|\(\s*[0-9IVXivx]+\s*\)"
 _GAP = "|".join(map(re.escape, _GAPS))
 _LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:\s|{_GAP})*")
-_TEXT_CAPTION = re.compile(rf"(?:{_GAP})\s*(\\text\s*\{{[^{{}}]*\}})$")
+_TEXT_CAPTION = re.compile(rf"(?:{_GAP})\s*(\\text\s*\{{[^{{}}]*\}}\.?)$")
 _OPENING_AFTER_GAP = re.compile(rf"(?:{_GAP})\s*\(")
 _CAPTION_LEAD = len(r"\enspace \text ")
 _MATH_SIGN = re.compile("[=<>≤≥÷×±∑∫√_^{}]")
@@ -110,7 +110,7 @@ def _without_gap(body: str) -> str:
 
 
 def _last_group(body: str) -> str:
-    r"""Return the `\text{…}` or `(…)` that follows a gap and ends the body, or "" if there is none."""
+    r"""Return the `\text{…}` or `(…)` after a gap at the body's end, with any full stop, or else ""."""
     if found := _TEXT_CAPTION.search(body, max(0, body.rfind("{") - _CAPTION_LEAD)):
         return found[1]
     closed = body.removesuffix(".")
