@@ -12,6 +12,7 @@ from ocrlab._util.cache import cached_map
 from ocrlab._util.code_hash import hash_code
 from ocrlab._util.parallel import map_batches, map_pages
 from ocrlab.errors import UserError
+from ocrlab.scoring.pages.attributes import score_attributes
 from ocrlab.scoring.pages.page import PageScores, score_page
 from ocrlab.scoring.pages.truth import PageRecord
 
@@ -34,13 +35,15 @@ def score_pages(
     jobs = list(zip(annotations, answers, strict=True))
     results = cached_map(folder, jobs, _score_each, key=lambda job: [code, job[0]["page"], job[1]])
     scored = [PageScores(*result) for result in results]
-    rows = [page.row | {"cdm": None} for page in scored]
+    rows: list[dict[str, Any]] = [page.row | {"cdm": None} for page in scored]
     if tex:
         formulas = {number: page.formulas for number, page in enumerate(scored) if page.formulas is not None}
-        work = partial(_mean_cdm_of_each, tex)
-        means = cached_map(folder, list(formulas.values()), work, key=lambda pairs: [code, tex, pairs])
-        for number, mean in zip(formulas, means, strict=True):
-            rows[number]["cdm"] = mean
+        work = partial(_cdms_of_each, tex)
+        cdms = cached_map(folder, list(formulas.values()), work, key=lambda pairs: [code, tex, pairs])
+        for number, scores in zip(formulas, cdms, strict=True):
+            by_attribute = score_attributes("cdm", scored[number].formula_attributes, scores)
+            rows[number]["cdm"] = fmean(scores or [0])
+            rows[number]["by_attribute"] = rows[number]["by_attribute"] + by_attribute
     return rows
 
 
@@ -60,20 +63,20 @@ def _score(job: tuple[Annotation, str]) -> PageScores:
     return score_page(annotation["page"], answer)
 
 
-def _mean_cdm_of_each(tex: str, pages: Sequence[Formulas]) -> Iterable[float]:
+def _cdms_of_each(tex: str, pages: Sequence[Formulas]) -> Iterable[list[float]]:
     starts = range(0, len(pages), _PAGES_PER_CDM_BATCH)
     batches = [pages[start : start + _PAGES_PER_CDM_BATCH] for start in starts]
-    means = chain.from_iterable(map_batches(partial(_mean_cdms, tex), batches))
-    return _with_progress(means, len(pages), "Typesetting formulas")
+    scores = chain.from_iterable(map_batches(partial(_cdms, tex), batches))
+    return _with_progress(scores, len(pages), "Typesetting formulas")
 
 
-def _mean_cdms(tex: str, pages: Sequence[Formulas]) -> list[float]:
+def _cdms(tex: str, pages: Sequence[Formulas]) -> list[list[float]]:
     from ocrlab.scoring.pages.cdm import score_formulas, tex_version
 
     if (here := tex_version()) != tex:  # This may be a node of a cluster.
         raise UserError(f"CDM needs {tex} on every node, and here TeX is {here or 'missing'}.")
     scores = iter(score_formulas([(truth, predicted) for page in pages for truth, predicted in page]))
-    return [fmean(islice(scores, len(page))) if page else 0.0 for page in pages]
+    return [list(islice(scores, len(page))) for page in pages]
 
 
 def _with_progress(results: Iterable[Out], total: int, label: str) -> Iterable[Out]:

@@ -27,3 +27,4 @@ class Item(NamedTuple):
     end: int = 0
     order: float = 0  # a block's place in reading order, or 0 if it has none
     source: int = 0  # for a formula's row, the index of the formula that it was cut from
+    attributes: tuple[str, ...] = ()  # a block's, each such as `with_span=True`

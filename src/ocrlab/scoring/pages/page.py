@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from ocrlab.scoring.pages.attributes import AttributeScore, score_attributes
 from ocrlab.scoring.pages.distance import assign, ned, ned_matrix
 from ocrlab.scoring.pages.items import Item, ItemKind
 from ocrlab.scoring.pages.latex import uncircle
@@ -38,6 +39,7 @@ class PageMatches:
 class PageScores(NamedTuple):
     row: dict[str, Any]  # None where the page has nothing to score
     formulas: list[tuple[str, str]] | None  # CDM's (truth, prediction); None if the page has no formula
+    formula_attributes: list[list[str]]  # of each of those pairs
 
 
 def match_page(truth: PageTruth, markdown: str, notes: set[Note]) -> PageMatches:
@@ -58,19 +60,40 @@ def score_page(page: PageRecord, markdown: str) -> PageScores:
     """Score a Markdown answer against a page's record, and list the formula pairs that CDM needs."""
     truth, notes = read_truth(page), set[Note]()
     matches = match_page(truth, markdown, notes)
-    tables = [_table_scores(pair, notes) for pair in matches.tables] or [TableScores()]
+    tables = [_table_scores(pair, notes) for pair in matches.tables]
     row = {
         "text_edit": edit_ratio(matches.text),
-        "teds": fmean(table.teds for table in tables) if truth.tables else None,
-        "teds_s": fmean(table.teds_s for table in tables) if truth.tables else None,
+        "teds": fmean([table.teds for table in tables] or [0]) if truth.tables else None,
+        "teds_s": fmean([table.teds_s for table in tables] or [0]) if truth.tables else None,
         "order_edit": order_edit(matches.text + matches.formulas + matches.tables),
         "formula_edit": edit_ratio(matches.formulas),
         "table_edit": edit_ratio(matches.tables),
         "surplus_share": surplus_share(all_content(page), markdown),
         "notes": " ".join(sorted(notes)),
+        "by_attribute": _by_attribute(matches, tables),
     }
     formulas = [(pair.truth_raw, pair.predicted_raw) for pair in matches.formulas]
-    return PageScores(row, formulas if truth.formulas else None)
+    return PageScores(row, formulas if truth.formulas else None, _attributes("formula", matches.formulas))
+
+
+def _by_attribute(matches: PageMatches, tables: Sequence[TableScores]) -> list[AttributeScore]:
+    scores = []
+    for element, pairs in (("text", matches.text), ("formula", matches.formulas), ("table", matches.tables)):
+        if any(attributes := _attributes(element, pairs)):
+            edits = [distance / length for distance, length in map(ItemPair.edits, pairs)]
+            scores += score_attributes(f"{element}_edit", attributes, edits)
+            if element == "table":
+                scores += score_attributes("teds", attributes, [table.teds for table in tables])
+                scores += score_attributes("teds_s", attributes, [table.teds_s for table in tables])
+    return scores
+
+
+def _attributes(element: str, pairs: Sequence[ItemPair]) -> list[list[str]]:
+    """List each pair's attributes. One that several of its blocks have counts once."""
+    return [
+        list({f"{element}.{name}": None for block in pair.blocks for name in block.attributes})
+        for pair in pairs
+    ]
 
 
 def _table_scores(pair: ItemPair, notes: set[Note]) -> TableScores:

@@ -68,7 +68,10 @@ def _items(page: PageRecord) -> list[Item]:
 
 def _item(block: BlockRecord) -> Item:
     kind, field = _KIND_AND_FIELD.get(block["category_type"], (ItemKind.TEXT, "text"))
-    return Item(kind, block["category_type"], str(block.get(field) or ""), order=block.get("order") or 0)
+    given = block.get("attribute")
+    attributes = tuple(f"{key}={value}" for key, value in given.items()) if isinstance(given, dict) else ()
+    content, order = str(block.get(field) or ""), block.get("order") or 0
+    return Item(kind, block["category_type"], content, order=order, attributes=attributes)
 
 
 def _blocks(page: PageRecord) -> list[BlockRecord]:

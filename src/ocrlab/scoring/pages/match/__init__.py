@@ -15,7 +15,7 @@ class MatchSide:
     """One side of a matching is a list of items, without those that normalise to nothing.
 
     Q11: indices refer to this filtered list, and yet the official evaluator reads an item's order, start,
-    subtype and source at the same index of the unfiltered one. So a `---` shifts those of all later items.
+    subtype, source and attributes at the same index of the unfiltered one. So a `---` shifts all later ones.
     """
 
     def __init__(self, items: Sequence[Item]) -> None:
@@ -33,7 +33,7 @@ class ItemPair(NamedTuple):
 
     truth_indices: tuple[int, ...]
     category: str
-    orders: tuple[float, ...]
+    blocks: tuple[Item, ...]  # whose orders and attributes count, which Q11 may shift
     truth_raw: str
     truth: str
     cost: float = 1  # steers the matching; the scores measure the strings again
@@ -42,6 +42,10 @@ class ItemPair(NamedTuple):
     start: int | None = None
     predicted_raw: str = ""
     predicted: str = ""
+
+    @property
+    def orders(self) -> tuple[float, ...]:
+        return tuple(block.order for block in self.blocks)
 
     def edits(self) -> "EditCount":
         truth, predicted = self.truth or self.truth_raw, self.predicted or self.predicted_raw
@@ -74,7 +78,7 @@ class MatchSides:
         pair = ItemPair(
             tuple(rows),
             category,
-            tuple(self.truth.unfiltered[row].order for row in rows),
+            tuple(self.truth.unfiltered[row] for row in rows),
             _raw(blocks, stacked=category == DISPLAY),
             "".join(self.truth.strings[row] for row in rows),
         )

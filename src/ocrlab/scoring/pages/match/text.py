@@ -183,8 +183,7 @@ def fallback_match(truth: list[Item], predicted: list[Item]) -> list[ItemPair]:
     strings = ["".join(piece.string for piece in chunk) for chunk in chunks]
     costs = ned_matrix([block.string for block in blocks], strings)
     pairs = [
-        ItemPair((place,), item.category, (item.order,), item.content, string)
-        for place, item, string in blocks
+        ItemPair((place,), item.category, (item,), item.content, string) for place, item, string in blocks
     ]
     for row, column in assign(costs + _penalties(blocks, chunks)):
         chunk, cost = chunks[column], costs[row, column]
