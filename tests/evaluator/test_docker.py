@@ -1,5 +1,7 @@
 """The real Docker engine, with a stand-in for the official image."""
 
+import gzip
+import json
 import os
 import shutil
 import signal
@@ -7,19 +9,23 @@ import subprocess
 import sys
 import tarfile
 import time
+from base64 import b64decode
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
 from support.commands import run
 from support.needs import needs, needs_program
-from support.pages import answered, use_demo_pages
+from support.page_cases import block, page
+from support.pages import answered, page_record, use_demo_pages
 
+from ocrlab._util.files import read_json
 from ocrlab.errors import UserError
 from ocrlab.evaluator.figures import evaluate_pages
-from ocrlab.evaluator.records import NoResultError
+from ocrlab.evaluator.records import AnsweredPage, NoResultError
 from ocrlab.evaluator.run import Evaluator
 from ocrlab.pipeline.results import load_result
+from ocrlab.workspace import official_file
 
 pytestmark = [
     pytest.mark.service,
@@ -75,7 +81,7 @@ def test_inputs_are_mounted_read_only_with_no_network(build, tmp_path, monkeypat
         "network cards: 0",
         "CDM_SAVE_VIS=0",
         "OMNIDOCBENCH_LATEX_TO_TEXT_TIMEOUT_SEC=0",
-        '"image_path": "page0.png"',
+        '"image_path": "page000.png"',
         "match_method: quick_match",
         "LOOK_AROUND 答案",
     ):
@@ -90,6 +96,54 @@ def test_a_page_that_breaks_the_evaluator_is_set_apart_and_still_counts(build, c
     rows = evaluate_pages(evaluator, answered("fine", word, "good"), "test")
     assert [(row["text_edit"], row["notes"]) for row in rows] == [(0.25, []), (1, [note]), (0.25, [])]
     assert "failed on page1.png" in capsys.readouterr().out
+
+
+def test_any_image_name_is_scored_in_one_batch(build):
+    names = ["a.jpg", "a.png", "a.jpeg", "B.JPG", "c.tif", "d.pdf#page=2", "e", "長" * 100 + ".webp"]
+    pages = [AnsweredPage(page_record(name), "fine") for name in names]
+    rows = evaluate_pages(Evaluator(build(), True, 60), pages, "test")
+    assert [(row["text_edit"], row["notes"]) for row in rows] == [(0.25, [])] * len(names)
+    assert len({row["files"]["container"] for row in rows}) == 1
+
+
+def test_labels_that_leave_out_what_we_take_as_optional_are_scored(build):
+    records = [
+        page("One.") | {"layout_dets": [block("No id.")]},
+        page("One.", "Two.", relations=[{"source_anno_id": 1, "target_anno_id": 2}]),
+        page({"category_type": "text_block"}),
+        page({"category_type": "table"}, block(None, "table")),
+    ]
+    rows = Evaluator(build(), True, 60).score([AnsweredPage(record, "fine") for record in records])
+    assert [row["text_edit"] for row in rows] == [0.25] * len(records)
+
+
+def test_a_failure_shows_its_cause(build):
+    with pytest.raises(NoResultError, match="RecursionError: maximum recursion depth"):
+        Evaluator(build(), True, 60).score(answered("RAISE"))
+
+
+@pytest.mark.parametrize("word", ["KILLED", "HUNGRY"])
+def test_a_page_is_not_scored_as_unanswered_for_lack_of_memory(build, word):
+    with pytest.raises(UserError, match=r"twice on page0\.png.*more memory"):
+        evaluate_pages(Evaluator(build(), True, 60), answered(word), "test")
+
+
+def test_the_result_files_are_in_the_output_with_cached_pages_too(build, workspace):
+    answers = use_demo_pages(workspace, evaluator=build())
+    workspace.run_stages(until="evaluate")
+    (answers / "table.md").write_text("Something else.")
+    workspace.run_stages(until="evaluate")
+    stored = read_json(official_file("demo_pages"))["vendor"]
+    kept, images = stored["result_files"], [it["image"] for it in stored["pages"]]
+    counted = sorted(sorted(container["pages"].values()) for container in kept["containers"])
+    assert counted == [sorted(set(images) - {"table.png"}), ["table.png"]]
+    for files in (container["files"] for container in kept["containers"]):
+        assert files["runtime_environment.json"]["system"] == {"python_version": "3.10.16"}
+        assert files["runtime_environment.log"] == "Python 3.10.16\n"
+        assert files["metric_result.json"]["table"]["page"]["TEDS"] == {"ALL": 0.5}
+    samples = json.loads(gzip.decompress(b64decode(kept["samples"]["table_result.json"])))
+    assert [sample["image_name"] for sample in samples] == images
+    assert kept["missing"] == []
 
 
 def test_an_image_with_a_broken_tex_is_refused(build):

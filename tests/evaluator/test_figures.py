@@ -1,15 +1,25 @@
 """Batches, cached results and the stage, with the container replaced by a function."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-from support.pages import answered, page_record, use_demo_pages
+from support.page_cases import block, page
+from support.pages import DEMO_LABELS, answered, page_record, use_demo_pages
 
 from ocrlab._util.files import read_json, write_json
 from ocrlab.errors import UserError
 from ocrlab.evaluator import figures
 from ocrlab.evaluator.figures import evaluate_pages
-from ocrlab.evaluator.records import FIGURES, AnsweredPage, NoResultError, OfficialFigures, StalledError
+from ocrlab.evaluator.labels import complete_label
+from ocrlab.evaluator.records import (
+    FIGURES,
+    AnsweredPage,
+    NoResultError,
+    OfficialFigures,
+    StalledError,
+    StarvedError,
+)
 from ocrlab.evaluator.run import KNOWN_PAGE, Evaluator
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import load_result
@@ -29,6 +39,10 @@ def runs(monkeypatch):
         runs.append(answers := [page.answer for page in pages])
         if "STALL" in answers:
             raise StalledError("it was stopped")
+        if "CRASH" in answers or (answers == ["ONCE"] and runs.count(answers) == 1):
+            raise NoResultError("it ended with status 139")
+        if any("HUNGRY" in answer for answer in answers):
+            raise StarvedError("it was killed")
         if "CTRL-C" in answers:
             raise KeyboardInterrupt
         if any(page.image == "broken.png" for page in pages):
@@ -71,12 +85,78 @@ def test_a_stalled_page_is_tried_again_only_with_more_time(runs):
     assert runs == [["a", "STALL"], ["a"], ["STALL"], [""], ["STALL"], [""]]
 
 
-def test_a_looping_answer_and_a_page_that_shares_a_file_name_go_alone(runs):
+def test_a_passing_failure_costs_the_page_nothing(runs):
+    [row] = evaluate_pages(EVALUATOR, answered("ONCE"), "test")
+    assert (row["text_edit"], row["notes"]) == (0.25, [])
+
+
+def test_a_page_that_crashed_is_tried_again_by_the_next_run(runs):
+    for _ in range(2):
+        assert evaluate_pages(EVALUATOR, answered("CRASH"), "test")[0]["notes"] == ["crashed"]
+    assert runs == [["CRASH"], ["CRASH"], [""]] * 2
+
+
+def test_a_lack_of_memory_stops_the_run_unless_the_answer_loops(runs):
+    with pytest.raises(UserError, match="more memory"):
+        evaluate_pages(EVALUATOR, answered("HUNGRY"), "test")
+    assert evaluate_pages(EVALUATOR, answered("HUNGRY " * 500), "test")[0]["notes"] == ["crashed"]
+
+
+def test_batches_and_their_time_limits_go_by_formulas(runs):
+    two_rows = block(r"$$\begin{aligned} a&=1 \\ b&=2 \end{aligned}$$", "equation_isolated")
+    pages = [
+        AnsweredPage(page(*[two_rows] * count, name=f"{number}.png"), str(count))
+        for number, count in enumerate([40, 50, 20, 300, 1, 0])
+    ]
+    evaluate_pages(EVALUATOR, pages, "test")
+    evaluate_pages(Evaluator(IMAGE, False, 10), pages, "test")
+    assert runs == [["40", "50"], ["20"], ["300"], ["1", "0"], ["40", "50", "20", "300", "1", "0"]]
+    assert EVALUATOR.time_limit(pages[3:4]) > 2 * 600 * 1.4
+
+
+def test_a_completed_label_scores_as_it_did():
+    blocks = [block("No id, "), block("one ", anno_id=0), block("paragraph.", anno_id=1, attribute=None)]
+    blocks += [{"category_type": kind} for kind in ("text_block", "table", "equation_isolated")]
+    links = [
+        {"source_anno_id": 0, "target_anno_id": end, "relation_type": "truncated"} for end in (1, 2, None)
+    ]
+    record = page(relations=[*links, {}]) | {"layout_dets": blocks}
+    completed = complete_label(record, "a.png")
+    assert score_page(completed, "No id, one\n\nparagraph") == score_page(record, "No id, one\n\nparagraph")
+    assert [it["anno_id"] for it in completed["layout_dets"]] == [3, 0, 1, 6, 7, 8]
+    assert completed["extra"]["relation"] == links[:2]
+    assert [
+        it[key] for it, key in zip(completed["layout_dets"][3:], ("text", "html", "latex"), strict=True)
+    ] == [""] * 3
+
+
+def test_the_size_of_the_image_is_said_before_it_is_pulled(tmp_path, monkeypatch, capfd):
+    script = '#!/bin/sh\n[ "$1" = pull ] && echo pulling >&2 && echo asked\n[ "$1" = version ]\n'
+    (docker := tmp_path / "docker").write_text(script)
+    docker.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UserError, match=r"could not pull.*\(pulling\)"):
+        Evaluator(f"stand-in@{IMAGE}", True, 10).check()
+    assert "14 GB to download, and takes 32 GB on disk" in capfd.readouterr().err
+
+
+def test_a_formula_that_the_official_font_cannot_draw_is_noted(runs, workspace):
+    shutil.copytree(DEMO_LABELS.parent, "mine")
+    labels = read_json(DEMO_LABELS)
+    for record, word in zip(labels, ("體積", "体积"), strict=False):
+        record["layout_dets"].append(block(rf"$$\text{{{word}}}$$", "equation_isolated"))
+    write_json(Path("mine/labels.json"), labels)
+    use_demo_pages(workspace, evaluator=IMAGE, cdm=True, source={"path": "mine/labels.json"})
+    workspace.run_stages(until="evaluate")
+    result = load_result("demo_pages", "vendor")
+    assert result.official.notes == {"columns.png": ["cdm_font"]}
+    assert "Traditional" in result.manifest.notices[-1].text()
+
+
+def test_a_looping_answer_goes_alone(runs):
     loop = "and so on, " * 500
-    evaluate_pages(
-        EVALUATOR, [*answered("a", loop, "b"), AnsweredPage(page_record("page0.jpg"), "twin")], "test"
-    )
-    assert runs == [["a", "b"], [loop], ["twin"]]
+    evaluate_pages(EVALUATOR, answered("a", loop, "b"), "test")
+    assert runs == [["a", "b"], [loop]]
 
 
 def test_a_page_that_fails_even_unanswered_stops_the_run(runs):
@@ -105,7 +185,8 @@ def test_results_have_the_official_figures_with_ours_beside_them(runs, workspace
     assert load_result("demo_pages", "vendor", columns=[]).headline == result.headline
 
     stored = read_json(official_file("demo_pages"))["vendor"]
-    assert " ".join(stored) == "image summary ours difference manifest scoring pages"
+    assert " ".join(stored) == "image summary ours difference manifest scoring pages result_files"
+    assert stored["result_files"]["missing"] == [row["image"] for row in result.rows]
     assert list(stored["pages"][0]) == ["image", "overall", *FIGURES, "notes"]
     assert OfficialFigures.from_json(stored).to_json() == stored
 
@@ -142,5 +223,5 @@ def test_an_evaluator_needs_a_digest_and_pages(workspace, benchmark, image, mess
 
 
 def test_the_page_that_checks_an_image_is_right_by_the_official_rules():
-    row, formulas = score_page(KNOWN_PAGE.record, KNOWN_PAGE.answer)
+    row, formulas, _ = score_page(KNOWN_PAGE.record, KNOWN_PAGE.answer)
     assert (row["text_edit"], row["teds"], row["formula_edit"], len(formulas)) == (0, 1, 0, 1)

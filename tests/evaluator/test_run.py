@@ -1,6 +1,9 @@
 """The parser and the merging of batches, on what the official evaluator really wrote."""
 
+import gzip
+import json
 import shutil
+from base64 import b64decode
 from statistics import fmean
 
 import pytest
@@ -9,6 +12,7 @@ from support.needs import SHARED, needs_shared
 from ocrlab._util.files import read_json, write_json
 from ocrlab.evaluator.figures import evaluate_pages
 from ocrlab.evaluator.records import AnsweredPage, NoResultError
+from ocrlab.evaluator.result_files import gather_files
 from ocrlab.evaluator.run import Evaluator, read_output
 from ocrlab.scoring.metric import mean
 from ocrlab.tasks.omnidocbench import page_sample
@@ -140,3 +144,14 @@ def test_a_time_out_is_noted_on_its_page(raw):
     case = {"img_id": pages[1].image}
     edit(raw, "metric_result", lambda it: it["table"]["metric_debug"]["TEDS"]["timeout_cases"].append(case))
     assert [row["notes"] for row in read_output(raw, pages, cdm=True)] == [[], ["teds_timeout"], *[[]] * 8]
+
+
+def test_the_kept_files_are_the_ones_that_it_wrote(raw):
+    pages = pages_of("real.json")
+    rows = read_output(raw, pages, cdm=True)
+    kept = gather_files({page.image: row["files"] for page, row in zip(pages, rows, strict=True)})
+    lists = {name: json.loads(gzip.decompress(b64decode(it))) for name, it in kept.samples.items()}
+    assert kept.containers[0].files | lists == {
+        file.name.removeprefix(PREFIX): read_json(file) if file.suffix == ".json" else file.read_text("utf-8")
+        for file in (DATA / "official_raw").iterdir()
+    }

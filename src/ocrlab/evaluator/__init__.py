@@ -1,7 +1,8 @@
 """Runs OmniDocBench's official evaluator in Docker.
 
 `figures` sends a model's pages through it in batches, `run` is one container's input and output, `docker`
-starts the container, and `records` has what they pass and store.
+starts the container, `labels` completes the labels for it, `result_files` keeps what it wrote, and `records`
+has what they pass and store.
 """
 
 from collections.abc import Iterable

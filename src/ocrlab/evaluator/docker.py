@@ -28,8 +28,8 @@ class Mount:
         return f'type=bind,"src={source}",dst={self.target}' + ("" if self.writable else ",readonly")
 
 
-def require_image(image: str) -> None:
-    """Check that the engine answers and has the image, and pull the image if it is missing."""
+def require_image(image: str, before_pulling: str) -> None:
+    """Check that the engine answers and has the image, and pull it, with a warning, if it is missing."""
     if not shutil.which("docker"):
         raise UserError("Docker is not installed")
     if (engine := _ask("version", "--format", "{{.Server.Version}}")).returncode:
@@ -38,7 +38,7 @@ def require_image(image: str) -> None:
         return
     if "@" not in image:
         raise UserError(f"Docker has no image {image}")
-    print(f"Pulling {image}", file=sys.stderr, flush=True)
+    print(f"Pulling {image}\n{before_pulling}", file=sys.stderr, flush=True)
     pull = subprocess.run(["docker", "pull", image], stderr=subprocess.PIPE, errors="replace", check=False)
     if pull.returncode:
         raise UserError(f"could not pull {image} ({_last_line(pull.stderr)})")

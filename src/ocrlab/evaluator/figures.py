@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from tqdm import tqdm
 
@@ -17,10 +18,15 @@ from ocrlab.evaluator.records import (
     NoResultError,
     OfficialFigures,
     OfficialPage,
+    ResultFiles,
     StalledError,
+    StarvedError,
 )
+from ocrlab.evaluator.result_files import gather_files
 from ocrlab.evaluator.run import Evaluator
 from ocrlab.records import Manifest, Notice, scoring_hash
+from ocrlab.scoring.pages.cdm.tokens import lacks_glyphs
+from ocrlab.scoring.pages.truth import read_truth
 from ocrlab.scoring.prediction import loops
 from ocrlab.tasks.pages import OVERALL, TASK
 
@@ -32,12 +38,12 @@ _NOTICES = {
     "teds_error": Notice("official_error", {"metric": "TEDS"}),
     "cdm_timeout": Notice("official_timeout", {"metric": "CDM"}),
     "cdm_error": Notice("official_error", {"metric": "CDM"}),
+    "cdm_font": Notice("official_font"),
     "left_out": Notice("official_left_out"),
 }
 
 BATCH_SIZE = 50
-# A page with one of these notes has the figures of an empty answer.
-SET_APART = ("stalled", "crashed")
+BATCH_FORMULAS = 200  # about five minutes of CDM
 
 
 def official_figures(evaluator: Evaluator, benchmark: str, models: list[str]) -> dict[str, OfficialFigures]:
@@ -51,21 +57,25 @@ def official_figures(evaluator: Evaluator, benchmark: str, models: list[str]) ->
             for sample, row in zip(samples, ours, strict=True)
         ]
         theirs = evaluate_pages(evaluator, pages, f"evaluate {model}")
-        figures[model] = _beside_ours(evaluator.image, list(map(_official_page, theirs, ours)), about)
+        files = gather_files({row["image"]: it.get("files") for row, it in zip(ours, theirs, strict=True)})
+        official = list(map(partial(_official_page, evaluator.cdm), pages, theirs, ours))
+        figures[model] = _beside_ours(evaluator.image, official, files, about)
         for notice in _notices(figures[model].pages):
             print(f"{model} on {benchmark}: {notice.text()}")
     return figures
 
 
-def _official_page(theirs: Row, ours: Row) -> OfficialPage:
+def _official_page(has_cdm: bool, page: AnsweredPage, theirs: Row, ours: Row) -> OfficialPage:
     notes = list(theirs["notes"])
     if any(theirs[name] is None and ours[name] is not None for name in FIGURES):
         notes.append("left_out")
+    if has_cdm and any(lacks_glyphs(formula.content) for formula in read_truth(page.record).formulas):
+        notes.append("cdm_font")
     figures = {name: theirs[name] for name in FIGURES}
     return OfficialPage(ours["image"], OVERALL.value([theirs]), **figures, notes=notes)
 
 
-def _beside_ours(image: str, pages: list[OfficialPage], about: Row) -> OfficialFigures:
+def _beside_ours(image: str, pages: list[OfficialPage], files: ResultFiles, about: Row) -> OfficialFigures:
     """Sum up the pages, and compare them with the summary in `about`, our score file's metadata."""
     metrics = [metric for metric in TASK.headline + TASK.other if metric.name in ("overall", *FIGURES)]
     rows = list(map(vars, pages))
@@ -83,6 +93,7 @@ def _beside_ours(image: str, pages: list[OfficialPage], about: Row) -> OfficialF
         manifest=manifest.with_conditions(evaluator=image).with_notices(_notices(pages)),
         scoring=scoring_hash(manifest, about["summary"]),
         pages=pages,
+        result_files=files,
     )
 
 
@@ -97,49 +108,68 @@ def evaluate_pages(evaluator: Evaluator, pages: Sequence[AnsweredPage], title: s
     # These results take hours to make, so a change of this key or of the entry needs a migration.
     settings = [evaluator.image, evaluator.config]
     entries = {page.image: CacheEntry(folder, [settings, page.record, page.answer]) for page in pages}
-    if pending := [page for page in pages if not _is_done(entries[page.image], evaluator.timeout)]:
+    if pending := [page for page in pages if not _is_done(evaluator, page, entries[page.image])]:
         evaluator.check()
         done = len(pages) - len(pending)
         with tqdm(desc=title, total=len(pages), initial=done, unit="page", disable=None) as bar:
-            for batch in _batches(pending):
+            for batch in _batches(evaluator, pending):
                 for page, row in _score(evaluator, batch):
-                    entries[page.image].write({"row": row, "timeout": evaluator.timeout})
+                    entries[page.image].write({"row": row, "timeout": evaluator.time_limit([page])})
                     bar.update()
     return [entries[page.image].read()["row"] for page in pages]
 
 
-def _is_done(entry: CacheEntry, timeout: float) -> bool:
-    """Tell whether a result is cached. A page that was set apart is tried again with a longer time limit."""
-    if (result := entry.read()) is None:
+def _is_done(evaluator: Evaluator, page: AnsweredPage, entry: CacheEntry) -> bool:
+    """Tell whether a result stands. A crash never does, and a stall only until there is more time."""
+    if (result := entry.read()) is None or "crashed" in result["row"]["notes"]:
         return False
-    return timeout <= result["timeout"] or set(result["row"]["notes"]).isdisjoint(SET_APART)
+    return "stalled" not in result["row"]["notes"] or evaluator.time_limit([page]) <= result["timeout"]
 
 
-def _batches(pages: Sequence[AnsweredPage]) -> Iterator[list[AnsweredPage]]:
+def _batches(evaluator: Evaluator, pages: Sequence[AnsweredPage]) -> list[list[AnsweredPage]]:
     """Split the pages into batches. A looping answer may stall, so it goes alone and holds up no other."""
-    together: dict[str, AnsweredPage] = {}
-    alone = []
+    batches: list[list[AnsweredPage]] = []
+    alone, formulas = [], 0
     for page in pages:
-        # a.jpg and a.png would both be read from a.md.
-        if loops(page.answer) or together.setdefault(page.answer_file.casefold(), page) is not page:
+        if loops(page.answer):
             alone.append([page])
-    rest = list(together.values())
-    yield from (rest[start : start + BATCH_SIZE] for start in range(0, len(rest), BATCH_SIZE))
-    yield from alone
+            continue
+        own = evaluator.formulas(page)
+        if not batches or len(batches[-1]) == BATCH_SIZE or formulas + own > BATCH_FORMULAS:
+            batches.append([])
+            formulas = 0
+        batches[-1].append(page)
+        formulas += own
+    return batches + alone
 
 
 def _score(evaluator: Evaluator, batch: list[AnsweredPage]) -> Iterator[tuple[AnsweredPage, Row]]:
     """Yield each page's row. If the batch fails, its pages are tried one by one."""
-    try:
-        yield from zip(batch, evaluator.score(batch), strict=True)
-    except NoResultError as error:
-        if len(batch) == 1:
-            yield batch[0], _set_apart(evaluator, batch[0], error)
+    if len(batch) > 1:
+        try:
+            yield from zip(batch, evaluator.score(batch), strict=True)
             return
-        tqdm.write(f"The evaluator failed on {len(batch)} pages: {error}. Trying them one by one.")
-        # Bisecting would be slower: each half that holds the page would wait out the time limit again.
-        for page in batch:
-            yield from _score(evaluator, [page])
+        except NoResultError as error:
+            tqdm.write(f"The evaluator failed on {len(batch)} pages: {error}. Trying them one by one.")
+    # Bisecting would be slower: each half that holds the page would wait out the time limit again.
+    for page in batch:
+        yield page, _score_alone(evaluator, page)
+
+
+def _score_alone(evaluator: Evaluator, page: AnsweredPage, may_retry: bool = True) -> Row:
+    """Score one page. Its answer is blamed only for a failure that repeats and is not the machine's."""
+    try:
+        return evaluator.score([page])[0]
+    except NoResultError as error:
+        if may_retry and not isinstance(error, StalledError):
+            return _score_alone(evaluator, page, may_retry=False)
+        # A loop may use up any amount of memory, and must not keep the other pages from being scored.
+        if isinstance(error, StarvedError) and not loops(page.answer):
+            raise UserError(
+                f"the official evaluator failed twice on {page.image}: {error}. Give Docker more memory or "
+                "disk space. Finished pages are kept; run again to resume."
+            ) from error
+        return _set_apart(evaluator, page, error)
 
 
 def _set_apart(evaluator: Evaluator, page: AnsweredPage, cause: NoResultError) -> Row:

@@ -4,6 +4,7 @@ Its exit status proves nothing, so the files are checked against each other.
 """
 
 import json
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,11 +22,19 @@ from ocrlab import workspace
 from ocrlab._util.files import Row, create, read_json, write_json
 from ocrlab.errors import UserError
 from ocrlab.evaluator.docker import Mount, require_image, run_container
-from ocrlab.evaluator.records import FIGURES, AnsweredPage, NoResultError, StalledError
+from ocrlab.evaluator.labels import complete_label
+from ocrlab.evaluator.records import FIGURES, PREFIX, AnsweredPage, NoResultError, StalledError, StarvedError
+from ocrlab.evaluator.result_files import keep_files
 from ocrlab.scoring.metric import mean
+from ocrlab.scoring.pages.rows import cut_formulas
 from ocrlab.scoring.pages.truth import read_truth
 
 _FURTHER_PAGE_SHARE = 1 / 60  # each further page adds this share of the time limit
+_SECONDS_PER_FORMULA = 3 * 1.4  # CDM takes about 1.4 s, and a busy machine takes longer
+_SIZE = "OmniDocBench's official image is 14 GB to download, and takes 32 GB on disk."
+_KILLED = 128 + 9  # as by the kernel, when memory runs out
+_STARVED = re.compile("MemoryError|Cannot allocate memory|No space left on device|BrokenProcessPool")
+_PYTHON_ERROR = re.compile(r"[\w.]*(?:Error|Exception)\b")
 # These save time and change no score: no debug images, and no process for each inline formula.
 _SWITCHES = {"CDM_SAVE_VIS": "0", "OMNIDOCBENCH_LATEX_TO_TEXT_TIMEOUT_SEC": "0"}
 _KNOWN_BLOCKS = (
@@ -52,7 +61,6 @@ KNOWN_PAGE = AnsweredPage(
     "\n\n".join(text for _, _, text in _KNOWN_BLOCKS),
 )
 
-_PREFIX = "predictions_quick_match_"
 _EDITS = {
     "text_edit": "text_block",
     "order_edit": "reading_order",
@@ -72,7 +80,7 @@ class Evaluator:
 
     image: str
     cdm: bool
-    timeout: float  # seconds for a container with one page
+    timeout: float  # seconds for a container with one page and no formula
 
     @property
     def config(self) -> Row:
@@ -101,7 +109,7 @@ class Evaluator:
     def check(self) -> None:
         """Check that the image scores a right answer as right. A broken TeX gives CDM 0 and no error."""
         try:
-            require_image(self.image)
+            require_image(self.image, _SIZE)
             [row] = self.score([KNOWN_PAGE])
             wanted = {"text_edit": 0, "teds": 1, "cdm": 1 if self.cdm else None}
             if wrong := [f"{name} {row[name]}" for name, value in wanted.items() if row[name] != value]:
@@ -112,23 +120,39 @@ class Evaluator:
                 "Mend that, or leave the benchmark's `evaluator` empty to use our scorer alone."
             ) from error
 
+    def formulas(self, page: AnsweredPage) -> int:
+        """Count the formulas that CDM will typeset for a page. Each row is one."""
+        return len(cut_formulas(read_truth(page.record).formulas)) if self.cdm else 0
+
+    def time_limit(self, pages: Sequence[AnsweredPage]) -> float:
+        """Return the seconds that a container with these pages may take."""
+        for_pages = self.timeout * (1 + (len(pages) - 1) * _FURTHER_PAGE_SHARE)
+        return for_pages + _SECONDS_PER_FORMULA * sum(map(self.formulas, pages))
+
     def score(self, pages: Sequence[AnsweredPage]) -> list[Row]:
-        """Return a row for each page, from one container. No two pages may share an answer file."""
+        """Return a row for each page, from one container, with its part of the result files in `files`."""
+        # The evaluator takes only .jpg and .png, and would read the answers of a.jpg and a.png from one file.
+        pages = [
+            AnsweredPage(complete_label(page.record, f"page{number:03}.png"), page.answer)
+            for number, page in enumerate(pages)
+        ]
         # Docker from a snap or in a virtual machine can't see the system's temporary folder.
         folder = Path(mkdtemp(dir=workspace.cache_dir("evaluator-runs")))
-        seconds = self.timeout * (1 + (len(pages) - 1) * _FURTHER_PAGE_SHARE)
+        seconds = self.time_limit(pages)
         try:
             mounts = self._write_inputs(folder, pages)
             arguments = ["--config", "configs/run.yaml"]
             status = run_container(self.image, arguments, mounts, _SWITCHES, seconds, folder / "log")
             if status is None:
                 raise StalledError(f"it was stopped after {seconds:.0f} s")
+            if status == _KILLED:
+                raise StarvedError("it was killed, as when memory runs out")
             if status:
                 raise NoResultError(f"it ended with status {status}")
             return read_output(folder / "result", pages, self.cdm)
         except NoResultError as error:
             log = (folder / "log").replace(workspace.cache_dir("evaluator-logs") / f"{folder.name}.log")
-            raise type(error)(f"{error} (its output is in {log})") from error
+            raise _with_cause(error, log) from error
         finally:
             # Folders that the container's root made may not be ours to delete.
             shutil.rmtree(folder, ignore_errors=True)
@@ -137,7 +161,7 @@ class Evaluator:
         write_json(folder / "truth.json", [page.record for page in pages])
         (folder / "run.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False), encoding="utf-8")
         for page in pages:
-            with create(folder / "predictions" / page.answer_file) as file:
+            with create(folder / "predictions" / Path(page.image).with_suffix(".md")) as file:
                 file.write(page.answer)
         (folder / "result").mkdir()
         # The image's user may not be ours. The folder above these stays private.
@@ -151,12 +175,22 @@ class Evaluator:
         ]
 
 
+def _with_cause(error: NoResultError, log: Path) -> NoResultError:
+    """Add the last error that the container printed, or else its last line."""
+    lines = [line.strip() for line in log.read_text("utf-8", "replace").splitlines() if line.strip()]
+    causes = [line for line in lines if _PYTHON_ERROR.match(line)] or lines
+    if not causes:
+        return type(error)(f"{error}, and printed nothing")
+    kind = StarvedError if _STARVED.search(causes[-1]) else type(error)
+    return kind(f"{error}, after printing {causes[-1][:300]!r} (its output is in {log})")
+
+
 def read_output(folder: Path, pages: Sequence[AnsweredPage], cdm: bool) -> list[Row]:
-    """Return each page's figures and `notes`. Their means are the official totals, in any batching."""
+    """Return each page's figures, `notes` and `files`. The means are the official totals in any batching."""
     try:
         return _read(folder, pages, cdm)
     except FileNotFoundError as error:
-        raise NoResultError(f"it wrote no {Path(error.filename).name.removeprefix(_PREFIX)}") from error
+        raise NoResultError(f"it wrote no {Path(error.filename).name.removeprefix(PREFIX)}") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise NoResultError(f"its result files are damaged: {error!r:.100}") from error
 
@@ -164,7 +198,7 @@ def read_output(folder: Path, pages: Sequence[AnsweredPage], cdm: bool) -> list[
 def _read(folder: Path, pages: Sequence[AnsweredPage], cdm: bool) -> list[Row]:
     @cache
     def file(name: str) -> Any:
-        return read_json(folder / f"{_PREFIX}{name}.json")
+        return read_json(folder / f"{PREFIX}{name}.json")
 
     totals = file("metric_result")
     if (count := totals["match_debug"]["page_count"]) != len(pages):
@@ -188,7 +222,8 @@ def _read(folder: Path, pages: Sequence[AnsweredPage], cdm: bool) -> list[Row]:
                 rows[image][name] = fmean(scores[image] or [0])
             _check_mean(name, rows, totals[element]["page"].get(metric, {}).get("ALL", 0))
     _add_notes(rows, totals)
-    return list(rows.values())
+    kept = keep_files(folder, list(rows))
+    return [row | {"files": files} for row, files in zip(rows.values(), kept, strict=True)]
 
 
 def _number(value: float | str) -> float | None:

@@ -150,7 +150,6 @@ TASK = Task(
         Metric("loop_rate", (Term("looped"),), higher_is_better=False, proportion=True),
         *(mean(f"unofficial_{name}", proportion=name in ("em", "cm")) for name in _FLAT_METRICS),
     ),
-    version=2,
     labels=LabelFormat(own=OmniDocBench()),
     settings=PageSettings,
     stages=frozenset({"evaluate"}),

@@ -234,6 +234,11 @@ def with_stand_ins(text: str) -> str:
     return _CJK_OR_MARK.sub(lambda found: found[0] if _is_in_font(found[0]) else "国", text)
 
 
+def lacks_glyphs(text: str) -> bool:
+    """Tell whether the text has a CJK letter that the official evaluator can't draw."""
+    return not all(map(_is_in_font, CJK.findall(text)))
+
+
 def _is_in_font(character: str) -> bool:
     return character != "・" and bool(character.encode("gb2312", "ignore"))
 
