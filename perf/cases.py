@@ -2,11 +2,14 @@
 
 import sys
 from argparse import Namespace
+from itertools import cycle, islice
 from pathlib import Path
 
 import inputs
 from bench import bench, elapsed, slowed
 from measure import heading, row, timed
+from PIL import Image
+from run import REPO
 
 
 def demo(folder: Path, given: Namespace) -> None:
@@ -50,6 +53,17 @@ def documents(folder: Path, given: Namespace) -> None:
     _one_task(
         folder, inputs.documents(folder / "documents", 500 * given.scale, given.seed), "documents", given
     )
+
+
+def pdf(folder: Path, given: Namespace) -> None:
+    """Times the stages that open a PDF. Its pages are the demo's scans, each stored apart."""
+    heading("One PDF of 1,000 scanned pages")
+    scans = [Image.open(file) for file in sorted((REPO / "data/demo/names/images").iterdir())]
+    first, *others = islice(cycle(scans), 1000)
+    first.save(folder / "a.pdf", save_all=True, append_images=others)
+    (folder / "labels.csv").write_text("image,text\na.pdf,x\n")
+    timed("`ocrlab init`", "ocrlab", "init", "lab", "--data", "labels.csv", cwd=folder)
+    timed("`dvc repro fingerprint`", "dvc", "repro", "fingerprint", cwd=folder / "lab", stages=True)
 
 
 def pages(folder: Path, given: Namespace) -> None:

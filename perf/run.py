@@ -16,6 +16,7 @@ CASES = {
     "ray_nodes": "cluster",
     "crops": "cases",
     "documents": "cases",
+    "pdf": "cases",
     "pages": "cases",
     "study": "cases",
     "report": "report",

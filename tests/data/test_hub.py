@@ -12,7 +12,7 @@ from support.commands import refusal, run
 from support.file_servers import HubServer
 
 from ocrlab._util.files import read_json
-from ocrlab.data.dataset import read_dataset, read_images
+from ocrlab.data.dataset import read_dataset, read_files
 
 DATASET = Path("data/datasets/words.parquet")
 
@@ -39,7 +39,7 @@ def fetched():
     samples, origin = read_dataset(DATASET)
     return (
         [(s.id, s.text, s.attributes) for s in samples],
-        [data for _, data in read_images(DATASET)],
+        [data for _, data in read_files(DATASET)],
         {"hub": origin.hub, "revision": origin.revision},
     )
 

@@ -7,7 +7,7 @@ import pytest
 
 from ocrlab._util.files import read_table, write_table
 from ocrlab.analysis.sensitivity import sensitivity
-from ocrlab.data.dataset import read_images
+from ocrlab.data.dataset import read_files
 from ocrlab.data.labels import read_labels
 from ocrlab.data.selection import read_selection, select
 from ocrlab.errors import UserError
@@ -45,8 +45,8 @@ def test_each_image_is_asked_for_once_and_a_samples_pages_are_joined(letters, se
     assert len(lines) == 5 and len({json.loads(line)["key"] for line in lines}) == 3
     rescored = sensitivity([result], result.task.headline[0], ScoreSettings())
     assert rescored.values["aligned", "strict"]["vlm"] == result.metrics["em"]
-    shown = {name: labels[data] for name, data in read_images(Path("data/datasets/words.parquet"))}
-    assert shown == {"letter": "藥局", "sign": "牛肉麵", "7": "牛肉麵"}
+    shown = {name: labels[data] for name, data in read_files(Path("data/datasets/words.parquet"))}
+    assert shown == {"1.png": "藥局", "0.png": "牛肉麵", "2.png": "中山北路"}
 
 
 def test_recorded_answers_are_of_whole_samples_and_are_found_by_id(letters):

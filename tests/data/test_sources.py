@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ocrlab.data import dataset
-from ocrlab.data.dataset import read_dataset, read_images, write_dataset
+from ocrlab.data.dataset import read_dataset, read_files, write_dataset
 from ocrlab.data.fetch import fetch, stamp
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
@@ -135,4 +135,4 @@ def test_a_data_set_of_many_row_groups_is_read_back(monkeypatch):
     samples = [Sample(f"{n}.jpg", "𠮷\0" * n, {"n": f"{n}"}, {"fields": [n]}) for n in range(20)]
     write_dataset(path := Path("d.parquet"), samples, (bytes(n) for n in range(20)), Origin(revision="1"))
     assert read_dataset(path) == (samples, Origin(revision="1")) and pq.ParquetFile(path).num_row_groups > 5
-    assert list(read_images(path, {"17.jpg", "3.jpg"})) == [("3.jpg", bytes(3)), ("17.jpg", bytes(17))]
+    assert list(read_files(path, {"17.jpg", "3.jpg"})) == [("3.jpg", bytes(3)), ("17.jpg", bytes(17))]

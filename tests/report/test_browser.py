@@ -1,9 +1,14 @@
 from base64 import b64decode
 from io import BytesIO
+from pathlib import Path
 
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageStat
+from support.pdfs import bars
 
+from ocrlab.data.dataset import write_dataset
+from ocrlab.data.documents import pages_of
+from ocrlab.records import Origin, Sample
 from ocrlab.report import browser
 from ocrlab.report.browser import formulas_in
 
@@ -17,20 +22,30 @@ def test_formulas_become_mathml_and_bad_ones_stay_source():
     assert 'display="block"' in found[r"\[x \tag{1}\]"] and "display" not in found[r"\(y\)"]
 
 
-def shown(monkeypatch, image, kind, **options):
+def pictures_of(data, *pages):
+    write_dataset(path := Path("d.parquet"), [Sample("a", "", pages=pages)], [data], Origin())
+    (urls,) = browser.pictures(path, ["a"], browser.BUDGETS["line"], 10**6)
+    return [url and Image.open(BytesIO(b64decode(url.partition(",")[2]))) for url in urls.split("|")]
+
+
+def shown(image, kind, **options):
     image.save(buffer := BytesIO(), kind, **options)
-    monkeypatch.setattr(browser, "read_images", lambda path, wanted: [("a", buffer.getvalue())])
-    (url,) = browser.pictures(None, ["a"], browser.BUDGETS["line"], 10**6)
-    return Image.open(BytesIO(b64decode(url.partition(",")[2])))
+    return pictures_of(buffer.getvalue())[0]
 
 
-def test_pictures_are_upright_on_white_and_tell_nothing_else(monkeypatch):
+def test_a_document_shows_its_pages_in_order_and_says_where_it_stops():
+    *pages, rest = pictures_of(bars(21), *pages_of("a.pdf", 21))
+    whiteness = [ImageStat.Stat(page).mean[0] for page in pages]
+    assert len(pages) == 20 and rest == "" and whiteness == sorted(set(whiteness), reverse=True)
+
+
+def test_pictures_are_upright_on_white_and_tell_nothing_else():
     photo = Image.new("RGB", (2000, 1000), "white")
     photo.paste("black", (0, 0, 1000, 1000))
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "someone"
-    picture = shown(monkeypatch, photo, "JPEG", exif=exif, comment="private")
+    picture = shown(photo, "JPEG", exif=exif, comment="private")
     assert picture.height == pytest.approx(picture.width * 2, abs=2) and picture.height < 500
     assert picture.getpixel((5, 5))[0] < 10 and picture.getpixel((5, picture.height - 5))[0] > 245
     assert not picture.getexif() and "comment" not in picture.info
-    assert shown(monkeypatch, Image.new("RGBA", (40, 40)), "PNG").getpixel((0, 0)) == (255, 255, 255)
+    assert shown(Image.new("RGBA", (40, 40)), "PNG").getpixel((0, 0)) == (255, 255, 255)

@@ -10,7 +10,7 @@ from support.needs import REPO, SHARED, needs_font, needs_shared
 from support.pages import DEMO_LABELS, page_record, use_demo_pages
 
 from ocrlab._util.files import read_json, write_json
-from ocrlab.data.dataset import read_images
+from ocrlab.data.dataset import read_files
 from ocrlab.data.synth.fonts import find_faces
 from ocrlab.data.synth.pages import write_pages
 from ocrlab.errors import UserError
@@ -103,7 +103,7 @@ def test_the_pinned_revision_is_downloaded_and_a_second_try_resumes(hub):
     hub.files["images/table.png"] = withheld
     run(sys.executable, "-m", "ocrlab", "stage", "fetch", "omnidocbench")
     assert downloaded_images(hub) == ["table.png"]
-    assert dict(read_images(Path("data/datasets/omnidocbench.parquet"))) == IMAGES
+    assert dict(read_files(Path("data/datasets/omnidocbench.parquet"))) == IMAGES
 
 
 @pytest.mark.parametrize(("key", "value"), [("labels_sha256", "a" * 64), ("count", 1651)])
@@ -119,7 +119,7 @@ def test_a_local_copy_works_and_is_checked_too(workspace, demo_as_omnidocbench, 
     labels = Path("copy/labels.json").rename("copy/OmniDocBench.json")
     workspace.set({f"{SOURCE}.path": path})
     workspace.run_stages(until="fetch")
-    assert dict(read_images(Path("data/datasets/omnidocbench.parquet"))) == IMAGES
+    assert dict(read_files(Path("data/datasets/omnidocbench.parquet"))) == IMAGES
     write_json(labels, read_json(labels)[:2])
     with pytest.raises(UserError, match=r"source\.labels_sha256 is"):
         workspace.run_stages(until="fetch")

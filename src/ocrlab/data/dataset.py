@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from ocrlab._util.files import Row, read_table, write_parquet
-from ocrlab.data.documents import file_of, page_images, pages_by_file
-from ocrlab.data.source import PDF_SIDE
+from ocrlab.data.documents import Encoder, file_of, page_images, pages_by_file
+from ocrlab.data.images import to_png
 from ocrlab.records import Origin, Sample, from_json, page_names
 
 _LABEL_COLUMNS = ("image", "text", "attributes", "annotation")
@@ -92,25 +92,13 @@ def read_files(path: Path, wanted: Collection[str] | None = None) -> Iterator[tu
                 yield from ((name, images[place].as_py()) for name, place in places.items())
 
 
-def read_pages(path: Path, wanted: Iterable[str], pdf_side: int = PDF_SIDE) -> Iterator[tuple[str, bytes]]:
+def read_pages(
+    path: Path, wanted: Iterable[str], pdf_side: int, encode: Encoder = to_png
+) -> Iterator[tuple[str, bytes]]:
     """Yields each wanted page with its image: the original, or a picture of a document's page."""
     pages = pages_by_file(wanted)
     for file, data in read_files(path, pages):
-        yield from page_images(data, pages[file], pdf_side)
-
-
-def read_images(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
-    """Yields each wanted sample's id with the image of its first page."""
-    with pq.ParquetFile(path) as file:
-        page = _page_column(file)
-        table = file.read(list({"image", page}), use_threads=False)
-    first_pages: dict[str, str] = {}
-    for sample_id, name in zip(table["image"].to_pylist(), table[page].to_pylist(), strict=True):
-        if wanted is None or sample_id in wanted:
-            first_pages.setdefault(sample_id, name)
-    users = users_by_page(first_pages)
-    for name, data in read_pages(path, users):
-        yield from ((sample_id, data) for sample_id in users[name])
+        yield from page_images(data, pages[file], pdf_side, encode)
 
 
 def users_by_page(pages: Mapping[str, str]) -> dict[str, list[str]]:

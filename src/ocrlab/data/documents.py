@@ -1,7 +1,7 @@
 """Names, counts and draws the pages of PDFs and multi-page TIFFs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import nextafter
 from threading import Lock
@@ -13,6 +13,7 @@ from ocrlab.data.images import decoding, open_image, to_png, upright_on_white
 from ocrlab.errors import UserError
 
 MAX_PAGES = 2000
+Encoder = Callable[[Image.Image], bytes]
 
 _PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
 _PDF_MARGIN = 1024  # readers allow this many stray bytes before a PDF and after it
@@ -61,10 +62,12 @@ def pages_of(name: str, count: int) -> tuple[str, ...]:
     return (name,)
 
 
-def page_images(data: bytes, pages: Sequence[str], pdf_side: int) -> Iterator[tuple[str, bytes]]:
+def page_images(
+    data: bytes, pages: Sequence[str], pdf_side: int, encode: Encoder = to_png
+) -> Iterator[tuple[str, bytes]]:
     """Yields these pages of one file, each as an image. A file that is one image stays as it is."""
     if is_pdf(data):
-        yield from ((page, to_png(_render(data, page, pdf_side))) for page in pages)
+        yield from ((page, encode(_render(data, page, pdf_side))) for page in pages)
     elif not is_document(pages[0]):
         yield from ((page, data) for page in pages)
     else:
@@ -73,7 +76,7 @@ def page_images(data: bytes, pages: Sequence[str], pdf_side: int) -> Iterator[tu
             for page in pages:
                 image.seek(frames[_index(page, len(frames))])
                 is_alone = image.format != "TIFF" or not getattr(image, "is_animated", False)
-                yield page, data if is_alone else to_png(upright_on_white(image))
+                yield page, data if is_alone else encode(upright_on_white(image))
 
 
 def _index(page: str, count: int) -> int:

@@ -82,6 +82,12 @@ def to_png(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
+def to_bitmap(image: Image.Image) -> bytes:
+    """Encodes an image that is only handed on within the process, where compression is wasted time."""
+    image.save(buffer := BytesIO(), "PPM")
+    return buffer.getvalue()
+
+
 def _is_plain(image: Image.Image, data: bytes, min_side: int) -> bool:
     if image.mode not in ("RGB", "L") or image.has_transparency_data or min(image.size) < min_side:
         return False

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain
+from itertools import accumulate, chain
 from math import ceil, sqrt
 from pathlib import Path
 from random import Random
@@ -19,13 +19,14 @@ from math_core import LatexError, LatexToMathML
 from PIL import ExifTags, Image
 
 from ocrlab._util.files import Row
-from ocrlab.data.dataset import read_images
-from ocrlab.data.images import open_image, upright_on_white
+from ocrlab.data.dataset import read_pages, read_samples
+from ocrlab.data.images import open_image, to_bitmap, upright_on_white
 from ocrlab.report.board import Board
 from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
-from ocrlab.report.views import fields_of, is_right, merit
+from ocrlab.report.views import is_right, merit
 from ocrlab.scoring.metric import Metric
+from ocrlab.scoring.names.fields import readings_of
 from ocrlab.scoring.scorers import strict_form
 from ocrlab.tasks import View
 
@@ -39,7 +40,7 @@ _CONFUSIONS = 20
 @dataclass(frozen=True)
 class Browser:
     data: Row  # for assets/samples.js
-    pictures: list[str]  # of its first samples
+    pictures: list[str]  # of its first samples; see `pictures`
     total: int
     held: int
     without_picture: list[str]
@@ -143,7 +144,7 @@ def _record(rows: tuple[Row, ...], metrics: list[Metric]) -> Row:
         if len(row["raw"]) > LONGEST_TEXT:
             answer["cut"] = [LONGEST_TEXT, len(row["raw"])]
         if row.get("fields"):
-            answer["fields"] = fields_of(row)
+            answer["fields"] = readings_of(row)
         if row.get("latency"):
             answer["latency"] = round(row["latency"], 3)
         answers.append(answer | {key: row[key] for key in ("steps", "error") if row.get(key)})
@@ -192,24 +193,33 @@ BUDGETS = {
     "page": Budget(800_000, 1_600_000, 0.13, 44_000_000),
 }
 _QUALITY = 55
+MOST_PAGES = 20  # of one sample
 _METADATA = {"exif", "xmp", "comment", "photoshop"}  # these may hold a photo's place
 
 
 def pictures(dataset: Path, names: Sequence[str], budget: Budget, room: int) -> list[str]:
-    """Returns data URLs of as many of the first `names` as fit, upright and on white."""
-    names = names[: int(room / (budget.least_pixels * budget.bytes_per_pixel))]
-    if not names:
+    """Returns the pictures of as many of the first `names` as fit, upright and on white.
+
+    Each is the data URLs of the sample's pages, joined by `|`. An empty last one stands for further pages.
+    """
+    pages = {sample.id: sample.pages for sample in read_samples(dataset)}
+    most = room / (budget.least_pixels * budget.bytes_per_pixel)
+    totals = accumulate(min(len(pages[name]), MOST_PAGES) for name in names)
+    names = [name for name, total in zip(names, totals, strict=True) if total <= most]
+    if not (wanted := [page for name in names for page in pages[name][:MOST_PAGES]]):
         return []
-    pixels = min(room / len(names) / budget.bytes_per_pixel, budget.most_pixels)
+    pixels = min(room / len(wanted) / budget.bytes_per_pixel, budget.most_pixels)
+    side = round(sqrt(pixels * sqrt(2)))  # which gives an A4 page that many pixels
     made = {
-        name: _picture(data, pixels, pixels * budget.bytes_per_pixel)
-        for name, data in read_images(dataset, set(names))
+        page: _picture(data, pixels, pixels * budget.bytes_per_pixel)
+        for page, data in read_pages(dataset, dict.fromkeys(wanted), side, to_bitmap)
     }
     kept = []
     for name in names:
-        if (room := room - len(made[name])) < 0:
+        urls = "|".join(made[page] for page in pages[name][:MOST_PAGES])
+        if (room := room - len(urls)) < 0:
             break
-        kept.append(made[name])
+        kept.append(f"{urls}|" if len(pages[name]) > MOST_PAGES else urls)
     return kept
 
 
@@ -226,7 +236,11 @@ def _picture(data: bytes, pixels: float, share: float) -> str:
         turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         upright = image if plain and not turned else upright_on_white(image)
         upright.thumbnail((max(wanted), max(wanted)), Image.Resampling.BOX)
-        upright.save(buffer := BytesIO(), "JPEG", quality=_QUALITY, optimize=True, comment="")
+        return jpeg_url(upright)
+
+
+def jpeg_url(image: Image.Image, quality: int = _QUALITY) -> str:
+    image.save(buffer := BytesIO(), "JPEG", quality=quality, optimize=True, comment="")
     return _url("jpeg", buffer.getvalue())
 
 

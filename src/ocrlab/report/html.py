@@ -14,7 +14,7 @@ from ocrlab import __version__, workspace
 from ocrlab._util.files import create, read_json
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.stats.significance import Difference
-from ocrlab.params import Params
+from ocrlab.params import Benchmark, Params
 from ocrlab.records import Grade, Result, from_json
 from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
@@ -22,9 +22,11 @@ from ocrlab.report.browser import Browser, build_browser
 from ocrlab.report.charts import Estimate, error_bars
 from ocrlab.report.conditions import ManifestLine, condition_entries, record_entries
 from ocrlab.report.diff import excerpt
+from ocrlab.report.doubted_fields import FieldList, doubted_fields
 from ocrlab.report.figures import Figure
 from ocrlab.report.strings import Strings
 from ocrlab.report.summary import redact_comparison, setting_text
+from ocrlab.report.verdict import Acceptance, acceptance
 from ocrlab.report.views import charts, view_of
 from ocrlab.scoring.metric import Metric
 from ocrlab.tasks import View, get_task
@@ -42,6 +44,8 @@ class Section:
     conditions: list[ManifestLine]
     record: list[ManifestLine]
     browser: Browser | None
+    acceptance: Acceptance | None
+    doubted: list[FieldList]
 
 
 def write_report(
@@ -55,12 +59,13 @@ def write_report(
         own_words = Strings(language, [tasks[name]])  # two tasks may mean different things by one name
         grades = from_json(dict[str, list[Grade]], read_json(guards)) if guards.exists() else {}
         board = Board(name, runs, own_words, summary_only, grades)
-        sections.append(_section(board, params.benchmarks[name].layout))
+        sections.append(_section(board, params.benchmarks[name]))
+    sections.sort(key=lambda section: not section.acceptance)  # the report opens with a verdict
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
     write_page(path, "report.html", t, scripts, sections=sections, summary_only=summary_only)
 
 
-def _section(board: Board, layout: str) -> Section:
+def _section(board: Board, entry: Benchmark) -> Section:
     view, dataset = view_of(board), workspace.dataset_file(board.name)
     sliced = [board.ranked_by.name, *view.stressed] if board.ranked_by else []
     return Section(
@@ -71,7 +76,9 @@ def _section(board: Board, layout: str) -> Section:
         heat_maps={name: maps for name in sliced if (maps := list(figures.heat_maps(board, name)))},
         conditions=condition_entries(board.results, board.summary_only),
         record=record_entries(board.results, board.summary_only),
-        browser=None if board.summary_only else build_browser(board, view, dataset, layout),
+        browser=None if board.summary_only else build_browser(board, view, dataset, entry.layout),
+        acceptance=acceptance(board, entry.thresholds or {}),
+        doubted=[] if board.summary_only else doubted_fields(board, dataset),
     )
 
 
@@ -130,7 +137,7 @@ def write_page(path: Path, template: str, t: Strings, scripts: Sequence[str], **
     pieces = page.generate(
         t=t,
         version=__version__,
-        style=_assets(["page.css", "charts.css", "samples.css"]),
+        style=_assets(["page.css", "charts.css", "samples.css", "verdict.css"]),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         **values,

@@ -1,6 +1,5 @@
 """Interprets a task's view: it draws the charts that the view names, and fills in what it leaves open."""
 
-import json
 from collections.abc import Iterator
 
 from ocrlab._util.files import Row
@@ -44,10 +43,6 @@ def merit(board: Board, view: View, row: Row) -> float:
 
 def is_right(board: Board, view: View, row: Row) -> bool:
     return view.right(row) if view.right else merit(board, view, row) >= 1
-
-
-def fields_of(row: Row) -> list[Row]:
-    return list(json.loads(row.get("fields") or "[]"))
 
 
 def _first_computed(board: Board, names: list[str]) -> str:

@@ -39,9 +39,10 @@ function diffed(label, { prediction, diff }, brief = false) {
   return [...parts, given.slice(written).join("")];
 }
 
-function picture(sample) {
-  if (!sample.picture) return element("span", "nothing", t("samples.no_picture"));
-  return Object.assign(new Image(), { src: sample.picture, alt: sample.image });
+function pictures(sample) {
+  return (sample.picture ?? "").split("|").map((src) =>
+    src ? Object.assign(new Image(), { src, alt: sample.image }) : element("span", "nothing", t("samples.no_picture")),
+  );
 }
 
 function scoreLine(sample, answer) {
@@ -52,15 +53,17 @@ function scoreLine(sample, answer) {
   return element("p", "note", ...texts.map((text) => element("span", "", text)));
 }
 
+const isDoubted = (field) => field.verdict !== "right";
+
 function fieldChange(field) {
   return [element("del", "", field.value), ...(field.found ? [" ", element("ins", "", field.found)] : [])];
 }
 
 function fieldList(fields) {
-  const wrong = fields.filter((field) => field.error);
+  const wrong = fields.filter(isDoubted);
   const rows = wrong.flatMap((field) => [
     element("dt", "", field.name),
-    element("dd", "", ...fieldChange(field), " ", chip(t(`kind.${field.error}`))),
+    element("dd", "", ...fieldChange(field), " ", chip(t(field.error ? `kind.${field.error}` : `fields.${field.verdict}`))),
   ]);
   const right = t("samples.fields_right", { count: `${fields.length - wrong.length} / ${fields.length}` });
   return [element("p", "note", right), ...(rows.length ? [element("dl", "", ...rows)] : [])];
@@ -91,7 +94,7 @@ const DISPLAYS = {
   },
   fields: {
     brief: (sample, answer) =>
-      (answer.fields ?? []).filter((field) => field.error).map((field) => element("div", "", ...fieldChange(field))),
+      (answer.fields ?? []).filter(isDoubted).map((field) => element("div", "", ...fieldChange(field))),
     modes: {
       diff: {
         label: (sample) => [block("", orNothing(sample.label))],
@@ -136,7 +139,7 @@ function sampleCard(sample, display, onOpen) {
     "li",
     "card",
     button(sample.image, onOpen, "open"),
-    element("div", "picture", picture(sample)),
+    element("div", "picture", pictures(sample)[0]),
     element("dl", "", ...(display.labelled ? label : []), ...answers),
   );
 }
@@ -156,7 +159,7 @@ const toFront = (models, model) => [model, ...models.filter((other) => other !==
 
 // `chosen` outlives the sample, so that a reader can page through many with one mode and order of models.
 function sampleDetail(sample, display, chosen) {
-  const zoom = button(picture(sample), () => (zoom.ariaPressed = String(zoom.ariaPressed !== "true")));
+  const zoom = button(element("span", "", ...pictures(sample)), () => (zoom.ariaPressed = String(zoom.ariaPressed !== "true")));
   Object.assign(zoom, { ariaPressed: "false", title: t("samples.zoom"), disabled: !sample.picture });
   const attributes = sample.attributes.filter(([, value]) => value).map((pair) => chip(pair.join(": ")));
   const panels = element("div", "answers");
