@@ -69,4 +69,4 @@ stages:
       - metrics/metrics.json: {cache: false}
     plots:
       - metrics/plots/custom/leaderboard.json:
-          {cache: false, template: bar_horizontal, x: value, y: run, title: First metric of each benchmark}
+          {cache: false, template: bar_horizontal, x: value, y: run, title: Leaderboard}

@@ -409,6 +409,7 @@ class Result:
     metrics: dict[str, Any]  # every figure by name: the metrics, and counts
     rows: list[Row] = field(repr=False)  # one for each sample; the task decides most of the columns
     official: Official | None = None
+    money_per_1000: float | None = None  # samples, if the model's entry has a price
 
     @property
     def benchmark(self) -> str:

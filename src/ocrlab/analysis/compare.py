@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab._util.files import Row
+from ocrlab.analysis.causes import GapPart, Losses, split_gap
+from ocrlab.analysis.cost import Cost, cost_of
 from ocrlab.analysis.ranking import same_predictions, shared_metrics
 from ocrlab.analysis.slices import slice_places
 from ocrlab.analysis.stats.significance import Difference, corrected, difference, sample_moves
@@ -52,6 +54,7 @@ class MovedSlice:
     samples: int
     a: float
     b: float
+    part: float  # of the whole B − A; the parts of an attribute's slices add up to it
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,15 @@ class Example:
     a: str  # the predictions
     b: str
     gained: bool
+    cause: str  # why the worse of the two lost points
+    slice: tuple[str, str] | None  # the attribute and value of the first listed slice that holds it
 
 
 @dataclass(frozen=True)
 class Comparison:
     """Sets B against A, on the samples that both have.
 
-    The first difference judges the pair, and the slices and examples go by its metric.
+    The first difference judges the pair, and the causes, slices and examples go by its metric.
     """
 
     benchmark: str
@@ -76,9 +81,11 @@ class Comparison:
     signatures: tuple[str, str]
     changes: list[Change]
     warnings: list[Notice]
+    costs: tuple[Cost, Cost]
     samples: int = 0
     identical: int = 0  # samples with the same raw answer
     differences: list[Difference] = field(default_factory=list)
+    causes: list[GapPart] = field(default_factory=list)
     slices: list[MovedSlice] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
 
@@ -95,6 +102,7 @@ class _Tallied:
         self.result, self.rows = result, rows
         self.keys: list[tuple[str, str]] = [(row["image"], row["label"]) for row in rows]
         self.groups: Places = grouped_as.groups if grouped_as else groups_of(rows)
+        self._losses: dict[str, Losses] = {}
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
@@ -104,6 +112,15 @@ class _Tallied:
     @cached_property
     def slices(self) -> dict[str, dict[str, list[int]]]:
         return slice_places(self.rows)
+
+    @cached_property
+    def cost(self) -> Cost:
+        return cost_of(self.result)
+
+    def losses(self, metric: str) -> Losses:
+        if metric not in self._losses:
+            self._losses[metric] = Losses(self.tallies[metric], self.rows)
+        return self._losses[metric]
 
 
 def compare(pairs: Sequence[tuple[NamedResult, NamedResult]], metric: str | None = None) -> list[Comparison]:
@@ -145,7 +162,8 @@ def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lea
         warnings.append(Notice("shared_only", {"count": len(a.rows)}))
     warnings += lone_notices(name_a, a.result, b.result) + lone_notices(name_b, b.result, a.result)
     signatures = a.result.signature, b.result.signature
-    heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings)
+    costs = whole_a.cost, whole_b.cost
+    heading = Comparison(a.result.benchmark, name_a, name_b, signatures, changes, warnings, costs)
     if not a.rows:
         return heading
     shared = sorted((name for name in a.tallies if name in b.tallies), key=lambda name: name != lead)
@@ -160,14 +178,16 @@ def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lea
     if lone := sorted(a.tallies.keys() ^ b.tallies.keys()):
         warnings.append(Notice("one_side", {"names": ", ".join(lone)}))
     first = differences[0].metric.name if differences else None
+    slices = _moved_slices(a, b, first) if first else []
     return replace(
         heading,
         warnings=warnings,
         samples=len(a.rows),
         identical=identical,
         differences=differences,
-        slices=_moved_slices(a, b, first) if first else [],
-        examples=_examples(a, b, first) if first else [],
+        causes=split_gap(a.losses(first), b.losses(first)) if first else [],
+        slices=slices,
+        examples=_examples(a, b, first, slices) if first else [],
     )
 
 
@@ -180,27 +200,36 @@ def _paired(a: _Tallied, b: _Tallied) -> tuple[_Tallied, _Tallied]:
 
 
 def _moved_slices(a: _Tallied, b: _Tallied, metric: str) -> list[MovedSlice]:
+    """Lists first the slices that carry most of the gap, beyond what their size would."""
     left, right = a.tallies[metric], b.tallies[metric]
+    parts, gap = right.from_perfect - left.from_perfect, right.value - left.value
     slices = [
-        MovedSlice(attribute, value, len(places), left.value_at(places), right.value_at(places))
+        MovedSlice(attribute, value, len(at), left.value_at(at), right.value_at(at), float(parts[at].sum()))
         for attribute, values in a.slices.items()
-        for value, places in values.items()
-        if len(places) >= max(_SMALLEST_SLICE, len(a.rows) / 100)
+        for value, at in values.items()
+        if len(at) >= max(_SMALLEST_SLICE, len(a.rows) / 100)
     ]
     moved = [one for one in slices if not isnan(one.b - one.a) and one.a != one.b]
-    return sorted(moved, key=lambda one: -abs(one.b - one.a))[:_SHOWN_SLICES]
+    sign = -1 if gap < 0 else 1
+    return sorted(moved, key=lambda one: sign * (gap * one.samples / len(a.rows) - one.part))[:_SHOWN_SLICES]
 
 
-def _examples(a: _Tallied, b: _Tallied, metric: str) -> list[Example]:
+def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -> list[Example]:
+    """Picks the largest gains and losses, from the first of the slices that have any."""
     moves = sample_moves(a.tallies[metric], b.tallies[metric])
-    return [
-        Example(
-            *a.keys[int(place)], a.rows[place]["prediction"], b.rows[place]["prediction"], gained=sign > 0
-        )
-        for sign in (1, -1)
-        for place in np.argsort(-sign * moves, kind="stable")[:_SHOWN_EXAMPLES]
-        if sign * moves[place] > 0
-    ]
+    holders = np.full(len(moves), len(slices))
+    for number, moved in reversed([*enumerate(slices)]):
+        holders[a.slices[moved.attribute][moved.value]] = number
+    names = [*((moved.attribute, moved.value) for moved in slices), None]
+    examples = []
+    for sign, worse in ((1, a), (-1, b)):
+        order = np.lexsort((-sign * moves, holders))
+        for place in order[sign * moves[order] > 0][:_SHOWN_EXAMPLES]:
+            image, label = a.keys[place]
+            answers = a.rows[place]["prediction"], b.rows[place]["prediction"]
+            cause = str(worse.losses(metric).causes[place])
+            examples.append(Example(image, label, *answers, sign > 0, cause, names[holders[place]]))
+    return examples
 
 
 def confounding(changes: list[Change]) -> list[Notice]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from ocrlab._util.validation import Strict
 from ocrlab.backends.options import Options
 from ocrlab.data.formats.base import LabelFormat
 from ocrlab.errors import UserError
-from ocrlab.records import Identity, Notice, Sample
+from ocrlab.records import Identity, Manifest, Notice, Sample
 
 RequestSettings = dict[str, Any]  # all that determines an answer, beside the identity and the image
 
@@ -129,6 +129,24 @@ class Recipe(Strict):
     max_side: int | None = Field(default=None, ge=32)  # larger images are shrunk to it
 
 
+class Price(Strict):
+    """Says what a model's answers cost, in any one currency."""
+
+    input: NonNegativeFloat = 0  # for a million tokens
+    output: NonNegativeFloat = 0
+    sample: NonNegativeFloat = 0  # for each sample, as from a service that charges by the document
+
+    def per_1000(self, manifest: Manifest) -> float | None:
+        """Returns the price of 1,000 samples of a run, or None if tokens that count were not counted."""
+        used = manifest.engineering
+        total = 0.0
+        for rate, tokens in ((self.input, used.prompt_tokens), (self.output, used.output_tokens)):
+            if rate and tokens is None:
+                return None
+            total += rate * (tokens or 0) / 1e6
+        return 1000 * (total / manifest.data.samples + self.sample)
+
+
 class Model(Strict):
     """Each entry of `models` in params.yaml is one of these. Its fields are the entry's keys."""
 
@@ -141,6 +159,7 @@ class Model(Strict):
 
     backend: str
     source: str | None = None  # where the weights came from
+    price: Price | None = Field(default=None, exclude=True)  # no dump holds it, and so no key or hash
     recipe: dict[str, Recipe] = Field(default_factory=dict)  # by task; it is no part of the identity
 
     @abstractmethod

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -93,6 +94,8 @@ class Revision:
             raise OutOfDateError(
                 f"{model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed. {way_out}"
             )
+        with suppress(UserError):
+            return priced(result, self._committed[0] if self._commit else self._freshness.params)
         return result
 
     def is_out_of_date(self, benchmark: str, model: str) -> bool:
@@ -169,6 +172,11 @@ def revision_names() -> list[str]:
     """Lists the names that `find_revision` takes, but for commits."""
     refs = git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/tags", may_fail=True)
     return [*experiments(), *refs.splitlines(), "HEAD", WORKSPACE]
+
+
+def priced(result: Result, params: Params) -> Result:
+    price = params.models[result.model].price
+    return replace(result, money_per_1000=price.per_1000(result.manifest)) if price else result
 
 
 def _open_in_workspace(path: Path) -> IO[bytes]:

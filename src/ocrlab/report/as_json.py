@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from ocrlab.analysis.ablation.effects import Effects
 from ocrlab.analysis.check import Checked, overall
 from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.cost import cost_of
 from ocrlab.analysis.sensitivity import Sensitivity
 from ocrlab.analysis.stats.significance import Difference
+from ocrlab.report.strings import Strings
+from ocrlab.report.why import gap_sentence
 
 if TYPE_CHECKING:
     from ocrlab.analysis.ablation.stopping import StoppedAblation
@@ -17,6 +20,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     found = asdict(comparison)
     del found["differences"]
     found["warnings"] = [notice.text() for notice in comparison.warnings]
+    found["why"] = gap_sentence(comparison, Strings("en")) if comparison.differences else None
     metrics = {one.metric.name: _difference_json(one) for one in comparison.differences}
     return found | {"metric": next(iter(metrics), None), "verdict": comparison.verdict, "metrics": metrics}
 
@@ -68,6 +72,7 @@ def effects_json(effects: Effects) -> dict[str, Any]:
         "benchmark": baseline.benchmark,
         "model": baseline.model,
         "scores": {run.name: run.result.headline for run in effects.runs},
+        "costs": {run.name: asdict(cost_of(run.result)) for run in effects.runs},
         "comparisons": [
             comparison_json(replace(comparison, examples=[])) for comparison in effects.comparisons
         ],

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ocrlab.analysis.causes import Losses
 from ocrlab.analysis.compare import MODEL_CONDITIONS
+from ocrlab.analysis.cost import Cost, cost_of
 from ocrlab.analysis.ranking import Standing, shared_metrics, standings
 from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
-from ocrlab.analysis.stats.tally import samples_behind
+from ocrlab.analysis.stats.tally import Tally, groups_of, samples_behind
 from ocrlab.records import Conditions, Grade, Result
 from ocrlab.report.strings import Strings
 from ocrlab.report.summary import redact_notice
@@ -58,6 +60,26 @@ class Board:
         values = {run.headline[metric.name] for run in self.runs if metric.name in run.headline}
         best = max if metric.higher_is_better else min
         return len(values) > 1 and result.headline.get(metric.name) == best(values)
+
+    def tallies(self, metric: Metric) -> dict[str, Tally]:
+        groups = groups_of(self.runs[0].rows)
+        return {result.model: Tally(metric, result.rows, groups) for result in self.results}
+
+    @cached_property
+    def costs(self) -> dict[str, Cost]:
+        return {result.model: cost_of(result) for result in self.results}
+
+    @cached_property
+    def losses(self) -> dict[str, Losses]:
+        """Holds each model's losses on the metric that ranks. It is empty if none does."""
+        tallies = self.tallies(self.ranked_by) if self.ranked_by else {}
+        return {run.model: Losses(tallies[run.model], run.rows) for run in self.results if tallies}
+
+    def main_cause(self, model: str) -> str:
+        """Names what costs a model most points, with the number of such samples."""
+        if not (losses := self.losses.get(model)) or not (cause := losses.main_cause):
+            return ""
+        return self.t("why.main", cause=self.t.term("cause", cause), count=f"{losses.count(cause):,}")
 
     @cached_property
     def slices(self) -> dict[str, dict[str, list[int]]]:

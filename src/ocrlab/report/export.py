@@ -60,6 +60,7 @@ def _log_metrics(results: dict[str, list[Result]], folder: str) -> None:
     from dvclive import Live
 
     bars = []
+    plotted = None  # the plot has one axis, and so one metric: that which ranks the first benchmark
     with Live(folder, dvcyaml=False, save_dvc_exp=False, report=None) as live:
         for result in (result for runs in results.values() for result in runs):
             values = {name: round(value, _DECIMALS) for name, value in result.headline.items()}
@@ -68,6 +69,7 @@ def _log_metrics(results: dict[str, list[Result]], folder: str) -> None:
             if result.official:  # so that a diff shows when the scorer changed along with the figures
                 live.log_metric(f"{result.benchmark}/{result.model}/official", 1, plot=False)
             for metric in [metric for metric in result.task.headline if metric.name in values][:1]:
-                run = f"{result.benchmark} {result.model} {metric.name}"
-                bars.append({"run": run, "value": round(values[metric.name] * metric.scale, 2)})
+                if metric.name == (plotted := plotted or metric.name):
+                    run = f"{result.benchmark} {result.model} {metric.name}"
+                    bars.append({"run": run, "value": round(values[metric.name] * metric.scale, 2)})
         live.log_plot("leaderboard", bars, x="value", y="run", template="bar_horizontal")

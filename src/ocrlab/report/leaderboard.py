@@ -1,21 +1,26 @@
 """These functions lay leaderboards out for the terminal and Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from ocrlab.analysis.cost import Cost
 from ocrlab.analysis.ranking import Standing
 from ocrlab.records import Official, Result
 from ocrlab.report.board import Board
 from ocrlab.report.numbers import counted, on_part, points, signed
 from ocrlab.report.strings import Strings
 from ocrlab.report.terminal import Heading, Passage, TextTable, as_text
+from ocrlab.report.why import cost_columns, cost_text
 from ocrlab.scoring.metric import Metric
 
 
 def leaderboards(results: dict[str, list[Result]]) -> str:
-    return as_text(leaderboard_blocks(results))
+    """Gives the scores alone, for the end of a run."""
+    return as_text(leaderboard_blocks(results, with_cost=False))
 
 
-def leaderboard_blocks(results: dict[str, list[Result]], summary_only: bool = False) -> Iterator[Passage]:
+def leaderboard_blocks(
+    results: dict[str, list[Result]], summary_only: bool = False, with_cost: bool = True
+) -> Iterator[Passage]:
     for benchmark, runs in results.items():
         board = Board(benchmark, runs, Strings("en"), summary_only)
         metrics = [metric for metric in board.metrics if board.has(metric.name)]
@@ -24,6 +29,12 @@ def leaderboard_blocks(results: dict[str, list[Result]], summary_only: bool = Fa
         yield TextTable(
             ["#", "model", *(metric.name for metric in metrics), "signature"], rows, "ll" + "r" * len(metrics)
         )
+        if with_cost:
+            table = cost_table("cost", board.costs)
+            causes = [
+                [*row, board.main_cause(model)] for row, model in zip(table.rows, board.costs, strict=True)
+            ]
+            yield TextTable([*table.headers, "most points lost"], causes, table.align)
         if any(run.official for run in runs):
             yield "* By the official evaluator. Below it, our scorer's figures (and their difference)."
         yield from _ties(board.standings)
@@ -34,6 +45,12 @@ def leaderboard_blocks(results: dict[str, list[Result]], summary_only: bool = Fa
             yield f"{about}: {note}"
         if len(board.backends) > 1:
             yield board.t("board.backends")
+
+
+def cost_table(corner: str, costs: Mapping[str, Cost]) -> TextTable:
+    t, names = Strings("en"), cost_columns([*costs.values()])
+    rows = [[run, *(cost_text(cost, name) for name in names)] for run, cost in costs.items()]
+    return TextTable([corner, *(t.term("cost", name) for name in names)], rows, "l" + "r" * len(names))
 
 
 def _rows(board: Board, standing: Standing, metrics: list[Metric]) -> Iterator[list[str]]:

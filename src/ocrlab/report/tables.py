@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING
 from ocrlab.analysis.ablation.effects import Effects
 from ocrlab.analysis.check import Checked, Judgement, overall
 from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.cost import cost_of
 from ocrlab.analysis.sensitivity import Sensitivity
 from ocrlab.analysis.stats.intervals import ALPHA, may_be_unbounded
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.analysis.stats.tally import samples_behind
 from ocrlab.records import Change, Result
+from ocrlab.report.leaderboard import cost_table
 from ocrlab.report.numbers import counted, on_part, p_value, percent, points, signed, span
+from ocrlab.report.strings import Strings
 from ocrlab.report.summary import setting_text
 from ocrlab.report.terminal import Heading, Passage, TextTable, excerpts
+from ocrlab.report.why import gap_sentence, slice_sentence
 from ocrlab.scoring.metric import Metric
 
 if TYPE_CHECKING:  # importing it would load all of inference
@@ -29,6 +33,9 @@ _METRIC_HEADERS = ["metric", "A", "B", *_DIFFERENCE_HEADERS]
 def comparison_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
     for comparison in comparisons:
         yield Heading(f"{comparison.benchmark}: A = {comparison.a}, B = {comparison.b}")
+        if comparison.differences:
+            yield gap_sentence(comparison, Strings("en"))
+            yield from _causes(comparison)
         yield from _conditions(comparison)
         if comparison.differences:
             yield from _statistics(comparison)
@@ -43,9 +50,36 @@ def overview_blocks(comparisons: Sequence[Comparison]) -> Iterator[Passage]:
         rows = [[one.a, one.b, *_metric_cells(one, found)] for one in pairs for found in one.differences[:1]]
         if rows:
             yield TextTable(["run A", "run B", *_METRIC_HEADERS], rows, "lllrrrrrrr")
+        yield from (gap_sentence(one, Strings("en")) for one in _against_best(pairs))
+        costs = {name: cost for one in pairs for name, cost in zip((one.a, one.b), one.costs, strict=True)}
+        yield cost_table("run", costs)
         yield from _pooled_conditions(pairs)
     yield from _legend(comparisons)
-    yield "Name two for their conditions, other metrics, slices and examples. --json has them for all pairs."
+    yield "Name two for their causes, conditions, other metrics, slices and examples. --json has all."
+
+
+def _against_best(pairs: Sequence[Comparison]) -> list[Comparison]:
+    """Picks the pairs that hold the run with the best score."""
+    merits = {
+        name: value if found.metric.higher_is_better else -value
+        for one in pairs
+        for found in one.differences[:1]
+        for name, value in ((one.a, found.a), (one.b, found.b))
+    }
+    best = max(merits, key=merits.__getitem__, default=None)
+    return [one for one in pairs if one.differences and best in (one.a, one.b)]
+
+
+def _causes(comparison: Comparison) -> Iterator[Passage]:
+    found, t, parts = comparison.differences[0], Strings("en"), comparison.causes
+    if parts and found.tested:
+        rows = [
+            [t.term("cause", it.cause), f"{it.a:,}", f"{it.b:,}", signed(it.delta, found.metric)]
+            for it in parts
+        ]
+        totals = sum(it.a for it in parts), sum(it.b for it in parts)
+        rows.append([t("why.all"), *(f"{total:,}" for total in totals), signed(found.delta, found.metric)])
+        yield TextTable(["cause", "samples of A", "of B", f"part of Δ {found.metric.name}"], rows, "lrrr")
 
 
 def _pooled_conditions(pairs: Sequence[Comparison]) -> Iterator[str]:
@@ -114,7 +148,10 @@ def _statistics(comparison: Comparison) -> Iterator[Passage]:
     yield TextTable(
         _METRIC_HEADERS, [_metric_cells(comparison, found) for found in comparison.differences], "lrrrrrrr"
     )
-    metric = comparison.differences[0].metric
+    yield cost_table("cost", dict(zip("AB", comparison.costs, strict=True)))
+    metric, t = comparison.differences[0].metric, Strings("en")
+    if sentence := slice_sentence(comparison, t):
+        yield sentence
     if comparison.slices:
         rows = [
             [
@@ -123,20 +160,25 @@ def _statistics(comparison: Comparison) -> Iterator[Passage]:
                 percent(moved.a, metric),
                 percent(moved.b, metric),
                 signed(moved.b - moved.a, metric),
+                signed(moved.part, metric),
             ]
             for moved in comparison.slices
         ]
-        yield TextTable([f"where {metric.name} moved most", "samples", "A", "B", "difference"], rows, "lrrrr")
+        yield TextTable(
+            ["slice", "samples", "A", "B", "difference", f"part of Δ {metric.name}"], rows, "lrrrrr"
+        )
     if comparison.examples:
         rows = [
             [
                 "gained" if example.gained else "lost",
+                t.term("cause", example.cause),
+                *excerpts(": ".join(example.slice or ())),
                 *excerpts(example.image, width=60),
                 *excerpts(example.label, example.a, example.b),
             ]
             for example in comparison.examples
         ]
-        yield TextTable(["example", "image", "label", "A", "B"], rows)
+        yield TextTable(["example", "cause", "slice", "image", "label", "A", "B"], rows)
 
 
 def check_blocks(checked: Checked) -> Iterator[Passage]:
@@ -228,6 +270,10 @@ def effects_blocks(effects: Effects) -> Iterator[Passage]:
         row += [*_difference_cells(tested), f"{found.samples - found.identical:,}"]
     headers = ["variant", *(metric.name for metric in metrics), f"Δ {first.name}", *_DIFFERENCE_HEADERS[1:]]
     yield TextTable([*headers, "answers changed"], rows, "l" + "r" * (len(headers) - 2) + "lr")
+    yield cost_table("cost", {run.name: cost_of(run.result) for run in effects.runs})
+    yield from (
+        gap_sentence(it, Strings("en")) for it in effects.comparisons if it.verdict in ("better", "worse")
+    )
     for found in effects.comparisons:
         if found.warnings:
             yield f"{found.b} against {found.a}: {' '.join(notice.text() for notice in found.warnings)}"

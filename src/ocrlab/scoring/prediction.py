@@ -5,11 +5,12 @@ A flag says what went wrong with an answer, and never changes a score.
 
 import re
 import zlib
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from ocrlab.scoring.clean.marks import REASONING_MARK
-from ocrlab.scoring.postprocess import ECHO, Reads, postprocess, storable
+from ocrlab.scoring.postprocess import ECHO, ECHO_PHRASES, Reads, postprocess, storable
 
 _CONTROL_TOKENS = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s]")
 _PATTERNS = {
@@ -25,6 +26,7 @@ _PATTERNS = {
 }
 TEXT_FLAGS = ("empty", "control_tokens", *_PATTERNS, "loop")
 _ECHOED_CHARACTERS = 16
+_SHORTEST_ECHO = 12  # in bytes: four Chinese characters, or two English words
 _LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
 _LONG_ANSWER, _LOOP_COMPRESSION = 2000, 0.04
 _NUMBER, _COUNTED_STEPS, _COUNTED_TAIL = re.compile("([0-9]{1,9})"), 20, 8000
@@ -52,12 +54,25 @@ def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list
     if not _CONTROL_TOKENS.sub("", answer):
         return ["control_tokens"]
     flags = [flag for flag, found in _PATTERNS.items() if found.search(answer) and not found.search(label)]
-    opening = (prompt or "")[:_ECHOED_CHARACTERS]
-    if opening in answer and opening not in label and "prompt_echo" not in flags:
+    if "prompt_echo" not in flags and _echoes(answer, label, (prompt or "")[:_ECHOED_CHARACTERS]):
         flags.append("prompt_echo")
     if loops(answer) and not loops(label):
         flags.append("loop")
     return flags
+
+
+def _echoes(answer: str, label: str, opening: str) -> bool:
+    """Tell whether the answer holds the prompt's opening, or ends in an echo that was cut short."""
+    if opening in answer and opening not in label:
+        return True
+    answer, starts = answer.rstrip(), _echo_starts(opening)
+    return answer.endswith(starts) and not any(answer.endswith(it) and it in label for it in starts)
+
+
+@lru_cache(maxsize=16)
+def _echo_starts(opening: str) -> tuple[str, ...]:
+    starts = (phrase[:end] for phrase in (opening, *ECHO_PHRASES) for end in range(len(phrase)))
+    return tuple(start for start in starts if len(start.encode(errors="replace")) >= _SHORTEST_ECHO)
 
 
 def loops(text: str) -> bool:

@@ -83,10 +83,9 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
     tasks = [get_task(params.benchmarks[name].task) for name in params.run.benchmarks]
     code = " ".join(dict.fromkeys(stage_code("report", task) for task in tasks))
     limits = {name: params.benchmarks[name].thresholds for name in params.run.benchmarks}
-    yield (
-        workspace.REPORT_PROBE,
-        asdict(StageProbe(code, params.report.model_dump() | {"thresholds": limits})),
-    )
+    prices = {name: price.model_dump() for name in params.run.models if (price := params.models[name].price)}
+    settings = params.report.model_dump() | {"thresholds": limits, "prices": prices}
+    yield workspace.REPORT_PROBE, asdict(StageProbe(code, settings))
 
 
 def _locked_source(params: Params, benchmark: str, locked: LockedSource | None) -> LockedSource:

@@ -74,6 +74,14 @@ class Tally:
         return added if self.metric.higher_is_better else -added
 
     @cached_property
+    def from_perfect(self) -> Floats:
+        """Returns how far each sample moves the value from a perfect score. Their sum is the whole way."""
+        perfect = (self._weights > 0) == self.metric.higher_is_better  # a term is at its best at 1, or at 0
+        short = self.by_sample[:, 0] - self.by_sample[:, 1] * perfect
+        sizes = np.maximum(self.totals[1], self._least)
+        return np.asarray(short @ (self._weights / np.where(sizes > 0, sizes, 1)))
+
+    @cached_property
     def influence(self) -> Floats:
         """Returns how far each group pulls the value, to first order."""
         sizes = np.maximum(self.totals[1], 1)
