@@ -130,6 +130,7 @@ def test_surplus_is_what_the_page_does_not_have():
 
 def test_a_table_in_latex_is_named_under_the_leaderboard(workspace, capsys):
     (use_demo_pages(workspace) / "table.md").write_text(r"\begin{tabular}{ll} a & b \end{tabular}")
+    workspace.set({"benchmarks.demo_pages.postprocess": "raw"})
     workspace.run_stages()
     assert workspace.metrics()["demo_pages"]["vendor"]["teds"] == 0
     assert "written in LaTeX, for which our scorer gives nothing: 1." in capsys.readouterr().out
