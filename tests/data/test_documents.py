@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageOps, TiffImagePlugin
 from support.pdfs import bars, encrypted, pdf, tiff
 
+from ocrlab.data import dataset
 from ocrlab.data.dataset import read_files
 from ocrlab.data.documents import MAX_PAGES, count_pages, page_images
 from ocrlab.data.selection import read_selection
@@ -15,6 +16,7 @@ from ocrlab.data.source import Source
 from ocrlab.errors import UserError
 from ocrlab.pipeline.results import load_result, load_results
 from ocrlab.pipeline.scaffold import own_entry
+from ocrlab.records import Origin, Sample
 
 DATASET, SAMPLES = Path("data/datasets/words.parquet"), Path("data/samples/words.parquet")
 
@@ -83,6 +85,16 @@ def test_init_refuses_a_bad_document_by_name(name, data, cause):
     Path("labels.csv").write_text(f"image,text\n{name},x\n")
     with pytest.raises(UserError, match=f"{file}: .*{cause}"):
         own_entry(Source(path="labels.csv"), Path("lab"), None, None)
+
+
+def test_a_large_file_is_stored_in_pieces_and_read_whole(monkeypatch):
+    monkeypatch.setattr(dataset, "_GROUP_BYTES", 50)
+    files = {"a.pdf": bars(2), "b.png": b"small", "c.pdf": bars(3)}
+    pages = {"x": ("a.pdf#page=1", "a.pdf#page=2", "b.png"), "y": ("c.pdf#page=3",), "z": ("a.pdf#page=2",)}
+    samples = [Sample(name, name, pages=some) for name, some in pages.items()]
+    dataset.write_dataset(path := Path("d.parquet"), samples, files.values(), Origin())
+    assert dataset.read_samples(path) == samples and dict(read_files(path)) == files
+    assert list(read_files(path, {"b.png"})) == [("b.png", b"small")]
 
 
 def test_init_takes_a_pdf_for_a_page():

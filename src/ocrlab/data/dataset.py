@@ -1,12 +1,14 @@
 """Stores samples as parquet, a row for each page: with the images in a dataset file, or with their hashes.
 
 A sample's rows follow each other, and only the first has its label. A file is stored once, with its
-first page. Files of format 1 have no `page` column, since there each sample is one image.
+first page; a large one goes on in rows that name no page. Files of format 1 have no `page` column, since
+there each sample is one image.
 """
 
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from io import BytesIO
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -62,7 +64,7 @@ def read_samples(path: Path) -> list[Sample]:
         groups = (file.read_row_group(at, columns, use_threads=False) for at in range(file.num_row_groups))
         for _, same_id in groupby((row for it in groups for row in it.to_pylist()), itemgetter("image")):
             rows = list(same_id)
-            samples.append(Sample.from_row(rows[0], tuple(row[page] for row in rows)))
+            samples.append(Sample.from_row(rows[0], tuple(row[page] for row in rows if row[page])))
     return samples
 
 
@@ -77,19 +79,29 @@ def read_page_hashes(path: Path, column: str) -> dict[str, str]:
 
 def read_files(path: Path, wanted: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
     """Yields the name and the bytes of each original file, in the order of their first use."""
+    for name, pieces in groupby(_pieces(path, wanted), itemgetter(0)):
+        whole = BytesIO()
+        whole.writelines(piece for _, piece in pieces)
+        yield name, whole.getvalue()
+
+
+def _pieces(path: Path, wanted: Collection[str] | None) -> Iterator[tuple[str, bytes]]:
     seen: set[str] = set()
+    reading = None  # the file that a row with no page would continue
     with pq.ParquetFile(path) as file:
         page = _page_column(file)
         for group in range(file.num_row_groups):
-            places = {}
+            places = []
             names = file.read_row_group(group, [page], use_threads=False)[page].to_pylist()
             for place, name in enumerate(map(file_of, names)):
-                if name not in seen and (wanted is None or name in wanted):
+                if name:
+                    reading = name if name not in seen and (wanted is None or name in wanted) else None
                     seen.add(name)
-                    places[name] = place
+                if reading:
+                    places.append((reading, place))
             if places:
                 images = file.read_row_group(group, ["bytes"], use_threads=False)["bytes"]
-                yield from ((name, images[place].as_py()) for name, place in places.items())
+                yield from ((name, images[place].as_py()) for name, place in places)
 
 
 def read_pages(
@@ -120,9 +132,13 @@ def _page_rows(
     for sample in samples:
         label = tuple(sample.to_row().values())
         for page in sample.pages:
-            yield (*label, page, "" if key(page) in seen else next(values))
+            value = "" if key(page) in seen else next(values)
             seen.add(key(page))
+            yield (*label, page, value[:_GROUP_BYTES])
             label = (sample.id, "", "", "")
+            # Parquet copies a value several times over, in writing and in reading.
+            for start in range(_GROUP_BYTES, len(value), _GROUP_BYTES):
+                yield (*label, "", value[start : start + _GROUP_BYTES])
 
 
 def _row_groups(rows: Iterable[tuple[str | bytes, ...]], width: int) -> Iterator[list[list[bytes]]]:

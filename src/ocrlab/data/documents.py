@@ -17,6 +17,7 @@ Encoder = Callable[[Image.Image], bytes]
 
 _PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
 _PDF_MARGIN = 1024  # readers allow this many stray bytes before a PDF and after it
+_MOST_PADDING = 2**16  # some scanners fill a file up to a round size
 _PDFIUM = Lock()  # it is not thread-safe
 
 
@@ -35,6 +36,10 @@ def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
 def is_document(page: str) -> bool:
     """Says whether the name is of a kind of file that may have several pages."""
     return bool(_PAGE.fullmatch(page))
+
+
+def is_named_pdf(page: str) -> bool:
+    return file_of(page).lower().endswith(".pdf")
 
 
 def is_pdf(data: bytes) -> bool:
@@ -121,7 +126,7 @@ def _open_pdf(data: bytes) -> Iterator[Any]:
     import pypdfium2 as pdfium
 
     # The renderer would mend such a file in silence, and draw what is lost as white.
-    if b"%%EOF" not in data.rstrip(b"\0\t\r\n ")[-_PDF_MARGIN:]:
+    if b"%%EOF" not in data[-_MOST_PADDING:].rstrip(b"\0\t\r\n ")[-_PDF_MARGIN:]:
         raise UserError("the PDF is cut short. Copy or save it again")
     try:
         with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:

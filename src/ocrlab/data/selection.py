@@ -20,7 +20,7 @@ from ocrlab.data.dataset import (
     users_by_page,
     write_samples,
 )
-from ocrlab.data.documents import file_of, is_pdf, page_images, pages_by_file
+from ocrlab.data.documents import file_of, is_named_pdf, is_pdf, page_images, pages_by_file
 from ocrlab.data.images import prepare
 from ocrlab.data.source import PDF_SIDE
 from ocrlab.errors import UserError, refuse
@@ -48,7 +48,8 @@ class Selection:
             # Most go as they are, and the hash tells that sooner than opening them.
             if hash_bytes(sent := data) != self.sent_hashes[page]:
                 sent = prepare(data, self.facts.min_side or 0)
-                if hash_bytes(sent) != self.sent_hashes[page]:  # its answer would get another picture's key
+                # The answer would be stored under another picture's key.
+                if is_named_pdf(page) and hash_bytes(sent) != self.sent_hashes[page]:
                     raise UserError(
                         f"{page} was drawn otherwise when it was hashed, with other fonts or libraries.\n"
                         f"Run `dvc repro --force --single-item fingerprint@{dataset.stem}`, then `dvc repro`."
