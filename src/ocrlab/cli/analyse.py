@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 _STATUS = {"pass": 0, "fail": 1, "too few samples": 3}
 _NO_VERDICT = 2
-_BENCHMARKS = click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
-_JSON = click.option("--json", "form", flag_value="json", help="Print JSON.")
-_MARKDOWN = click.option(
+BENCHMARKS = click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
+JSON = click.option("--json", "form", flag_value="json", help="Print JSON.")
+MARKDOWN = click.option(
     "--markdown", "form", flag_value="markdown", help="Print Markdown, as for a pull request."
 )
 
 
-def _print(form: str | None, passages: Iterable["Passage"], data: object) -> None:
+def show(form: str | None, passages: Iterable["Passage"], data: object) -> None:
     from ocrlab.report.terminal import as_markdown, as_text
 
     if form == "json":
@@ -33,10 +33,10 @@ def _print(form: str | None, passages: Iterable["Passage"], data: object) -> Non
 
 @click.command("compare")
 @click.argument("names", metavar="A B", nargs=-1)
-@_BENCHMARKS
+@BENCHMARKS
 @click.option("--metric", help="The one that judges a pair. [default: the one that ranks]")
-@_JSON
-@_MARKDOWN
+@JSON
+@MARKDOWN
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts."
 )
@@ -71,7 +71,7 @@ def compare_command(
     if report.summary_only and form:  # these forms get passed on
         shown = [redact_comparison(comparison) for comparison in comparisons]
     blocks = overview_blocks(shown) if len(sides) > 2 else comparison_blocks(shown)
-    _print(form, blocks, {"comparisons": [comparison_json(comparison) for comparison in shown]})
+    show(form, blocks, {"comparisons": [comparison_json(comparison) for comparison in shown]})
     if html:
         from ocrlab.report.html import write_effects_page
 
@@ -79,10 +79,10 @@ def compare_command(
 
 
 @click.command("check")
-@_BENCHMARKS
+@BENCHMARKS
 @click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
-@_JSON
-@_MARKDOWN
+@JSON
+@MARKDOWN
 def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: str | None) -> None:
     """Judge the scores against the `thresholds` in params.yaml.
 
@@ -106,15 +106,15 @@ def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: st
     verdict = overall(judgements)
     blocks = [block for one in checked for block in check_blocks(one)]
     blocks.append(f"Verdict: {verdict_text(judgements)}")
-    _print(form, blocks, {"verdict": verdict, "runs": [check_json(one) for one in checked]})
+    show(form, blocks, {"verdict": verdict, "runs": [check_json(one) for one in checked]})
     sys.exit(_STATUS[verdict])
 
 
 @click.command("sensitivity")
-@_BENCHMARKS
+@BENCHMARKS
 @click.option("--metric", "metric_name", help="[default: the one that ranks the leaderboard]")
-@_JSON
-@_MARKDOWN
+@JSON
+@MARKDOWN
 def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, form: str | None) -> None:
     """Show whether the ranking depends on how answers are scored.
 
@@ -138,4 +138,4 @@ def sensitivity_command(benchmarks: tuple[str, ...], metric_name: str | None, fo
         for name, metric in choose_metrics(results, metric_name).items()
     ]
     blocks = [block for table in tables for block in sensitivity_blocks(table)]
-    _print(form, blocks, {table.benchmark: sensitivity_json(table) for table in tables})
+    show(form, blocks, {table.benchmark: sensitivity_json(table) for table in tables})

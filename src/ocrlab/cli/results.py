@@ -5,21 +5,63 @@ from pathlib import Path
 
 import click
 
+from ocrlab.cli.analyse import BENCHMARKS, JSON, MARKDOWN, show
 from ocrlab.errors import UserError
 from ocrlab.notices import LANGUAGES
 
+_MODELS = click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
+_EXPERIMENTS = click.option("--experiments", is_flag=True, help="Also rank all DVC experiments.")
+
 
 @click.command("leaderboard")
-@click.option("--markdown", is_flag=True, help="Print Markdown.")
-def leaderboard_command(markdown: bool) -> None:
-    """Show the workspace's scores, with their intervals and ties."""
-    from ocrlab.params import load_params
-    from ocrlab.pipeline.results import load_results
-    from ocrlab.report.leaderboard import leaderboard_blocks
-    from ocrlab.report.terminal import as_markdown, as_text
+@click.argument("revisions", metavar="[REVISION]...", nargs=-1)
+@_EXPERIMENTS
+@BENCHMARKS
+@_MODELS
+@click.option("--metric", help="The one that ranks revisions.  [default: the first that all have]")
+@JSON
+@MARKDOWN
+def leaderboard_command(
+    revisions: tuple[str, ...],
+    experiments: bool,
+    benchmarks: tuple[str, ...],
+    models: tuple[str, ...],
+    metric: str | None,
+    form: str | None,
+) -> None:
+    """Show the workspace's scores with their intervals and cost, or rank revisions and experiments.
 
-    blocks = leaderboard_blocks(load_results(), summary_only=markdown and load_params().report.summary_only)
-    click.echo(as_markdown(blocks) if markdown else as_text(blocks))
+    The first REVISION is the baseline. With --experiments alone, that is HEAD.
+    """
+    from ocrlab import workspace
+    from ocrlab.params import load_params
+    from ocrlab.pipeline.git import git
+    from ocrlab.pipeline.results import list_revisions, load_results
+
+    redact = bool(form) and load_params().report.summary_only  # these forms get passed on
+    # A fresh clone has no scores, but its last commit recorded some.
+    is_clone = not workspace.SCORES.exists() and git("ls-tree", "HEAD", workspace.METRICS, may_fail=True)
+    if revisions or experiments or is_clone:
+        from ocrlab.analysis.history import rank_revisions
+        from ocrlab.report.history import history_blocks, history_json
+        from ocrlab.report.summary import redact_history
+
+        history = rank_revisions(list_revisions(revisions, experiments), benchmarks, models, metric)
+        history = redact_history(history) if redact else history
+        show(form, history_blocks(history), history_json(history))
+        return
+    if metric:
+        raise UserError("--metric needs --experiments or a revision. The workspace's table has all metrics.")
+    from ocrlab.report.as_json import board_json
+    from ocrlab.report.board import Board
+    from ocrlab.report.leaderboard import leaderboard_blocks
+    from ocrlab.report.strings import Strings
+
+    results = load_results(None, benchmarks, models)
+    boards = (Board(name, runs, Strings("en"), redact) for name, runs in results.items() if form == "json")
+    show(
+        form, leaderboard_blocks(results, redact), {"benchmarks": {it.name: board_json(it) for it in boards}}
+    )
 
 
 @click.command("report")
@@ -55,8 +97,8 @@ def report_command(file: Path, summary_only: bool | None, language: str | None) 
 
 @click.command("export")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--benchmark", "benchmarks", multiple=True, help="Only this one. May be repeated.")
-@click.option("--model", "models", multiple=True, help="Only this one. May be repeated.")
+@BENCHMARKS
+@_MODELS
 def export_command(file: Path, benchmarks: tuple[str, ...], models: tuple[str, ...]) -> None:
     """Write a row for each sample and model. FILE is .csv, for Excel, or .jsonl."""
     from ocrlab.pipeline.overwrite import refuse_overwrite

@@ -1,5 +1,6 @@
 """Uses DVC as a library, and knows how it names experiments in git. Nothing else imports `dvc`."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,21 +26,65 @@ def experiments() -> dict[str, list[str]]:
     return found
 
 
+def outputs_in(lock: str | bytes) -> dict[Path, str]:
+    """Returns the MD5 of each output that the text of a dvc.lock records."""
+    import yaml  # dvc.lock may be long, and this reader is in C
+
+    try:
+        stages = (yaml.load(lock, yaml.CBaseLoader) or {}).get("stages", {})
+    except yaml.YAMLError as error:
+        raise UserError("dvc.lock is not valid YAML. Restore it from git.") from error
+    return {Path(out["path"]): out.get("md5") for stage in stages.values() for out in stage.get("outs", [])}
+
+
 def opener(root: Path, commit: str) -> Callable[[Path], IO[bytes]]:
-    """Returns a function that opens a commit's outputs. It raises FileNotFoundError for a missing one."""
+    """Returns a function that opens a commit's outputs. It raises FileNotFoundError for a missing one.
+
+    It goes straight to the cache, since DVC's own file system takes a second to open each commit.
+    """
+    outputs = outputs_in(git("show", f"{commit}:./dvc.lock", cwd=root, may_fail=True))
+    folder, has_remote = _cache_settings(root)
+
+    def cached(md5: str) -> Path:
+        return folder / "files" / "md5" / md5[:2] / md5[2:]
+
+    def find(path: Path) -> Path:
+        if path in outputs:
+            return cached(outputs[path])
+        listing = json.loads(cached(outputs[path.parent]).read_bytes())
+        return cached({entry["relpath"]: entry["md5"] for entry in listing}[path.name])
+
+    def open_file(path: Path) -> IO[bytes]:
+        try:
+            return find(path).open("rb")
+        except KeyError as error:
+            raise FileNotFoundError(path) from error
+        except FileNotFoundError:
+            if not has_remote:
+                raise
+            return _open_on_remote(root, commit, path)
+
+    return open_file
+
+
+def _cache_settings(root: Path) -> tuple[Path, bool]:
+    """Returns the cache's folder, and whether there is a remote."""
+    from dvc.config import Config
+
+    home = next((it / ".dvc" for it in (root, *root.parents) if (it / ".dvc").is_dir()), root / ".dvc")
+    config = Config(str(home))
+    return Path(config["cache"].get("dir") or home / "cache"), bool(config["core"].get("remote"))
+
+
+def _open_on_remote(root: Path, commit: str, path: Path) -> IO[bytes]:
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc_data.index import DataIndexDirError
 
-    files = DVCFileSystem(str(root), rev=commit)
-
-    def open_file(path: Path) -> IO[bytes]:
-        try:
-            return BytesIO(files.read_bytes(f"/{path.as_posix()}"))
-        except (DvcException, DataIndexDirError) as error:
-            raise FileNotFoundError(path) from error
-
-    return open_file
+    try:
+        return BytesIO(DVCFileSystem(str(root), rev=commit).read_bytes(f"/{path.as_posix()}"))
+    except (DvcException, DataIndexDirError) as error:
+        raise FileNotFoundError(path) from error
 
 
 def cache_folder() -> str:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.files import is_litter, read_json, read_table
-from ocrlab.errors import UserError, refuse
+from ocrlab.errors import refuse
 from ocrlab.inference.export import exports
 from ocrlab.params import Params
+from ocrlab.pipeline.dvc_repo import outputs_in
 from ocrlab.pipeline.overwrite import is_same, lies_in, named_inputs
 from ocrlab.pipeline.probes import ProbeLock
 
@@ -124,16 +125,7 @@ def _delisted_files(params: Params) -> Iterator[Path]:
 
 def recorded_outputs() -> dict[Path, str]:
     """Returns the MD5 of each output that a stage has written."""
-    import yaml  # dvc.lock may be long, and this reader is in C
-
-    try:
-        lock = yaml.load(workspace.DVC_LOCK.read_bytes(), yaml.CBaseLoader)
-    except FileNotFoundError:
-        return {}
-    except yaml.YAMLError as error:
-        raise UserError(f"{workspace.DVC_LOCK} is not valid YAML. Restore it from git.") from error
-    stages = (lock or {}).get("stages", {})
-    return {Path(out["path"]): out.get("md5") for stage in stages.values() for out in stage.get("outs", [])}
+    return outputs_in(workspace.DVC_LOCK.read_bytes()) if workspace.DVC_LOCK.exists() else {}
 
 
 def md5_of(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Loads the results of the workspace, a git revision or a DVC experiment. It checks nothing out."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,12 +14,12 @@ from ocrlab import workspace
 from ocrlab._util.files import read_table
 from ocrlab.errors import UserError, unknown
 from ocrlab.evaluator.records import OfficialFigures
-from ocrlab.params import Params, chosen, load_params, parse_params
+from ocrlab.params import Params, chosen, load_params, parse_params, read_yaml
 from ocrlab.pipeline.dvc_repo import experiment_ref, experiments, opener
 from ocrlab.pipeline.freshness import Freshness, OutOfDateError, committed_changes
 from ocrlab.pipeline.git import commit_of, git
 from ocrlab.pipeline.probes import ProbeLock
-from ocrlab.records import Manifest, Official, Result, scoring_hash
+from ocrlab.records import Conditions, Manifest, Official, Result, scoring_hash
 from ocrlab.tasks import get_task
 
 WORKSPACE = "workspace"
@@ -60,21 +60,36 @@ class Revision:
     """Gives the fresh results of a commit or, without one, of the workspace."""
 
     def __init__(self, name: str, commit: str | None = None, ask_servers: bool = False) -> None:
-        self.name, self._commit, self._ask_servers = name, commit, ask_servers
+        self.name, self.commit, self._ask_servers = name, commit, ask_servers
         self._results: dict[tuple[str, str], Result] = {}
 
     @cached_property
     def listed(self) -> dict[str, list[str]]:
         """Holds its `benchmarks` and `models`."""
-        run = self._document["run"] if self._commit else self._freshness.params.run.model_dump()
+        run = self._document["run"] if self.commit else self._freshness.params.run.model_dump()
         return {key: run[key] for key in ("benchmarks", "models")}
 
     def models_on(self, benchmark: str) -> list[str]:
         """Lists the models that it ran on a benchmark."""
-        if not self._commit:
+        if not self.commit:
             return self._freshness.params.models_on(benchmark)
         only = self._document["benchmarks"][benchmark].get("models")
         return [model for model in self.listed["models"] if only is None or model in only]
+
+    def settings(self, benchmark: str, model: str) -> Conditions:
+        """Returns what params.yaml says of a run, by dotted names. It needs nothing but git."""
+        document = self._document
+        entry = document["models"][model]
+        parts = document["benchmarks"][benchmark], document.get(entry["backend"]) or {}, entry
+        named = {f"model.{key}" if part is entry else key: it for part in parts for key, it in part.items()}
+        moves_no_score = ("models", "thresholds", "guards", "model.price", "model.source")
+        found = Conditions(_dotted({key: it for key, it in named.items() if key not in moves_no_score}))
+        return Conditions(found, limit=document["run"].get("limit"))
+
+    def recorded(self, benchmark: str, model: str) -> dict[str, float]:
+        """Returns the headline metrics of a run as git holds them. The workspace has none."""
+        text = self.commit and self._show(workspace.METRICS_FILES[0])
+        return dict(json.loads(text or "{}").get(benchmark, {}).get(model, {}))
 
     def result(self, benchmark: str, model: str) -> Result:
         if (benchmark, model) not in self._results:
@@ -83,7 +98,7 @@ class Revision:
 
     def load(self, benchmark: str, model: str, columns: list[str] | None = None) -> Result:
         """Reads a result with these columns of its rows, and refuses it if it is out of date."""
-        if self._commit:
+        if self.commit:
             result = self._load_committed(benchmark, model, columns)
             changed, way_out = self._committed_changes(result), f"{self.name} was committed without a run."
         else:
@@ -95,7 +110,7 @@ class Revision:
                 f"{model}'s scores on {benchmark} are out of date: {', '.join(changed)} changed. {way_out}"
             )
         with suppress(UserError):
-            return priced(result, self._committed[0] if self._commit else self._freshness.params)
+            return priced(result, self._committed[0] if self.commit else self._freshness.params)
         return result
 
     def is_out_of_date(self, benchmark: str, model: str) -> bool:
@@ -134,16 +149,43 @@ class Revision:
 
     @cached_property
     def _document(self) -> Any:
+        if not self.commit:
+            return read_yaml(workspace.PARAMS)
         if not (text := self._show(workspace.PARAMS)):
             raise UserError(f"{self.name} has no {workspace.PARAMS}.")
         return YAML(typ="safe").load(text)
 
     @cached_property
     def _open(self) -> Opener:
-        return opener(workspace.root(), str(self._commit))
+        return opener(workspace.root(), str(self.commit))
 
     def _show(self, path: Path) -> str:
-        return git("show", f"{self._commit}:./{path}", may_fail=True, strip=False)
+        return git("show", f"{self.commit}:./{path}", may_fail=True, strip=False)
+
+
+def _dotted(section: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in section.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{inner}", leaf) for inner, leaf in _dotted(value))
+        else:
+            yield name, value
+
+
+def list_revisions(names: Sequence[str], with_experiments: bool) -> list[Revision]:
+    """Returns the named revisions, and then perhaps all experiments. With no name, HEAD stands first."""
+    found = [require_revision(name) for name in dict.fromkeys(names or ["HEAD"])]
+    if not with_experiments:
+        return found
+    listed = []
+    for name, refs in reversed(experiments().items()):
+        commits = git("rev-parse", *refs).split()
+        listed += [Revision(name if len(refs) == 1 else f"{name}@{it[:7]}", it) for it in commits]
+    if not listed:
+        raise UserError("there is no experiment yet. Make some with `dvc exp run` or `ocrlab ablate`.")
+    # Where HEAD lacks a benchmark, an ablation's own baseline is the next choice.
+    listed.sort(key=lambda one: not one.name.partition("@")[0].endswith("baseline"))
+    named = {one.commit for one in found if one.name != "HEAD"}
+    return found + [one for one in listed if one.commit not in named]
 
 
 def find_revision(name: str) -> Revision | None:

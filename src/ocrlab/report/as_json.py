@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from ocrlab.analysis.ablation.effects import Effects
+from ocrlab.analysis.causes import CAUSES
 from ocrlab.analysis.check import Checked, overall
 from ocrlab.analysis.compare import Comparison
 from ocrlab.analysis.cost import cost_of
@@ -14,6 +15,7 @@ from ocrlab.report.why import gap_sentence
 
 if TYPE_CHECKING:
     from ocrlab.analysis.ablation.stopping import StoppedAblation
+    from ocrlab.report.board import Board
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
@@ -28,6 +30,26 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
 def _difference_json(found: Difference) -> dict[str, Any]:
     names = "a", "b", "delta", "interval", "test", "p", "p_holm", "gained", "lost", "samples", "verdict"
     return {name: getattr(found, name) for name in names}
+
+
+def board_json(board: "Board") -> list[dict[str, Any]]:
+    """Gives a benchmark's models, best first."""
+    return [
+        {
+            "model": (model := one.result.model),
+            "rank": one.rank,
+            "tied_with": one.tied_with,
+            "samples": len(one.result.rows),
+            "metrics": one.result.headline,
+            "intervals": one.intervals,
+            "official": bool(one.result.official),
+            "causes": {cause: board.losses[model].count(cause) for cause in CAUSES if board.losses},
+            "cost": asdict(board.costs[model]),
+            "signature": one.result.signature,
+            "notices": [note for note, models in board.notes.items() if model in models],
+        }
+        for one in board.standings
+    ]
 
 
 def check_json(checked: Checked) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
             by_metric.setdefault(_name(found.metric, t), []).append(
                 _estimate(f"{label} †" if comparison.warnings else label, found, comparison)
             )
-    caption = t("effects.baseline", a=first.a) if one_baseline else ""
+    caption = t("effects.against", a=first.a) if one_baseline else ""
     for name, rows in by_metric.items():
         yield Figure(name, caption, error_bars(rows, t("effects.axis"), from_zero=True))
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tabulate import tabulate
+from wcwidth import wcswidth
 
 # Control characters could drive the terminal, and direction marks could reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDTH, _NARROWEST = 120, 12
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -24,6 +26,7 @@ class TextTable(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
     align: str = ""  # `l` or `r` for each column; left by default
+    wrapped: Sequence[int] = ()  # the columns that take more lines, so that the table fits a terminal
 
 
 Passage = str | TextTable
@@ -51,13 +54,26 @@ def as_markdown(blocks: Iterable[Passage]) -> str:
 
 def _table(table: TextTable, markdown: bool) -> str:
     cell = _escaped if markdown else _plain
+    rows = [[cell(value) for value in row] for row in table.rows]
+    headers = [cell(header) for header in table.headers]
     return tabulate(
-        [[cell(value) for value in row] for row in table.rows],
-        [cell(header) for header in table.headers],
+        rows,
+        headers,
         tablefmt="pipe" if markdown else "simple",
-        colalign=["right" if side == "r" else "left" for side in table.align.ljust(len(table.headers))],
+        colalign=["right" if side == "r" else "left" for side in table.align.ljust(len(headers))],
         disable_numparse=True,
+        maxcolwidths=_widths(headers, rows, table.wrapped) if table.wrapped and not markdown else None,
     )
+
+
+def _widths(headers: list[str], rows: list[list[str]], wrapped: Sequence[int]) -> list[int]:
+    """Narrows the widest of the wrapped columns until the table fits."""
+    columns = zip([f"{header}  " for header in headers], *rows, strict=True)  # tabulate pads each header
+    widths = [max(map(wcswidth, column)) for column in columns]
+    for _ in range(sum(widths) + 2 * (len(widths) - 1) - _WIDTH):
+        widest = max(wrapped, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > _NARROWEST
+    return widths
 
 
 def _plain(value: object) -> str:
