@@ -23,13 +23,17 @@ ollama:  # for every Ollama model. A value beats the benchmark's; empty in both:
   seed:
 openai:  # likewise, for every OpenAI-compatible server
   top_p: 1.0
+  reasoning_effort:  # none: switch thinking off
 report:
   language: en  # or zh-TW
   summary_only: false  # true: no image or text of your documents, for sharing
 models:  # all get the same prompt and options, unless they have a `recipe`
   ppocr:
     backend: rapidocr
-  glm-ocr:
+  gemma4-e4b:
+    backend: ollama
+    tag: gemma4:e4b-it-qat
+  glm-ocr:  # reported not to stop on Ollama 0.30 and later
     backend: ollama
     tag: glm-ocr:bf16
   glm-ocr-q8:
@@ -43,9 +47,6 @@ models:  # all get the same prompt and options, unless they have a `recipe`
   gemma4-e2b:
     backend: ollama
     tag: gemma4:e2b-it-qat
-  gemma4-e4b:
-    backend: ollama
-    tag: gemma4:e4b-it-qat
   gemma4-12b:
     backend: ollama
     tag: gemma4:12b-it-qat
@@ -59,7 +60,7 @@ models:  # all get the same prompt and options, unless they have a `recipe`
     backend: ollama
     tag: hf.co/mradermacher/Kimi-VL-A3B-Instruct-GGUF:Q4_K_M
     source: a third-party build, by mradermacher
-  qwen3-vl-4b:
+  qwen3-vl-4b:  # this and the next always think; for crops, pull an -instruct tag
     backend: ollama
     tag: qwen3-vl:4b
   qwen3-vl-32b:
@@ -181,6 +182,7 @@ benchmarks:
       temperature: 1.0
       num_predict: 16384
       seed: 20260731
+    cut_loops: false  # true: end an answer once it is plainly a loop
     min_side: 32
     postprocess: page
     scorer: strict
@@ -225,6 +227,7 @@ benchmarks:
       temperature: 1.0
       num_predict: 16384
       seed: 20260731
+    cut_loops: false  # true: end an answer once it is plainly a loop
     min_side: 32
     require_gpu: true
     postprocess: page

@@ -19,7 +19,7 @@ variants:
     prompt: |-
       請辨識圖片中的文字。只輸出辨識出的文字，不要有任何其他贅字、標點、說明或格式。
   no-repeat-penalty:
-    options.repeat_penalty: null
+    options.repeat_penalty: null  # the server's default: 1.1 in the study, and 1.0 from Ollama 0.32.10
   num-predict-25:
     options.num_predict: 25
   minimal:

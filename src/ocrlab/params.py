@@ -114,6 +114,7 @@ class Benchmark(Strict):
     min_side: NonNegativeInt = Field(default=32, le=4096)
     pdf_side: int = Field(default=PDF_SIDE, ge=64, le=8192)
     require_gpu: bool = False
+    cut_loops: bool = False
     postprocess: Profile
     scorer: Annotated[str, _one_of("scorer", SCORERS)]
     evaluator: Annotated[str, AfterValidator(_by_digest)] | None = None

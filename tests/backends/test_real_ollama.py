@@ -13,6 +13,10 @@ from PIL import Image
 from support.commands import run
 from support.needs import SHARED, needs_program, needs_shared
 
+from ocrlab.backends.base import Question
+from ocrlab.backends.ollama import OllamaModel
+from ocrlab.backends.options import Options
+from ocrlab.inference.worker import warm_up_image
 from ocrlab.pipeline.results import load_result
 
 pytestmark = [pytest.mark.service, needs_shared, needs_program("ollama")]
@@ -71,3 +75,17 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
     result = load_result("words", "native")
     assert [row["raw"] for row in result.rows] == unpenalised
     assert "accepts repeat_penalty for this model but does not apply it" in result.manifest.notices[0].text()
+
+
+def test_cut_loops_stops_a_real_generation(workspace, ollama, monkeypatch):
+    # Random weights loop when they like, so the 250th character stands in for the detector's verdict.
+    monkeypatch.setattr("ocrlab.backends.stream.loops_at", lambda text, end: True)
+    model = OllamaModel(backend="ollama", tag="random-qwen")
+    options = Options(num_predict=30_000, num_ctx=32768, temperature=2, seed=1, num_thread=1)
+    identity = model.identify()
+    settings = model.settings(Question("line", "Read.", options, cut_loops=True), identity)
+    with model.load(settings, identity, 120) as loaded:
+        reply = loaded.read(warm_up_image())
+        assert reply.flags == ["loop_cut"] and len(reply.text) < 300
+        # Ollama has one slot, so this would wait for 30,000 tokens if the first request went on.
+        assert loaded.read_briefly(warm_up_image()).output_tokens

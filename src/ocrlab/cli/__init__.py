@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -47,6 +48,9 @@ def main() -> None:
     # A quarter of a short stage went on collecting garbage: during the imports, and again at exit.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a Windows code page lacks most of what models write
+            stream.reconfigure(errors="backslashreplace")
     try:
         ocrlab(prog_name="ocrlab")
     except UserError as error:

@@ -73,6 +73,7 @@ def plan_request(params: Params, benchmark: str, model: str, identity: Identity)
         recipe.options,
         recipe.system,
         recipe.prompt_first,
+        entry.cut_loops,
     )
     try:
         settings, notices = asked.settings(question, identity), asked.notices(question, identity)

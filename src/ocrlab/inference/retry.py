@@ -13,7 +13,7 @@ from ocrlab.params import Params, require_known
 from ocrlab.records import Answer
 from ocrlab.scoring.prediction import TEXT_FLAGS, flag_answer
 
-_REPLY_FLAGS = ("failed", "truncated", "repeat_guard", "thinking")
+_REPLY_FLAGS = ("failed", "truncated", "repeat_guard", "loop_cut", "thinking")
 
 
 @dataclass(frozen=True)

@@ -267,7 +267,8 @@ def open_store(path: Path | None = None) -> Iterator[Store]:
     except sqlite3.Error as error:
         raise UserError(
             f"the store {path} failed: {error}. Check the disk's free space and permissions, "
-            "then run again; the answers so far are kept."
+            "then run again; the answers so far are kept. A network file system can't hold it: "
+            "there, set OCRLAB_STORE to a file on a local disk."
         ) from error
 
 

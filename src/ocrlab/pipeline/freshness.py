@@ -27,6 +27,9 @@ class OutOfDateError(UserError):
     """The scores were made from other inputs than the present ones."""
 
 
+_ONLY_IF_SET = ("options.", "cut_loops", "system", "prompt_first")  # conditions whose absence is a value
+
+
 def committed_changes(params: Params, lock: ProbeLock, manifest: Manifest) -> list[str]:
     """Names what a commit's params.yaml and probe.lock have otherwise than its scores."""
     identity = _locked_identity(params, lock, manifest) or manifest.identity
@@ -164,7 +167,7 @@ def _conditions(params: Params, manifest: Manifest, identity: Identity) -> Condi
 def _shared_changes(then: Conditions, now: Conditions) -> list[str]:
     """Passes over a condition that only one side knows, as an older ocrlab or an earlier stage may not."""
     names = (change.name for change in then.changes(now))
-    return [name for name in names if name.startswith("options.") or (name in then and name in now)]
+    return [name for name in names if name.startswith(_ONLY_IF_SET) or (name in then and name in now)]
 
 
 def _locked_identity(params: Params, lock: ProbeLock, manifest: Manifest) -> Identity | None:

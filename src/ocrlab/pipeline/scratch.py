@@ -74,13 +74,22 @@ def open_scratch() -> Iterator[Scratch]:
             stack.enter_context(FileLock(folder.with_suffix(".lock"), timeout=0))
         except Timeout as error:
             raise UserError("another `ocrlab ablate` is running in this workspace.") from error
-        shutil.rmtree(folder, ignore_errors=True)  # what a killed run left
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        _remove(folder)  # what a killed run left
+        stack.callback(_remove, folder)
         cache = dvc_repo.cache_folder()
         stack.enter_context(chdir(_clone(home, head, folder)))
         dvc_repo.use_cache_folder(cache)
         stack.enter_context(_environment(home))
         yield Scratch(home, head)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    # Windows deletes no file that is read-only, as git's objects are.
+    for file in folder.rglob("*"):
+        if file.is_file() and not file.is_symlink():
+            file.chmod(0o600)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _clone(home: Path, head: str, folder: Path) -> Path:

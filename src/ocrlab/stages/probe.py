@@ -16,6 +16,7 @@ from ocrlab.inference.store import UNEXPORTED, open_store
 from ocrlab.params import Params, load_params
 from ocrlab.pipeline.outputs import refuse_files_at_risk, remove_delisted
 from ocrlab.pipeline.probes import FetchProbe, InferProbe, LockedSource, ProbeLock, StageProbe, stage_code
+from ocrlab.pipeline.unused import unused_sections
 from ocrlab.scoring.postprocess import profile_conditions
 from ocrlab.tasks import get_task
 
@@ -31,6 +32,8 @@ _OPTIONAL_KEYS = {
 def run() -> None:
     params, lock = load_params(), ProbeLock.read()
     refuse_files_at_risk(params, lock)
+    for sentence in unused_sections(params):
+        print(sentence, file=sys.stderr)
     probes = dict(_probes(params, lock))
     for path, probe in probes.items():
         write_json(path, probe)
