@@ -23,6 +23,8 @@ CASES = {
     "official": "cases",
     "library": "cases",
     "stopping": "stopping",
+    "streaming": "streaming",
+    "loops": "streaming",
 }
 _SCALED = ("crops", "documents", "pages", "library")
 

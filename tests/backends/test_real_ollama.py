@@ -81,7 +81,7 @@ def test_cut_loops_stops_a_real_generation(workspace, ollama, monkeypatch):
     # Random weights loop when they like, so the 250th character stands in for the detector's verdict.
     monkeypatch.setattr("ocrlab.backends.stream.loops_at", lambda text, end: True)
     model = OllamaModel(backend="ollama", tag="random-qwen")
-    options = Options(num_predict=30_000, num_ctx=32768, temperature=2, seed=1, num_thread=1)
+    options = Options(num_predict=30_000, num_ctx=32768, temperature=100, top_k=50, seed=1, num_thread=1)
     identity = model.identify()
     settings = model.settings(Question("line", "Read.", options, cut_loops=True), identity)
     with model.load(settings, identity, 120) as loaded:

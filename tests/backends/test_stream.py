@@ -158,3 +158,12 @@ def test_a_streak_of_cut_loops_is_checked(server):
     server.answer = answer
     with open_store() as store, pytest.raises(Outage, match="empty, cut off or repeated"):
         complete(make_job(server, 12, question={"cut_loops": True}), store)
+
+
+@pytest.mark.parametrize("on", [False, True])
+def test_the_smoke_run_says_what_cut_loops_would_save(workspace, server, capsys, on):
+    server.answer = lambda label, body: "again " * 4000 if label in WORDS[:2] else label
+    workspace.set({"run.approve_above": 0, "benchmarks.words.cut_loops": on})
+    with pytest.raises(UserError, match="need approval"):
+        workspace.run_stages(until="smoke")
+    assert ("2 of 6 answers loop. `cut_loops: true`" in capsys.readouterr().out) != on

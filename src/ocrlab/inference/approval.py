@@ -17,6 +17,7 @@ import click
 
 from ocrlab import workspace
 from ocrlab.backends.base import LiveModel, RecordedModel
+from ocrlab.backends.http import ServedModel
 from ocrlab.data.selection import stratified
 from ocrlab.errors import UserError, refuse
 from ocrlab.inference.identity import offline_hint
@@ -25,10 +26,12 @@ from ocrlab.inference.manifest import setup_warnings
 from ocrlab.inference.preflight import find_problems
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import Consent, Records, Review, Store
-from ocrlab.records import Conditions
+from ocrlab.records import Answer, Conditions
+from ocrlab.scoring.loops import loop_end
 from ocrlab.scoring.prediction import flag_answer
 
 SMOKE_SAMPLES = 20
+_WORTH_CUTTING = 0.1  # the share of a run's time
 _SHOWN_CHARACTERS = 200
 _LABEL_COLUMNS, _ANSWER_COLUMNS = 30, 60  # with the flags, the table fits a terminal of 120
 
@@ -161,10 +164,24 @@ def _smoke_run(job: Job, store: Store, new_requests: int) -> Review:
         left=left,
         seconds=left * fmean(answer.latency or 0 for answer in answers) / (setup.concurrency * setup.nodes),
         changes=_changes(review, store),
-        warnings=[warning.text() for warning in setup_warnings(job, setup)],
+        warnings=[warning.text() for warning in setup_warnings(job, setup)] + _loop_advice(job, answers),
     )
     store.smoke_runs.set(job.signature, review)
     return review
+
+
+def _loop_advice(job: Job, answers: list[Answer]) -> list[str]:
+    """Says how much of the smoke run's time went on text that `cut_loops` would have cut off."""
+    if not isinstance(job.model, ServedModel) or "cut_loops" in job.request.settings:
+        return []
+    looping = [(answer, end) for answer in answers if (end := loop_end(answer.text))]
+    saved = sum((answer.latency or 0) * (1 - end / len(answer.text)) for answer, end in looping)
+    if not saved or (share := saved / sum(answer.latency or 0 for answer in answers)) < _WORTH_CUTTING:
+        return []
+    return [
+        f"{len(looping)} of {len(answers)} answers loop. `cut_loops: true` on the benchmark "
+        f"would end them early, and save about {share:.0%} of the time."
+    ]
 
 
 def _changes(review: Review, store: Store) -> list[str]:
