@@ -1,7 +1,7 @@
 """The public functions score answers, load a workspace's results, and compare two results."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import chdir
 from os import PathLike
 from os.path import exists
@@ -12,6 +12,7 @@ from unicodedata import normalize
 from ocrlab import __version__
 from ocrlab._util.files import Row, write_jsonl
 from ocrlab._util.hashing import hash_json
+from ocrlab.data.field_tables import parse_fields
 from ocrlab.data.formats.base import Matched
 from ocrlab.data.labels import samples_of_texts
 from ocrlab.data.predictions import read_predictions
@@ -42,6 +43,8 @@ def score(
     predictions_encoding: str | None = None,
     image_column: str | None = None,
     text_column: str | None = None,
+    field: str | Sequence[str] = (),
+    fields: Mapping[str, str] | None = None,
     by: str | Sequence[str] = (),
     per_sample: FilePath | None = None,
     **settings: Any,
@@ -58,7 +61,10 @@ def score(
         refuse_overwrite(Path(per_sample), filter(None, (labels_path, answers_path)))
     if labels_path:
         columns = {"image_column": image_column, "text_column": text_column}
-        found, samples = read_task_labels(labels_path, task, encoding, **columns)
+        kinds = parse_fields(field) | dict(fields or {})
+        found, samples = read_task_labels(labels_path, task, encoding, fields=kinds, **columns)
+    elif field or fields:
+        raise UserError("fields are columns, so the labels must be a file")
     else:
         found, samples = get_task(task or "text"), samples_of_texts(_strings("labels", labels))
     refuse(labels_path or "labels", found.problems(samples))

@@ -68,7 +68,6 @@ def test_a_file_as_it_is_really_saved_gives_the_clean_samples(name, content):
         ("l.tsv", "a.jpg\t甲\t0.98\nb.jpg\t乙\t0.91\n", "more than two columns, and no header"),
         ("l.tsv", 'a.jpg\t"1,000"\nb.jpg\t乙\n', "line 1: the quotes in"),
         ("l.tsv", "a.jpg\t甲\nimage\ttext\nb.jpg\t乙\n", "line 1: a row above the header"),
-        ("l.txt", 'a.jpg\t[{"transcription": "甲", "points": []}]\n', "detection label"),
         ("l.tsv", "甲\ta.jpg\n乙\tb.jpg\n", "the image must come before the text"),
         ("l.tsv", "\n", "holds no samples"),
         ("l.csv", "a.jpg,甲\n", "no header"),
@@ -98,7 +97,8 @@ def test_a_file_as_it_is_really_saved_gives_the_clean_samples(name, content):
         ("l.json", '{"a.jpg":"甲","a.jpg":"乙"}', "listed twice"),
         ("l.json", '{"data":[{"image":"a.jpg","text":"甲"}]}', "not an array"),
         pytest.param("l.json", "[" * 100_000, "too deeply nested", id="deep"),
-        ("l.xlsx", "PK", "CSV UTF-8"),
+        ("l.xlsx", "PK", "is damaged"),
+        ("l.xls", "PK", "Save it as .xlsx"),
         ("l.parquet", "image,text", "not a whole parquet file"),
     ],
 )

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @click.option("--predictions-encoding", help="The predictions' encoding.  [default: UTF-8]")
 @click.option("--image-column", help="The labels' column that names the image.  [default: image]")
 @click.option("--text-column", help="The labels' column that holds the text.  [default: text]")
+@click.option("--field", metavar="COLUMN=KIND", multiple=True, help="A column of values, as in buyer=person.")
 @click.option("--by", metavar="ATTRIBUTE", multiple=True, help="Also score each value of this column.")
 @click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object.")
 @click.option("--per-sample", type=click.Path(dir_okay=False, path_type=Path), help="Write JSON Lines here.")

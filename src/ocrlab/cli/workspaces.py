@@ -18,6 +18,7 @@ _NAME = "my_data"
 @click.option("--images", metavar="FOLDER", help="Where the images' paths start.  [default: at the labels]")
 @click.option("--image-column", help="The column that names the image.  [default: image]")
 @click.option("--text-column", help="The column that holds the label.  [default: text]")
+@click.option("--field", metavar="COLUMN=KIND", multiple=True, help="A column of values, as in buyer=person.")
 @click.option("--split", help="The split to use, where the folder has several.")
 def init_command(
     folder: Path,
@@ -28,6 +29,7 @@ def init_command(
     images: str | None,
     image_column: str | None,
     text_column: str | None,
+    field: tuple[str, ...],
     split: str | None,
 ) -> None:
     """Make a ready git and DVC workspace in DIR. It runs the demos, or your own data."""
@@ -38,18 +40,30 @@ def init_command(
     check_free(folder)
     benchmarks, lines = {}, []
     if data:
+        from ocrlab.data.field_tables import parse_fields
         from ocrlab.data.source import Columns, Source
         from ocrlab.pipeline.scaffold import own_entry
 
         columns = Columns(image=image_column, text=text_column)
-        source = Source(path=data, images=images, encoding=encoding, columns=columns, split=split)
+        source = Source(
+            path=data,
+            images=images,
+            encoding=encoding,
+            columns=columns,
+            split=split,
+            fields=parse_fields(field) or None,
+        )
         entry, count = own_entry(source, folder, task, layout)
         benchmarks[_NAME] = entry
         lines.append(
             f"{count:,} samples are the benchmark {_NAME}, with task: {entry['task']} and "
             f"layout: {entry['layout']}. Both are in params.yaml, with the prompt."
         )
-    elif any((task, layout, encoding, images, image_column, text_column, split)):
+        if limits := ", ".join(f"{name}: {limit}" for name, limit in entry.get("thresholds", {}).items()):
+            lines.append(
+                f"`ocrlab check` will judge by {limits}. Set your own thresholds there before you run."
+            )
+    elif any((task, layout, encoding, images, image_column, text_column, field, split)):
         raise UserError("these options describe your data, so they need --data LABELS")
     lines += make_workspace(folder, benchmarks)
     lines.append(f"The workspace is ready. Next:\n  cd {shlex.quote(str(folder))} && dvc repro")

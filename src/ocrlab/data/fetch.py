@@ -15,8 +15,8 @@ from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
 from ocrlab.data.archive import DamagedArchiveError, unpack
 from ocrlab.data.documents import count_pages, file_of, is_document, pages_by_file, pages_of
-from ocrlab.data.formats.base import LabelFormat, is_archive
-from ocrlab.data.formats.folder import label_files, list_files, sample_files
+from ocrlab.data.formats.base import LabelFormat, is_archive, is_image_name
+from ocrlab.data.formats.folder import label_files, list_files, sample_files, stem
 from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_context, read_labels
 from ocrlab.data.source import Source
@@ -86,7 +86,10 @@ class _LabelFiles:
     def __init__(self, source: Source, label_format: LabelFormat, files: list[Path]) -> None:
         self._source, self._format, self._files = source, label_format, files
         self._own = label_format.own_format_of(files[0], source.encoding)
-        self._context = label_context(label_format, None, source.columns.image, source.columns.text)
+        self._context = label_context(
+            label_format, None, source.columns.image, source.columns.text, source.fields or ()
+        )
+        self._stems: dict[str, dict[str, list[str]]] = {}
         self.image_folder = (files[0] if files[0].is_dir() else files[0].parent) / (source.images or "")
         # An experiment's copy comes first, then the user's workspace.
         folders = [self.image_folder.absolute(), workspace.root() / self.image_folder]
@@ -109,6 +112,10 @@ class _LabelFiles:
         def check_page(page: str) -> None:
             if self.escapes(name := file_of(page)):
                 raise UserError(f"{name} lies outside the data set's folder")
+            name, *others = self._with_suffix(name)
+            if others:
+                raise UserError(f"both {name} and {others[0]} fit {page}. Write its suffix")
+            expanded[page] = (whole := name + page.removeprefix(file_of(page)),)
             hint = "" if found else ". If paths start elsewhere, set --images or source.images"
             found[name] = file = self._find_image(name)
             if not file:
@@ -116,7 +123,7 @@ class _LabelFiles:
             if is_document(name):
                 try:
                     counts[name] = counts.get(name) or count_pages(read_file(file))
-                    expanded[page] = pages_of(page, counts[name])
+                    expanded[page] = pages_of(whole, counts[name])
                 except UserError as error:
                     raise UserError(f"{name}: {error}") from error
 
@@ -145,6 +152,10 @@ class _LabelFiles:
             label_format=self._format,
             image_column=source.columns.image,
             text_column=source.columns.text,
+            fields=source.fields,
+            names_image=lambda cell: any(
+                map(self._find_image, self._with_suffix(file_of(cell.replace("\\", "/"))))
+            ),
             check_page=check_page,
         )
         _check_pin(first, "count", source.count, len(samples))
@@ -158,7 +169,9 @@ class _LabelFiles:
             names = list_files(folder) if self._own else sample_files(folder)
             return hash_json([names, stamp_files([f"{folder}/{name}" for name in names])])
         content = stamp_files(self._files)
-        images = [self._find_image(page) or "" for page in self._page_names(content)]
+        images = [
+            self._find_image(it) or "" for name in self._page_names(content) for it in self._with_suffix(name)
+        ]
         return hash_json([content, stamp_files(images)])
 
     def hold_images(self) -> bool:
@@ -170,6 +183,19 @@ class _LabelFiles:
 
     def escapes(self, page: str) -> bool:
         return self._is_confined and (os.path.isabs(page) or page.startswith("../") or page[1:2] == ":")  # noqa: PTH117
+
+    def _with_suffix(self, name: str) -> list[str]:
+        """Lists the files that a name may mean, since people often leave out the suffix."""
+        if is_image_name(name) or self.escapes(name) or self._find_image(name):
+            return [name]
+        parent, slash, bare = name.rpartition("/")
+        if parent not in self._stems:
+            stems = self._stems[parent] = {}
+            places = [place for folder in self._folders if os.path.isdir(place := Path(folder, parent))]  # noqa: PTH112
+            for file in sorted({normalize("NFC", it.name) for place in places for it in place.iterdir()}):
+                if is_image_name(file):
+                    stems.setdefault(stem(file), []).append(parent + slash + file)
+        return self._stems[parent].get(bare, [name])
 
     def _find_image(self, page: str) -> str | None:
         # Strings, since making a Path costs more than reading a small crop. macOS saves names in NFD.

@@ -1,14 +1,16 @@
 """Reads labels as samples, whatever their format."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from ocrlab.data.field_tables import as_labels, with_image_column
 from ocrlab.data.formats import read_rows
+from ocrlab.data.formats.annotations import plain_text
 from ocrlab.data.formats.base import (
+    FIELDS,
     IMAGE_COLUMNS,
     SPACE,
     TABLE,
@@ -19,6 +21,7 @@ from ocrlab.data.formats.base import (
     clean_name,
     column_key,
     is_file_name,
+    is_image_name,
     not_text,
     quoted,
 )
@@ -29,7 +32,6 @@ from ocrlab.records import Sample
 from ocrlab.scoring.postprocess import SURROGATE
 
 MAX_LABEL_LENGTH = 200_000
-_DETECTION = re.compile(r'\[\s*\{\s*"(transcription|points)"')
 
 
 class LabelError(UserError):
@@ -41,10 +43,23 @@ class LabelError(UserError):
 
 
 def label_context(
-    label_format: LabelFormat, encoding: str | None, image: str | None, text: str | None
+    label_format: LabelFormat,
+    encoding: str | None,
+    image: str | None,
+    text: str | None,
+    fields: Collection[str] = (),
 ) -> ReadContext:
+    if fields and not label_format.takes_fields:
+        raise UserError(
+            "this task scores no fields. Leave out --field and source.fields, or use the names task."
+        )
+    # Beside fields, a column named `label` is more likely a class than the document's whole text.
+    texts = tuple(name for name in label_format.text_columns if not fields or name != "label")
     return ReadContext(
-        encoding, (image,) if image else IMAGE_COLUMNS, (text,) if text else label_format.text_columns
+        encoding,
+        (image,) if image else IMAGE_COLUMNS,
+        (text,) if text else texts,
+        (*fields, FIELDS) if label_format.takes_fields else (),
     )
 
 
@@ -55,13 +70,18 @@ def read_labels(
     label_format: LabelFormat = TABLE,
     image_column: str | None = None,
     text_column: str | None = None,
+    fields: Mapping[str, str] | None = None,  # the columns that are fields, and their kinds
+    names_image: Callable[[str], bool] = is_image_name,
     check_page: Callable[[str], None] = lambda page: None,  # raises UserError
 ) -> list[Sample]:
     """Reads the samples of a file, a folder or parquet shards. One error lists all of their problems."""
     files = label_files(path, own=label_format.own_formats) if isinstance(path, Path) else path
-    context = label_context(label_format, encoding, image_column, text_column)
+    context = label_context(label_format, encoding, image_column, text_column, fields or ())
     own = label_format.own_format_of(files[0], encoding)
     rows = own.read(files[0], context) if own else _table_rows(files, context)
+    if context.fields and not own:
+        rows = with_image_column(rows, context, names_image)
+        rows = as_labels(rows, fields, context) if fields else rows
     samples = []
     found_at: dict[str, Location] = {}
     for row, pages, sample_id in _identified(rows, context):
@@ -70,13 +90,17 @@ def read_labels(
                 hint = ". To let samples share an image, add an `id` column" if pages == (sample_id,) else ""
                 raise UserError(f"{sample_id} is listed twice, first at {found_at[sample_id]}{hint}")
             found_at[sample_id] = row.location
+            if not own and isinstance(row.text, str):
+                row = row._replace(text=plain_text(row.text))
+            elif row.text is None and context.fields and FIELDS in map(column_key, row.other):
+                row = row._replace(text="")
             samples.append(_sample(row, sample_id, pages, label_format))
             for page in pages:
                 check_page(page)
         except UserError as error:
             context.report(row.location, str(error))
     if not own:
-        _check_stray_rows(samples, found_at, context)
+        _check_stray_rows(samples, found_at, context, names_image)
     place = files[0] if len(files) == 1 else files[0].parent
     try:
         context.refuse(place)
@@ -155,8 +179,6 @@ def _sample(row: InputRow, sample_id: str, pages: tuple[str, ...], label_format:
         raise UserError(not_text(sample_id, text))
     if len(text) > MAX_LABEL_LENGTH:
         raise UserError(f"the label has {len(text):,} characters; the limit is {MAX_LABEL_LENGTH:,}")
-    if _DETECTION.match(text):
-        raise UserError("a PaddleOCR detection label. Give each image its text, as in recognition labels")
     stored = [text, *attributes, *attributes.values(), _as_json(annotation) if annotation else ""]
     if SURROGATE.search("".join(stored)):
         raise UserError("half of a surrogate pair, such as \\ud83d, is no character")
@@ -194,14 +216,17 @@ def _as_json(value: object) -> str:
 
 
 def _check_stray_rows(
-    samples: Sequence[Sample], found_at: Mapping[str, Location], context: ReadContext
+    samples: Sequence[Sample],
+    found_at: Mapping[str, Location],
+    context: ReadContext,
+    names_image: Callable[[str], bool],
 ) -> None:
     """Among file names, a title, a total or a header in other words would pass for a sample."""
     strays = [sample for sample in samples if not is_file_name(sample.pages[0])]
     if len(strays) > len(samples) / 2:
         return
     for sample in strays:
-        if found_at[sample.id].line:
+        if found_at[sample.id].line and not names_image(sample.pages[0]):
             context.report(
                 found_at[sample.id],
                 f"{quoted(sample.pages[0])} is no file name. "

@@ -5,9 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from pathlib import Path
 from unicodedata import normalize
 
+from ocrlab.data.field_tables import as_answers, field_kinds, with_image_column
 from ocrlab.data.formats import read_rows
+from ocrlab.data.formats.annotations import plain_text
 from ocrlab.data.formats.base import (
     ANSWER_COLUMNS,
+    FIELDS,
     IMAGE_COLUMNS,
     TABLE,
     InputRow,
@@ -20,7 +23,7 @@ from ocrlab.data.formats.base import (
     not_text,
     quoted,
 )
-from ocrlab.data.formats.folder import list_files, read_text, stem, text_files
+from ocrlab.data.formats.folder import annotated_name, list_files, read_text, stem, text_files
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
 
@@ -31,12 +34,21 @@ def read_predictions(
     """Reads each sample's answer from a table, a folder of text files, or the task's own layout."""
     context = ReadContext(encoding, text_columns=ANSWER_COLUMNS)
     if any(sample.pages != (sample.id,) for sample in samples):
-        context.image_columns = ("id", *IMAGE_COLUMNS)
+        has_ids = any(stem(it.id) != stem(it.pages[0].partition("#page=")[0]) for it in samples)
+        context.image_columns = ("id", *IMAGE_COLUMNS) if has_ids else (*IMAGE_COLUMNS, "id")
+    if label_format.takes_fields:
+        context.fields = (*field_kinds(samples), FIELDS)
     matched = label_format.own.read_answers(path, samples, context) if label_format.own else None
     if not matched:
         matched = (read_answer_files if path.is_dir() else _read_answer_table)(path, samples, context)
+    answers = []
+    for sample, answer in zip(samples, matched.answers, strict=True):
+        try:
+            answers.append(answer and plain_text(answer, is_answer=True))
+        except UserError as error:
+            context.report(Location(name=f"the answer for {sample.id}"), str(error))
     context.refuse(path)
-    return matched
+    return Matched(answers, matched.surplus)
 
 
 def read_answer_files(
@@ -53,10 +65,19 @@ def read_answer_files(
 
 
 def _read_answer_table(path: Path, samples: Sequence[Sample], context: ReadContext) -> Matched:
-    rows = _answers(read_rows(path, context), context)
+    given: Iterable[InputRow] = read_rows(path, context)
+    if context.fields:
+        known = {_bare(sample.id) for sample in samples}
+        given = with_image_column(given, context, lambda cell: _bare(cell) in known)
+        given = as_answers(given, context.fields[:-1], context)
+    rows = _answers(given, context)
     chosen, surplus = _match_rows(samples, rows, context)
     _require_a_match(path, samples, chosen, rows, context)
     return Matched([rows[name] if name else None for name in chosen], surplus)
+
+
+def _bare(name: str) -> str:
+    return stem(normalize("NFC", name).replace("\\", "/").rpartition("/")[2]).casefold()
 
 
 def _require_a_match(
@@ -110,6 +131,9 @@ def _match_files(
 ) -> _Chosen:
     keyed = text_files(names)
     every_text = {name for files in keyed.values() for name in files}
+    ids = {name for sample in samples for name in (sample.id, stem(sample.id))}
+    if ids.isdisjoint(keyed):
+        keyed = {annotated_name(key): files for key, files in keyed.items()} | keyed
     if preferred:
         for sample in samples:
             if found := [name for name in preferred(sample.id) if name in names]:

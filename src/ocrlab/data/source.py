@@ -27,6 +27,7 @@ class Source(Strict):
     count: PositiveInt | None = None  # how many samples it must hold
     images: str | None = None  # the folder that image paths start from, relative to the label file
     columns: Columns = Columns()
+    fields: dict[str, str] | None = None  # the columns that are fields, and their kinds
     encoding: str | None = None
     name_pattern: str | None = None  # its named groups, matched on each file name, become attributes
 

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 
 from ocrlab.data.formats.base import SPACE, Location, ReadContext, WrongEncodingError, open_text
 from ocrlab.data.formats.delimited import quoted_table
+from ocrlab.data.formats.workbook import WORKBOOK_SUFFIXES, largest_sheet, read_sheets, sheet_table
 from ocrlab.errors import UserError
 from ocrlab.guards.finding import Values, find_values
 from ocrlab.guards.template import Form
@@ -96,6 +97,27 @@ class KnownNames:
 
 def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
     """Reads a table's column headed `name` or 姓名, as label files are read, or else a name on each line."""
+    # The name stands for both the image and the text of a label.
+    context = ReadContext(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
+    names = (_names_in_sheet if path.suffix.lower() in WORKBOOK_SUFFIXES else _names_in_text)(path, context)
+    context.refuse(path)
+    if not any(names):
+        raise UserError(f"{path} holds no names")
+    return KnownNames(names)
+
+
+def _names_in_sheet(path: Path, context: ReadContext) -> list[str]:
+    sheets = read_sheets(path)
+    if (records := sheet_table(path, sheets, context)) is not None:
+        return [clean(str(record.image)).strip(SPACE) for record in records]
+    if len(sheets) > 1:
+        raise UserError(f"{path} has several sheets. Head the column with the names `name` or 姓名.")
+    rows = largest_sheet(path, sheets)
+    return [_lone_cell(number, clean("\t".join(cells)), "\t", context) for number, cells in rows]
+
+
+def _names_in_text(path: Path, context: ReadContext) -> list[str]:
+    encoding = context.encoding
     try:
         with open_text(path, encoding) as file:
             lines = [clean(line) for line in file]
@@ -109,16 +131,9 @@ def read_known_names(path: Path, encoding: str | None = None) -> KnownNames:
     separators = "\t" if is_plain_list else "\t,;"
     if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
         separators, lines[0] = stated[1], "\n"
-    # The name stands for both the image and the text of a label.
-    context = ReadContext(encoding, _NAME_COLUMNS, _NAME_COLUMNS)
     if (records := quoted_table(lines, separators, context)) is None:
-        names = [_lone_cell(number, line, separators, context) for number, line in enumerate(lines, 1)]
-    else:
-        names = [str(record.image).strip(SPACE) for record in records]
-    context.refuse(path)
-    if not any(names):
-        raise UserError(f"{path} holds no names")
-    return KnownNames(names)
+        return [_lone_cell(number, line, separators, context) for number, line in enumerate(lines, 1)]
+    return [str(record.image).strip(SPACE) for record in records]
 
 
 def _lone_cell(number: int, line: str, separators: str, context: ReadContext) -> str:

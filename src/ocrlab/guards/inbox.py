@@ -8,7 +8,8 @@ from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import RecordedModel
 from ocrlab.data.documents import count_pages, is_document, page_images, pages_by_file, pages_of
 from ocrlab.data.fetch import read_file
-from ocrlab.data.formats.folder import IMAGE_SUFFIXES, list_files
+from ocrlab.data.formats.base import IMAGE_SUFFIXES
+from ocrlab.data.formats.folder import list_files
 from ocrlab.data.images import prepare
 from ocrlab.errors import UserError
 from ocrlab.guards.inspection import Guards, combined, plan_guards

@@ -95,7 +95,7 @@ def _is_read_from(target: Path, given: Path) -> bool:
 def _is_scan(file: Path) -> bool:
     from PIL import Image
 
-    from ocrlab.data.formats.folder import IMAGE_SUFFIXES
+    from ocrlab.data.formats.base import IMAGE_SUFFIXES
 
     if file.resolve().suffix.lower() in IMAGE_SUFFIXES:
         return True

@@ -21,7 +21,7 @@ from ocrlab.errors import UserError, refuse
 from ocrlab.params import Benchmark
 from ocrlab.pipeline.git import git
 from ocrlab.records import page_names
-from ocrlab.tasks import Task, get_task, read_task_labels
+from ocrlab.tasks import Task, get_task, read_task_labels, task_of_fields
 
 _COPIED = ("dvc.yaml", "params.yaml", "data/demo", "experiments")
 _DVC = {
@@ -161,6 +161,7 @@ def own_entry(
         "postprocess": task.defaults.postprocess,
         "scorer": task.settings().scorer,
         **task.defaults.settings,
+        **task.defaults.for_labels(fetched.samples),
     }
     if any(file_of(page).lower().endswith(".pdf") for page in page_names(fetched.samples)):
         entry["pdf_side"] = PDF_SIDE
@@ -174,6 +175,8 @@ def own_entry(
 
 
 def _suggested_task(source: Source) -> Task:
+    if source.fields:
+        return task_of_fields()
     image, text = source.columns.image, source.columns.text
     return read_task_labels(
         label_place(source), None, source.encoding, image_column=image, text_column=text, split=source.split

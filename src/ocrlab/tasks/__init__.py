@@ -1,6 +1,7 @@
 """Finds the tasks. Each registers in the entry point group `ocrlab.tasks`, the built-in ones too."""
 
 import sys
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ __all__ = [
     "package_of",
     "read_task_labels",
     "task_names",
+    "task_of_fields",
 ]
 
 _FALLBACK = "text"  # reads the labels that no other task recognises
@@ -74,17 +76,24 @@ def read_task_labels(
     image_column: str | None = None,
     text_column: str | None = None,
     split: str | None = None,
+    fields: Mapping[str, str] | None = None,
 ) -> tuple[Task, list[Sample]]:
     """Reads labels as the named task does. With no name, it finds the task that recognises them."""
     from ocrlab.data.formats.folder import label_files
     from ocrlab.data.labels import LabelError, read_labels
 
+    task_name = task_name or (task_of_fields().name if fields else None)
     tasks = [get_task(task_name)] if task_name else all_tasks()
     files = label_files(path, split, [own for task in tasks for own in task.labels.own_formats])
 
     def read(task: Task) -> tuple[Task, list[Sample]]:
         return task, read_labels(
-            files, encoding, label_format=task.labels, image_column=image_column, text_column=text_column
+            files,
+            encoding,
+            label_format=task.labels,
+            image_column=image_column,
+            text_column=text_column,
+            fields=fields,
         )
 
     if task_name:
@@ -102,6 +111,11 @@ def read_task_labels(
     columns = {column for sample in samples for column in (*sample.attributes, *sample.annotation)}
     claimant = _claimant(others, columns)
     return read(claimant) if claimant else (fallback, samples)
+
+
+def task_of_fields() -> Task:
+    """Returns the task that scores labels whose columns are fields."""
+    return get_task("names")
 
 
 def _claimant(tasks: list[Task], columns: set[str]) -> Task | None:

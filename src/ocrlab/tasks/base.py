@@ -39,6 +39,10 @@ class ScoreSettings:
         return None
 
 
+def _no_keys(samples: Sequence[Sample]) -> dict[str, Any]:
+    return {}
+
+
 @dataclass(frozen=True)
 class Defaults:
     """Holds what `ocrlab init` writes into a new benchmark entry."""
@@ -48,6 +52,7 @@ class Defaults:
     layout: Literal["line", "page"] | None = None  # None: what the images suggest
     postprocess: str = "clean"
     settings: Mapping[str, Any] = field(default_factory=dict)  # values of the task's own keys
+    for_labels: Callable[[Sequence[Sample]], Mapping[str, Any]] = _no_keys  # keys that depend on the labels
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ocrlab._util.files import Row
+from ocrlab.data.field_tables import field_kinds
 from ocrlab.data.formats.base import LabelFormat
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.scoring.explain import count_kinds
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
-from ocrlab.scoring.names.fields import PERSON, clean, read_fields
+from ocrlab.scoring.names.fields import PERSON, clean, read_fields, read_kind
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import CER_MEAN, character_errors
 from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
@@ -88,6 +90,26 @@ def _problems(samples: Sequence[Sample]) -> list[str]:
     return problems
 
 
+def _entry_for(samples: Sequence[Sample]) -> dict[str, Any]:
+    """Gives a new entry limits to start from. Labels of values alone ask for JSON, which shows a swap."""
+    kinds = field_kinds(samples)
+    has_names = any(read_kind(*it) == PERSON for it in kinds.items()) or not kinds
+    entry: dict[str, Any] = {"thresholds": {"field_accuracy": "95%"} | ({"nrr": "5%"} if has_names else {})}
+    if kinds and not any(sample.text for sample in samples):
+        names = "、".join(json.dumps(name, ensure_ascii=False) for name in kinds)
+        entry["prompt"] = (
+            f"請從這一頁文件找出下列欄位，以一個 JSON 物件輸出：{names}。"
+            "每個值都照文件上的寫法抄錄，不要改寫或翻譯；這一頁沒有的欄位，請給空字串。只輸出 JSON。"
+        )
+        entry["json_schema"] = {
+            "type": "object",
+            "properties": {name: {"type": "string"} for name in kinds},
+            "required": list(kinds),
+            "additionalProperties": False,
+        }
+    return entry
+
+
 def _merit(row: Row) -> float:
     fields = row["field_accuracy"]
     return float(max(1 - (row["cer"] or 0), 0) + (1 if fields is None else fields)) / 2
@@ -104,9 +126,9 @@ TASK = Task(
     score=_score,
     headline=(CER, NRR, FIELD_ACCURACY),
     other=(SILENT_NRR, CER_MEAN),
-    labels=LABELS,
+    labels=replace(LABELS, takes_fields=True),
     stages=frozenset({"guard"}),
-    defaults=Defaults(layout="page"),
+    defaults=Defaults(layout="page", for_labels=_entry_for),
     view=View(
         charts=(
             Chart("scores", ("cer", "nrr", "field_accuracy")),

@@ -3,8 +3,9 @@
 import codecs
 import posixpath
 import re
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,17 @@ from ocrlab.scoring.postprocess import SURROGATE
 IMAGE_COLUMNS = ("image", "file_name", "filename", "image_path", "path")
 LABEL_COLUMNS = ("text", "text_gt", "label")
 ANSWER_COLUMNS = ("text", "prediction")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".jp2"),
+    *(".pbm", ".pgm", ".ppm", ".heic", ".heif", ".pdf"),
+)
+FIELDS = "fields"  # the column, and the key of an annotation, that lists a document's fields
 SPACE = " \t\r\n\u3000\xa0\ufeff"  # files that were joined have a BOM in the middle
+# Beside one of these, a column named `label` may hold a region's class.
+_TEXT_LIKE = re.compile(
+    r"(ocr|gt|rec|label)?[ _]?(transcript(ion)?s?|texts?|txt|words?|sentence|content|string|value)"
+    r"|ground[ _]?truth|gt|truth|caption|utf8_string|文字|文本|[內内]容|正解|[轉转][錄录寫写]"
+)
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}(#page=\d+)?\s*$")
 
@@ -56,7 +67,8 @@ class InputRow(NamedTuple):
 
 def input_row(location: Location, cells: dict[str, Any], columns: tuple[str, str]) -> InputRow:
     """Builds a row from its cells, given the names of the image's and the text's column."""
-    return InputRow(location, cells.pop(columns[0], None), cells.pop(columns[1], None), cells)
+    image, text = (cells.pop(name, None) if name else None for name in columns)
+    return InputRow(location, image, text, cells)
 
 
 @dataclass
@@ -66,35 +78,76 @@ class ReadContext:
     encoding: str | None = None
     image_columns: tuple[str, ...] = IMAGE_COLUMNS
     text_columns: tuple[str, ...] = LABEL_COLUMNS
+    fields: tuple[str, ...] = ()  # a table with one of these columns needs none for the text
     problems: list[Problem] = field(default_factory=list)
     unmatched: set[str] = field(default_factory=set)  # the columns of a file that lacks the wanted ones
 
+    @property
+    def is_answers(self) -> bool:
+        return self.text_columns == ANSWER_COLUMNS
+
     def find_columns(self, names: Iterable[str]) -> tuple[str, str] | None:
-        """Returns the image's and the text's column, as the file spells them."""
+        """Returns the image's and the text's column, as the file spells them.
+
+        In a table of fields, either may be absent, and is then "". One that the user named may not.
+        """
         spelt = {column_key(name): name for name in names}
-        image, text = (
-            next((spelt[key] for key in map(column_key, wanted) if key in spelt), None)
-            for wanted in (self.image_columns, self.text_columns)
+        fields = spelt.keys() & set(map(column_key, self.fields))
+        image, text = found = (
+            self._first(self.image_columns, spelt, fields),
+            self._first(self.text_columns, spelt, () if self.is_answers else fields),
         )
-        return None if image is None or text is None else (image, text)
+        if image and text:
+            rivals = [spelt[key] for key in spelt if _TEXT_LIKE.fullmatch(key) and key not in fields]
+            if rivals and column_key(text) == "label" and len(self.text_columns) > 1:
+                advice = "Say which: --text-column, or source.columns"
+                self.report(Location(), f"both {text!r} and {rivals[0]!r} could hold the text. {advice}")
+            return found
+        lacks_named = (not image and len(self.image_columns) == 1) or (
+            not text and len(self.text_columns) == 1
+        )
+        is_data = not image and any(map(is_image_name, spelt))
+        return found if fields and not lacks_named and not is_data else None
+
+    def header_fit(self, names: Sequence[str]) -> int:
+        """Counts the wanted columns of a row that may be the header. A title may name one field too."""
+        if not (columns := self.find_columns(names)):
+            return 0
+        return sum(map(bool, columns)) + len(set(map(column_key, names)) & set(map(column_key, self.fields)))
+
+    @staticmethod
+    def _first(wanted: Sequence[str], spelt: Mapping[str, str], taken: Collection[str]) -> str:
+        keys = (key for key in map(column_key, wanted) if key not in taken or len(wanted) == 1)
+        return next((spelt[key] for key in keys if key in spelt), "")
 
     def no_columns(self, names: Iterable[str]) -> str:
         self.unmatched.update(names := list(names))
         found = ", ".join(map(quoted, names[:12])) or "none"
-        image = self.image_columns[0]
-        message = (
-            f"it needs the columns '{image}' and '{self.text_columns[0]}', and has {found}. Name them so"
-        )
-        if self.text_columns == ANSWER_COLUMNS:
+        image, text = self.image_columns[0], self.text_columns[0]
+        fields = ", ".join(quoted(name) for name in self.fields[:12] if name != FIELDS)
+        wanted = f"'{image}' and '{text}'" + (f" or the fields' ({fields})" if fields else "")
+        message = f"it needs the columns {wanted}, and has {found}. Name them so"
+        if self.is_answers:
             return message
-        return f"{message}, or say which they are: --image-column and --text-column, or source.columns"
+        message += ", or say which they are: --image-column and --text-column, or source.columns"
+        spelt = {column_key(name): name for name in names}
+        if fields or self._first(self.text_columns, spelt, ()) or len(names) < 2:
+            return message
+        files = self._first(self.image_columns, spelt, ()) or names[0]
+        options = " ".join(f"--field {shlex.quote(f'{it}=KIND')}" for it in names[:12] if it and it != files)
+        return (
+            f"{message}. If the columns hold fields' values, name those to score: {options}, "
+            "where KIND is person, organisation, amount, date, id, address or a word of your own"
+        )
 
     def report(self, location: Location, message: str) -> None:
         self.problems.append(Problem(location, message))
 
     def refuse(self, path: Path) -> None:
         """Raises one error for all the problems, if there are any, in the order of their lines."""
-        refuse(path, [str(it) for it in sorted(self.problems, key=lambda it: it.location.line)])
+        refuse(
+            path, [str(it) for it in sorted(dict.fromkeys(self.problems), key=lambda it: it.location.line)]
+        )
 
 
 @dataclass(frozen=True)
@@ -130,6 +183,7 @@ class LabelFormat:
     json_columns: tuple[str, ...] = ()  # likewise, but a table's cell holds them as JSON
     text_columns: tuple[str, ...] = LABEL_COLUMNS  # the first that a file has is the label
     own: OwnFormat | None = None
+    takes_fields: bool = False  # labels and answers may be fields' values, with no text
 
     def recognises(self, columns: Iterable[str]) -> bool:
         """Tells whether a table with these columns is meant for the task."""
@@ -152,6 +206,10 @@ def column_key(name: str) -> str:
 
 def is_file_name(name: str) -> bool:
     return bool(_FILE_NAME.search(name))
+
+
+def is_image_name(name: str) -> bool:
+    return name.strip(SPACE).partition("#page=")[0].lower().endswith(IMAGE_SUFFIXES)
 
 
 def is_archive(path: Path) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from ocrlab.data.formats.annotations import foreign_format
 from ocrlab.data.formats.base import SPACE, InputRow, Location, Problem, ReadContext, input_row, open_text
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -30,6 +31,12 @@ def read_json(path: Path, context: ReadContext) -> Iterator[InputRow]:
             columns_of[keys] = context.find_columns(keys)
         if columns := columns_of[keys]:
             yield input_row(location, _with_literals(source, item), columns)
+        elif refusal := foreign_format(keys):
+            context.report(Location(), refusal)
+        elif isinstance(item.get("data_list"), list):
+            yield from _mmocr(item["data_list"], context)
+        elif "rec_texts" in item or "rec_text" in item:  # PaddleOCR 3's result
+            yield InputRow(location, item.get("input_path"), source)
         elif location == _WHOLE_FILE:
             yield from _mapping(source, item, context)
         else:
@@ -111,8 +118,24 @@ def _array(file: TextIO, context: ReadContext) -> _Items:
         at = end
 
 
+def _mmocr(items: list[Any], context: ReadContext) -> Iterator[InputRow]:
+    for number, item in enumerate(items, 1):
+        location = Location(name=f"item {number}")
+        try:
+            texts = [instance["text"] for instance in item["instances"] if not instance.get("ignore")]
+            yield InputRow(location, item["img_path"], "\n".join(texts))
+        except (KeyError, TypeError, AttributeError):
+            context.report(
+                location, "each item of MMOCR's data_list needs img_path, and instances with a text"
+            )
+
+
 def _mapping(source: str, item: dict[str, Any], context: ReadContext) -> Iterator[InputRow]:
     """Reads one object that maps images to their texts."""
+    if context.fields and all(isinstance(value, dict) for value in item.values()):
+        for image, cells in _LITERAL.decode(source).items():
+            yield InputRow(Location(name=image), image, cells.pop("text", None), cells)
+        return
     if any(isinstance(value, list | dict) for value in item.values()):
         context.report(Location(1), 'not an array such as [{"image": "a.jpg", "text": "..."}]')
         return

@@ -18,6 +18,9 @@ def read_parquet(path: Path, context: ReadContext) -> Iterator[InputRow]:
         if not (columns := context.find_columns(schema.names)):
             context.report(Location(), context.no_columns(schema.names))
             return
+        if not columns[0]:
+            context.report(Location(), context.no_columns(schema.names))
+            return
         image, text = columns
         kind = schema.field(image).type
         wanted = [column.name for column in schema if not _holds_bytes(column.type)]
@@ -30,7 +33,7 @@ def read_parquet(path: Path, context: ReadContext) -> Iterator[InputRow]:
                 row[column] = names[row[column]] if row[column] in range(len(names)) else None
             if _holds_bytes(kind):
                 row[image] = (row.get(image) or {}).get("path")
-            for column in (image, text):
+            for column in filter(None, (image, text)):
                 row[column] = str(row[column]) if type(row[column]) is int else row[column]
             yield input_row(Location(name=f"row {number}"), row, columns)
 
@@ -39,7 +42,11 @@ def embedded_images(path: Path, context: ReadContext) -> Iterator[bytes]:
     """Yields each row's image as it was stored, or nothing if the file holds only paths."""
     with _open(path) as file:
         columns = context.find_columns(file.schema_arrow.names)
-        if not columns or not _holds_bytes(kind := file.schema_arrow.field(columns[0]).type):
+        if (
+            not columns
+            or not columns[0]
+            or not _holds_bytes(kind := file.schema_arrow.field(columns[0]).type)
+        ):
             return
         column = f"{columns[0]}.bytes" if kind.num_fields else columns[0]
         for group in range(file.num_row_groups):
