@@ -184,6 +184,7 @@ def _own_value(settings: type[ScoreSettings], key: str, entry: dict[str, Any]) -
 
 
 class Report(Strict):
+    title: str | None = None
     language: Literal["en", "zh-TW"] = "en"
     summary_only: bool = False
 

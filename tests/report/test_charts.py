@@ -3,7 +3,7 @@ from itertools import pairwise
 
 from lxml import etree
 
-from ocrlab.report.charts import Estimate, Point, error_bars, heat_map, scatter, stacked_bars, ticks
+from ocrlab.report.charts import Estimate, Point, error_bars, scatter, ticks
 
 
 def test_charts_can_share_their_axes():
@@ -25,10 +25,8 @@ def test_ticks_are_few_and_span_the_values():
 def test_charts_keep_labels_as_text():
     label = '<script>"\0</svg>'
     for chart in (
-        error_bars([Estimate(label, 0, 0, 0)], "axis", from_zero=True),
+        error_bars([Estimate(label, 0, 0, 0)], "axis"),
         scatter([Point(label, 0, 0)], "x", "y"),
-        stacked_bars([label], {"part": [0]}, "axis", "d"),
-        heat_map([label], {label: [None]}, 0, 0),
     ):
         tree = etree.fromstring(str(chart))
         assert '<script>" </svg>' in tree.get("aria-label") and not tree.xpath("//*[local-name() = 'script']")
@@ -40,3 +38,9 @@ def test_points_in_one_place_get_labels_apart():
     places = sorted((text.get("text-anchor"), float(text.get("y"))) for text in labels)
     assert len(places) == 9
     assert all(a[0] != b[0] or b[1] - a[1] >= 12 for a, b in pairwise(places))
+
+
+def test_a_loop_does_not_flatten_the_other_differences():
+    rows = [Estimate("EM", -20, -25, -15), Estimate("F1", -9, -12, -6), Estimate("CER", 900, 700, 1100)]
+    texts = etree.fromstring(str(error_bars(rows, "axis"))).xpath("//*[local-name() = 'text']/text()")
+    assert "CER (+900 ⇢)" in texts and max(int(text) for text in texts if text.isdigit()) <= 50

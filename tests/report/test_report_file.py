@@ -46,14 +46,15 @@ def test_the_leaderboard_gives_scores_intervals_and_signatures(two_models):
     best, second = table_rows(section(page, "words/leaderboard"))
     signature = json.loads(Path("data/scores/words/vlm.json").read_text())["manifest"]["signature"]
     # The intervals are Wilson's for 5 and 3 of 6.
-    assert best[:3] == ["vlm", "≈ 1", "83.33 43.65–96.99"] and best[-1] == signature
+    assert best[:3] == ["vlm", "≈ 1", "83.33 43.65–96.99"] and best[-1] == f"ollama {signature}"
     assert second[:3] == ["other", "≈ 1", "50.00 18.76–81.24"]
     assert "can't tell it apart from other" in words(section(page, "words/leaderboard"))
-    titles = [title.text for title in page.xpath("//figure[.//svg]//h4")]
-    assert {"EM", "EM against CM", "Kinds of error", "Score against latency", "地點", "Label length"} <= {
-        *titles
-    }
-    assert "vlm, 路牌 (3): 66.7" in page.xpath("//svg//title/text()")
+    assert section(page, "words/charts").xpath(".//h4/text()")[:3] == [
+        "Samples that lose points of EM, by cause",
+        "Wrong answers, by kind of error",
+        "Score against latency",
+    ]
+    assert page.xpath("//figure[.//h4 = 'EM']//tr[th = '招牌 (2)']/td/text()") == ["100", "0.0"]
     assert ["肉 → 内 U+8089 → U+5185", "1", "0", "1"] in table_rows(section(page, "words/confusions"))
     assert "請讀出王建國的字" in words(section(page, "words/conditions"))
 
@@ -132,13 +133,13 @@ def test_names_and_pages_get_their_own_views(documents):
     Path("data/guards").mkdir(exist_ok=True)
     Path("data/guards/names.json").write_text(json.dumps({"vendor": [defence]}))
     page = rewritten()
-    assert {"CER against NRR", "Kinds of error"} <= {*section(page, "names/charts").xpath(".//h4/text()")}
+    assert {"CER against NRR", "Wrong names, by kind of error"} <= {
+        *section(page, "names/charts").xpath(".//h4/text()")
+    }
     assert table_rows(section(page, "names/defences"))[0][2:] == ["1.00", "5.00", "0"]
     assert section(page, "names/defences").xpath(".//svg")
     assert "Its NRR is 50.00 (" in words(page.find_class("verdict")[0])
-    assert section(page, "names/slices").xpath("h4/text()") == ["CER on each slice", "NRR on each slice"]
-    abilities = section(page, "pages/charts").xpath(".//h4/text()")
-    assert abilities == ["Text edit", "Table TEDS", "Formula edit", "Order edit"]
+    assert section(page, "names/slices").xpath(".//option/text()")[:2] == ["CER", "NRR"]
     board = words(section(page, "pages/leaderboard"))
     assert "Overall was not computed" in board and "not from the official evaluator" in board
 

@@ -71,27 +71,43 @@ def leaderboard_command(
     default=None,
     help="Leave out every image and all text of your documents.  [default: report.summary_only]",
 )
+@click.option("--public", is_flag=True, help="Like a summary, but prompts, sources and slices stay.")
+@_EXPERIMENTS
+@click.option("--revision", "revisions", multiple=True, help="Also rank this one. The first is the baseline.")
 @click.option(
     "--language", type=click.Choice(LANGUAGES, case_sensitive=False), help="[default: report.language]"
 )
-def report_command(file: Path, summary_only: bool | None, language: str | None) -> None:
+def report_command(
+    file: Path,
+    summary_only: bool | None,
+    public: bool,
+    experiments: bool,
+    revisions: tuple[str, ...],
+    language: str | None,
+) -> None:
     """Write the report to FILE, or a summary to share."""
+    from ocrlab.analysis.history import rank_revisions
     from ocrlab.params import load_params
     from ocrlab.pipeline.freshness import refuse_stale_defences
     from ocrlab.pipeline.overwrite import refuse_overwrite
-    from ocrlab.pipeline.results import load_results
+    from ocrlab.pipeline.results import list_revisions, load_results
     from ocrlab.report.html import write_report
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{file}: name a file that ends in .html.")
+    if public and summary_only is not None:
+        raise UserError("--public can't be combined with --summary-only or --full.")
     refuse_overwrite(file)
     params = load_params()
     if summary_only is None:
         summary_only = params.report.summary_only
     results = load_results()
     refuse_stale_defences(params)
-    write_report(file, params, results, language or params.report.language, summary_only)
+    history = rank_revisions(list_revisions(revisions, experiments)) if revisions or experiments else None
+    write_report(file, params, results, language or params.report.language, summary_only, public, history)
     holds = "no image or text of your documents" if summary_only else "your images and their text"
+    if public:
+        holds = "your prompts, sources and slices, but no image, label, answer or login"
     click.echo(f"Wrote {file}. It holds {holds}.")
 
 

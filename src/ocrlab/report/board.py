@@ -23,6 +23,7 @@ class Board:
     t: Strings
     summary_only: bool = False
     guards: dict[str, list[Grade]] = field(default_factory=dict)  # each model's graded defences
+    public: bool = False  # a summary that keeps its prompts, sources and slices
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -87,7 +88,7 @@ class Board:
         found = slice_places(self.runs[0].rows)
         slices: dict[str, dict[str, list[int]]] = {}
         for name, values in found.items():
-            if name == LABEL_LENGTH or not self.summary_only:
+            if name == LABEL_LENGTH or not self.summary_only or (self.public and _is_shared(values)):
                 # A list comes as an attribute for each entry, such as `special_issue.watermark`.
                 listed, _, entry = name.partition(".")
                 if entry and list(values) == ["yes"]:
@@ -129,6 +130,11 @@ class Board:
         usual = max(peers, key=lambda one: sum(not _differing(one, peer) for peer in peers), default=own)
         if names := _differing(own, usual):
             yield self.t("board.other_conditions", names=", ".join(names))
+
+
+def _is_shared(values: dict[str, list[int]]) -> bool:
+    """Says whether an attribute groups samples. One with a value for each may hold their text."""
+    return any(len(places) > 1 for places in values.values())
 
 
 def _differing(one: Conditions, other: Conditions) -> list[str]:

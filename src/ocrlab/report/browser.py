@@ -19,6 +19,7 @@ from math_core import LatexError, LatexToMathML
 from PIL import ExifTags, Image
 
 from ocrlab._util.files import Row
+from ocrlab.analysis.causes import NOT_READINGS, cause_of
 from ocrlab.data.dataset import read_pages, read_samples
 from ocrlab.data.images import open_image, to_bitmap, upright_on_white
 from ocrlab.report.board import Board
@@ -175,7 +176,9 @@ def _extras(view: View, record: Row) -> Row:
 
 def _tags(row: Row) -> list[str]:
     """Lists a row's kind of error and its flags, each as `section.name` of strings.toml."""
-    kind = [f"kind.{row['error_kind']}"] if row.get("error_kind") else []
+    kind = (
+        [f"kind.{row['error_kind']}"] if row.get("error_kind") and cause_of(row) not in NOT_READINGS else []
+    )
     return kind + [f"flag.{flag}" for flag in row["flags"]]
 
 

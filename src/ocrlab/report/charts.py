@@ -1,7 +1,8 @@
 """pygal draws these charts as inline SVG, and assets/charts.css styles them. They know nothing of OCR."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import ceil, floor, log10
+from statistics import median_low
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
 
@@ -15,6 +16,7 @@ PLOT_WIDTH = 330
 ROW_HEIGHT = 26
 AXIS_HEIGHT = 66
 _LONGEST_LABEL = 40
+_OUTLIER = 8  # times the median
 _SETTINGS = {
     "css": [],
     "js": [],
@@ -28,13 +30,13 @@ _SETTINGS = {
 }
 
 
-def settings(rows: Sequence[str] = (), *, narrow: bool = False, **more: object) -> dict[str, Any]:
+def settings(rows: Sequence[str] = (), **more: object) -> dict[str, Any]:
     """Returns pygal's settings for a chart with these labels down its left side."""
     # pygal takes every character to be 0.6 em wide.
     guessed = max(map(len, rows), default=0) * FONT * 0.6
     needed = max(map(text_width, rows), default=0)
     size = {
-        "width": PLOT_WIDTH * (0.68 if narrow else 1) + max(needed, 70),
+        "width": PLOT_WIDTH + max(needed, 70),
         "height": AXIS_HEIGHT + ROW_HEIGHT * len(rows),
         "margin_left": 6 + max(needed - guessed, 0),
     }
@@ -72,6 +74,13 @@ def log_ticks(low: float, high: float) -> list[dict[str, Any]]:
     return [{"value": power, "label": f"{10.0**power:g}"} for power in powers]
 
 
+def edge_of(values: Sequence[float], least: float) -> float:
+    """Returns how far from zero an axis need reach. Values far beyond the usual one stand at that edge."""
+    sizes = [abs(value) for value in values]
+    usual = [size for size in sizes if size <= max(_OUTLIER * median_low(sizes), least)]
+    return max(sizes) if len(usual) == len(sizes) else max(1.3 * max(usual), 1)
+
+
 def span(marks: Sequence[dict[str, Any]]) -> tuple[float, float]:
     return marks[0]["value"], marks[-1]["value"]
 
@@ -105,17 +114,21 @@ class Estimate(NamedTuple):
     tone: str = "plain"  # a class of charts.css
 
 
-def error_bars(
-    estimates: Sequence[Estimate], axis: str, *, from_zero: bool = False, narrow: bool = False
-) -> Markup:
-    """Draws values with error bars, one to a row. With `from_zero` it is a forest plot."""
-    ends = [end for estimate in estimates for end in (estimate.low, estimate.high)]
-    if from_zero:
-        ends.append(0)
+def error_bars(estimates: Sequence[Estimate], axis: str) -> Markup:
+    """Draws a forest plot: differences with their error bars, one to a row."""
+    edge = edge_of([max(-one.low, one.high) for one in estimates], 100)
+
+    def held(value: float) -> float:
+        return max(min(value, edge), -edge)
+
+    ends = [0, *(held(end) for estimate in estimates for end in (estimate.low, estimate.high))]
     marks = ticks(min(ends), max(ends))
-    labels = [fit(estimate.label) for estimate in estimates]
+    labels = [
+        fit(one.label if max(-one.low, one.high) <= edge else f"{one.label} ({one.value:+,.0f} ⇢)")
+        for one in estimates
+    ]
     chart = pygal.XY(
-        **settings(labels, narrow=narrow, x_title=axis, xrange=span(marks), range=(0.5, len(labels) + 0.5)),
+        **settings(labels, x_title=axis, xrange=span(marks), range=(0.5, len(labels) + 0.5)),
         x_labels=marks,
         y_labels=[{"value": len(labels) - place, "label": label} for place, label in enumerate(labels)],
     )
@@ -124,77 +137,16 @@ def error_bars(
         row = len(labels) - place
         tips.append(f"{estimate.label}: {estimate.value:.2f} ({estimate.low:.2f} – {estimate.high:.2f})")
         dot = {
-            "value": (estimate.value, row),
+            "value": (held(estimate.value), row),
             "tooltip": printable(tips[-1]),
             "node": {"class": estimate.tone},
         }
-        caps = [(end, row + rise) for end in (estimate.low, estimate.high) for rise in (0, 0.2, -0.2, 0)]
+        caps = [
+            (held(end), row + rise) for end in (estimate.low, estimate.high) for rise in (0, 0.2, -0.2, 0)
+        ]
         chart.add("", caps, show_dots=False)
         chart.add("", [dot], dots_size=4, stroke=False)
-    return inline(chart.render_tree(), "forest" if from_zero else "intervals", "; ".join([axis, *tips]))
-
-
-_CELL_WIDTH = 36
-_PALEST, _DARKEST = (247, 251, 255), (84, 160, 214)  # one hue, and light enough to read black on
-
-
-def stacked_bars(rows: Sequence[str], parts: Mapping[str, Sequence[float]], axis: str, form: str) -> Markup:
-    """Draws a bar for each row. `parts` has a value for each, and takes charts.css's colours in order."""
-    labels = [fit(row) for row in rows]
-    top = max(map(sum, zip(*parts.values(), strict=True)))
-    marks = ticks(0, max(top, 4))
-    chart = pygal.HorizontalStackedBar(
-        **settings(labels, x_title=axis, range=span(marks), print_values=True),
-        x_labels=labels[::-1],
-        y_labels=marks,
-    )
-    tips = []
-    for place, (part, values) in enumerate(parts.items()):
-        cells = []
-        for row, value in zip(rows, values, strict=True):
-            text = format(value, form)
-            tips.append(f"{row}, {part}: {text}")
-            fits = value / span(marks)[1] * (PLOT_WIDTH - 40) > text_width(text)
-            cells.append(_cell(value or None, text if fits else "", tips[-1], f"var(--part-{place})"))
-        chart.add("", cells[::-1])
-    return inline(chart.render_tree(), "bars", "; ".join([axis, *tips]))
-
-
-def heat_map(
-    rows: Sequence[str], columns: Mapping[str, Sequence[float | None]], worst: float, best: float
-) -> Markup:
-    """Draws a heat map. `columns` holds a value for each row, and a better one is darker."""
-    labels, heads = [fit(row) for row in rows], [fit(column) for column in columns]
-    left, slant = max(map(text_width, labels)), max(map(text_width, heads)) * 0.7
-    turned = slant / 0.7 > PLOT_WIDTH / len(heads) - 12
-    width = left + 30 + max(PLOT_WIDTH - 60, _CELL_WIDTH * len(heads)) + (slant if turned else 0)
-    chart = pygal.HorizontalStackedBar(
-        **settings(labels, width=width, height=ROW_HEIGHT * len(rows) + 24 + (slant if turned else FONT)),
-        range=(0, len(heads)),
-        print_values=True,
-        x_label_rotation=45 if turned else 0,
-        x_labels=labels[::-1],
-        y_labels=[{"value": place + 0.5, "label": head} for place, head in enumerate(heads)],
-    )
-    tips = []
-    for column, values in columns.items():
-        cells = []
-        for row, value in zip(rows, values, strict=True):
-            text = "—" if value is None else f"{value:.{0 if value >= 99.95 else 1}f}"
-            depth = 0 if value is None else 0.5 if best == worst else (value - worst) / (best - worst)
-            tips.append(f"{column}, {row}: {text}")
-            cells.append(_cell(1, text, tips[-1], _shade(depth)))
-        chart.add("", cells[::-1])
-    return inline(chart.render_tree(), "heat turned" if turned else "heat", "; ".join(tips))
-
-
-def _cell(size: float | None, text: str, tip: str, colour: str) -> dict[str, Any]:
-    return {"value": size, "formatter": lambda value: text, "tooltip": printable(tip), "color": colour}
-
-
-def _shade(depth: float) -> str:
-    mixed = (round(pale + (dark - pale) * depth) for pale, dark in zip(_PALEST, _DARKEST, strict=True))
-    return "#" + bytes(mixed).hex()
+    return inline(chart.render_tree(), "forest", "; ".join([axis, *tips]))
 
 
 _HEIGHT = 300  # any lower, and pygal breaks the title of the y axis

@@ -3,18 +3,23 @@
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ocrlab import __version__, workspace
 from ocrlab._util.files import create, read_json
-from ocrlab.analysis.compare import Comparison
+from ocrlab.analysis.compare import Comparison, NamedResult, compare
+from ocrlab.analysis.history import History, Ranking
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.params import Benchmark, Params
+from ocrlab.pipeline.git import git
 from ocrlab.records import Grade, Result, from_json
 from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
@@ -24,14 +29,18 @@ from ocrlab.report.conditions import ManifestLine, condition_entries, record_ent
 from ocrlab.report.diff import excerpt
 from ocrlab.report.doubted_fields import FieldList, doubted_fields
 from ocrlab.report.figures import Figure
+from ocrlab.report.heat_maps import HeatMap, by_slice
+from ocrlab.report.history import advice, notes_of, settings_of
 from ocrlab.report.strings import Strings
-from ocrlab.report.summary import redact_comparison, setting_text
+from ocrlab.report.summary import redact_comparison, redact_history, setting_text
 from ocrlab.report.verdict import Acceptance, acceptance
-from ocrlab.report.views import charts, view_of
+from ocrlab.report.views import charts, error_maps, view_of
+from ocrlab.report.why import cost_columns, cost_text, gap_sentence, slice_sentence
 from ocrlab.scoring.metric import Metric
 from ocrlab.tasks import View, get_task
 
 INDEX = workspace.REPORT / "index.html"
+_MOST_PAIRED = 12  # models; their pairs grow with the square
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,10 @@ class Section:
     view: View
     figures: list[Figure]
     defences: list[Figure]
-    heat_maps: dict[str, list[Figure]]  # by metric
+    pairs: list[Comparison]  # the top two first
+    rankings: list[Ranking]
+    error_maps: list[HeatMap]
+    slice_maps: list[HeatMap]
     conditions: list[ManifestLine]
     record: list[ManifestLine]
     browser: Browser | None
@@ -49,8 +61,18 @@ class Section:
 
 
 def write_report(
-    path: Path, params: Params, results: dict[str, list[Result]], language: str, summary_only: bool
+    path: Path,
+    params: Params,
+    results: dict[str, list[Result]],
+    language: str,
+    summary_only: bool,
+    public: bool = False,
+    history: History | None = None,
 ) -> None:
+    """Writes the report. A `public` one is a summary that keeps its prompts, sources and slices."""
+    summary_only, history = summary_only or public, history or History([], [])
+    if summary_only:
+        history = redact_history(history, public)
     tasks = {name: get_task(runs[0].manifest.conditions["task"]) for name, runs in results.items()}
     t = Strings(language, tasks.values())
     sections = []
@@ -58,14 +80,46 @@ def write_report(
         guards = workspace.guards_file(name)
         own_words = Strings(language, [tasks[name]])  # two tasks may mean different things by one name
         grades = from_json(dict[str, list[Grade]], read_json(guards)) if guards.exists() else {}
-        board = Board(name, runs, own_words, summary_only, grades)
-        sections.append(_section(board, params.benchmarks[name]))
+        board = Board(name, runs, own_words, summary_only, grades, public)
+        sections.append(_section(board, params.benchmarks[name], history))
     sections.sort(key=lambda section: not section.acceptance)  # the report opens with a verdict
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
-    write_page(path, "report.html", t, scripts, sections=sections, summary_only=summary_only)
+    boards = [section.board for section in sections]
+    commit, _, changes = git("describe", "--always", "--dirty", "--exclude=*", may_fail=True).partition("-")
+    write_page(
+        path,
+        "report.html",
+        t,
+        scripts,
+        title=params.report.title or t("page.title", benchmarks=t("page.comma").join(results)),
+        date=date.today(),
+        commit=commit and t("page.changed" if changes else "page.commit", commit=commit),
+        sections=sections,
+        boards=boards,
+        models=_by_mean_place(boards),
+        history=history,
+        summary_only=summary_only,
+        public=public,
+    )
 
 
-def _section(board: Board, entry: Benchmark) -> Section:
+def _by_mean_place(boards: list[Board]) -> list[str]:
+    places: dict[str, list[float]] = {}
+    for board in boards:
+        for place, result in enumerate(board.results):
+            places.setdefault(result.model, []).append((place + 0.5) / len(board.results))
+    return sorted(places, key=lambda model: fmean(places[model]))
+
+
+def _pairs(board: Board) -> list[Comparison]:
+    runs = [NamedResult(result.model, result) for result in board.results[:_MOST_PAIRED]]
+    pairs = [pair for pair in compare([*combinations(runs, 2)]) if pair.differences]
+    if not board.summary_only:
+        return pairs
+    return [redact_comparison(pair, board.public) for pair in pairs]
+
+
+def _section(board: Board, entry: Benchmark, history: History) -> Section:
     view, dataset = view_of(board), workspace.dataset_file(board.name)
     sliced = [board.ranked_by.name, *view.stressed] if board.ranked_by else []
     return Section(
@@ -73,9 +127,12 @@ def _section(board: Board, entry: Benchmark) -> Section:
         view,
         figures=list(charts(board)),
         defences=list(figures.defences(board)),
-        heat_maps={name: maps for name in sliced if (maps := list(figures.heat_maps(board, name)))},
-        conditions=condition_entries(board.results, board.summary_only),
-        record=record_entries(board.results, board.summary_only),
+        pairs=_pairs(board),
+        rankings=[ranking for ranking in history.rankings if ranking.benchmark == board.name],
+        error_maps=list(error_maps(board)),
+        slice_maps=list(by_slice(board, sliced)),
+        conditions=condition_entries(board),
+        record=record_entries(board),
         browser=None if board.summary_only else build_browser(board, view, dataset, entry.layout),
         acceptance=acceptance(board, entry.thresholds or {}),
         doubted=[] if board.summary_only else doubted_fields(board, dataset),
@@ -95,7 +152,7 @@ def write_effects_page(
         by_benchmark.setdefault(comparison.benchmark, []).append(comparison)
     sections = [(name, group, list(_forests(group, t))) for name, group in by_benchmark.items()]
     values = {"title": title, "sections": sections, "summary_only": summary_only}
-    write_page(path, "effects.html", t, ["page.js"], setting_text=setting_text, excerpt=excerpt, **values)
+    write_page(path, "effects.html", t, ["page.js"], public=False, **values)
 
 
 def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
@@ -104,7 +161,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
     if len(comparisons) == 1:
         rows = [_estimate(_name(found.metric, t), found, first) for found in first.differences]
         if rows:
-            chart = error_bars(rows, t("effects.axis"), from_zero=True)
+            chart = error_bars(rows, t("effects.axis"))
             yield Figure(t("effects.pair", a=first.a, b=first.b), "", chart)
         return
     one_baseline = all(comparison.a == first.a for comparison in comparisons)
@@ -117,7 +174,7 @@ def _forests(comparisons: list[Comparison], t: Strings) -> Iterator[Figure]:
             )
     caption = t("effects.against", a=first.a) if one_baseline else ""
     for name, rows in by_metric.items():
-        yield Figure(name, caption, error_bars(rows, t("effects.axis"), from_zero=True))
+        yield Figure(name, caption, error_bars(rows, t("effects.axis")))
 
 
 def _name(metric: Metric, t: Strings) -> str:
@@ -137,7 +194,7 @@ def write_page(path: Path, template: str, t: Strings, scripts: Sequence[str], **
     pieces = page.generate(
         t=t,
         version=__version__,
-        style=_assets(["page.css", "charts.css", "samples.css", "verdict.css"]),
+        style=_assets(["page.css", "charts.css", "samples.css", "verdict.css", "why.css"]),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         **values,
@@ -161,6 +218,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    wording = advice, cost_columns, cost_text, gap_sentence, notes_of, settings_of, slice_sentence
+    environment.globals |= {function.__name__: function for function in (*wording, excerpt, setting_text)}
     environment.filters |= {
         "points": numbers.points,
         "signed": lambda value, metric: numbers.signed(value, metric).replace("-", "−"),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ocrlab._util.files import Row
-from ocrlab.report import figures
+from ocrlab.report import figures, heat_maps
 from ocrlab.report.board import Board
 from ocrlab.report.figures import Figure
-from ocrlab.tasks import Chart, View, get_task
+from ocrlab.report.heat_maps import HeatMap
+from ocrlab.tasks import View, get_task
 
 
 def view_of(board: Board) -> View:
@@ -14,20 +15,17 @@ def view_of(board: Board) -> View:
 
 
 def charts(board: Board) -> Iterator[Figure]:
-    """Draws the task's charts or, if it names none, one for each headline metric."""
-    headline = tuple(metric.name for metric in board.metrics)
-    for chart in view_of(board).charts or [Chart("scores", headline)]:
-        match chart.kind:
-            case "scores" | "narrow_scores":
-                names = tuple(_first_computed(board, choice.split("|")) for choice in chart.metrics)
-                yield from figures.scores(board, names, narrow=chart.kind == "narrow_scores")
-            case "exact_against_contained":
-                yield from figures.exact_against_contained(board)
-            case "cer_against_nrr":
-                yield from figures.cer_against_nrr(board)
-            case "error_kinds":
-                yield from figures.error_kinds(board, board.t.choose(chart.unit))
+    if any(chart.kind == "cer_against_nrr" for chart in view_of(board).charts):
+        yield from figures.cer_against_nrr(board)
     yield from figures.against_latency(board)
+    yield from figures.against_size(board)
+
+
+def error_maps(board: Board) -> Iterator[HeatMap]:
+    yield from heat_maps.causes(board)
+    for chart in view_of(board).charts:
+        if chart.kind == "error_kinds":
+            yield from heat_maps.error_kinds(board, board.t.choose(chart.unit))
 
 
 def merit(board: Board, view: View, row: Row) -> float:
@@ -43,7 +41,3 @@ def merit(board: Board, view: View, row: Row) -> float:
 
 def is_right(board: Board, view: View, row: Row) -> bool:
     return view.right(row) if view.right else merit(board, view, row) >= 1
-
-
-def _first_computed(board: Board, names: list[str]) -> str:
-    return next(filter(board.has, names), names[0])

@@ -59,9 +59,7 @@ class Defaults:
 class Chart:
     """Asks the report for one of its kinds of chart."""
 
-    kind: Literal["scores", "narrow_scores", "exact_against_contained", "cer_against_nrr", "error_kinds"]
-    # For scores, a chart of each. Of alternatives such as `cdm|formula_edit`, the first that was computed.
-    metrics: tuple[str, ...] = ()
+    kind: Literal["cer_against_nrr", "error_kinds"]
     unit: Wording = ("Wrong answers", "錯誤回答數")  # what `error_kinds` counts
 
 

@@ -131,7 +131,6 @@ TASK = Task(
     defaults=Defaults(layout="page", for_labels=_entry_for),
     view=View(
         charts=(
-            Chart("scores", ("cer", "nrr", "field_accuracy")),
             Chart("cer_against_nrr"),
             Chart("error_kinds", unit=("Wrong names", "錯誤姓名數")),
         ),

@@ -13,7 +13,7 @@ from ocrlab.records import Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
 from ocrlab.scoring.prediction import loops
 from ocrlab.scoring.text import score_text
-from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
+from ocrlab.tasks.base import Defaults, ScoreSettings, Task, View
 from ocrlab.tasks.omnidocbench import OmniDocBench
 
 # Each term is a mean over the pages that have such an element, so this is no mean of the pages' own Overall.
@@ -112,10 +112,6 @@ _PROMPT = (
     "、前言、結語或 code fence，只輸出解析後的文件內容。"
 )
 _VIEW = View(
-    charts=(
-        Chart("narrow_scores", ("text_edit", "teds", "cdm|formula_edit", "order_edit")),
-        Chart("scores", ("overall",)),
-    ),
     merit=_merit,
     right=_is_good,
     right_means=(

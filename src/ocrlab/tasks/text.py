@@ -50,12 +50,7 @@ TASK = Task(
         options={"temperature": 0, "num_predict": 80},
     ),
     view=View(
-        charts=(
-            Chart("scores", ("em",)),
-            Chart("exact_against_contained"),
-            Chart("error_kinds"),
-            Chart("scores", ("anls", "cer")),
-        ),
+        charts=(Chart("error_kinds"),),
         merit=itemgetter("similarity"),
         right=_is_exact,
         right_means=("Right means an exact match.", "「正確」指完全相符。"),

@@ -1,4 +1,4 @@
-// Sortable tables, and one benchmark at a time. Without this script the page shows them all, unsorted.
+// Sortable tables, choices, and one benchmark at a time. Without this script the page shows all benchmarks.
 
 function sortBy(head) {
   const order = { ascending: "descending", descending: "ascending" }[head.ariaSort] ?? head.dataset.first;
@@ -19,6 +19,14 @@ for (const head of document.querySelectorAll(".sortable th[data-first]")) {
   head.addEventListener("click", () => sortBy(head));
 }
 
+for (const choice of document.querySelectorAll(".choice")) {
+  const options = choice.parentElement.querySelectorAll(".option");
+  const show = () => options.forEach((option, place) => (option.hidden = place !== choice.control.selectedIndex));
+  choice.addEventListener("change", show);
+  addEventListener("pageshow", show); // a browser may bring the last choice back
+  choice.hidden = false;
+}
+
 const benchmarks = [...document.querySelectorAll(".benchmark")];
 
 function showBenchmark() {
@@ -28,7 +36,7 @@ function showBenchmark() {
     benchmarks[place].hidden = benchmarks[place] !== shown;
     tab.ariaCurrent = String(benchmarks[place] === shown);
   });
-  if (target === shown) scrollTo(0, 0);
+  if (target === shown) document.querySelector(".tabs").scrollIntoView();
   else target?.scrollIntoView();
 }
 
