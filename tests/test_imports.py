@@ -37,11 +37,13 @@ DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
 
 # All that scoring may import. Anything else must be added here on purpose, whatever it is called.
 PURE = """
-    bisect collections contextlib dataclasses enum functools heapq html itertools json math operator re
+    bisect collections contextlib dataclasses datetime decimal enum functools heapq html itertools json math
+    operator re
     statistics string struct typing unicodedata zlib jiwer lxml numpy opencc pylatexenc rapidfuzz scipy
     ocrlab.errors ocrlab.scoring
 """
 ALSO_ALLOWED = {
+    "names/overrules.py": "ocrlab._util.hashing",
     "postprocess.py": "ocrlab._util.own_step",
     "explain.py": "importlib.util.find_spec pathlib",  # to read its tables
     "pages/normalise.py": "logging",  # to silence pylatexenc

@@ -17,11 +17,9 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from ocrlab import workspace
-from ocrlab._util.validation import Strict, refusing
+from ocrlab._util.validation import Strict, read_yaml, refusing
 from ocrlab.backends import AnyModel
 from ocrlab.backends.base import LiveModel, Model, Recipe
 from ocrlab.backends.options import OllamaSettings, OpenAISettings, Options
@@ -143,7 +141,9 @@ class Benchmark(Strict):
             raise UserError(f"prompt_file: {self.prompt_file} is not UTF-8. Save it as UTF-8.") from error
 
     def score_settings(self, cache: Path | None = None) -> ScoreSettings:
-        return get_task(self.task).settings(scorer=self.scorer, cache=cache, **self.own)
+        return get_task(self.task).settings(
+            scorer=self.scorer, cache=cache, template=self.guards.template, **self.own
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -256,14 +256,6 @@ def _check_listed(kind: str, listed: list[str], known: Collection[str]) -> None:
             raise ValueError(f"run.{kind}s: '{name}' is listed twice")
         if not pattern.fullmatch(name):
             raise ValueError(f"{kind}s: rename '{name}'; a {kind}'s name may hold only {allowed}")
-
-
-def read_yaml(path: Path) -> Any:
-    """Reads YAML 1.2, as DVC does: `no` is a word and `1e-5` a number."""
-    try:
-        return YAML(typ="safe").load(path.read_bytes())
-    except YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
 def parse_params(document: object) -> Params:

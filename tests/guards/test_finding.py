@@ -7,7 +7,7 @@ from ocrlab.data.synth.documents import word_documents
 from ocrlab.errors import UserError
 from ocrlab.guards.defences import Document, Doubt, missing, read_otherwise
 from ocrlab.guards.finding import choose_form, find_values
-from ocrlab.guards.template import Slot, read_template
+from ocrlab.tasks.template import Slot, read_template
 
 FORM = {"a": Slot(after=["甲方", "出租人"]), "b": Slot(after=["乙方"])}
 

@@ -5,7 +5,7 @@ import pytest
 from ocrlab.guards.defences import Document, Doubt
 from ocrlab.guards.grading import grade
 from ocrlab.guards.inspection import Findings
-from ocrlab.guards.template import Slot
+from ocrlab.tasks.template import Slot
 
 FORM = {"party_a": Slot(), "fax": Slot(kind="id"), "surety": Slot()}
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ocrlab.errors import UserError
-from ocrlab.guards.template import read_template
+from ocrlab.tasks.template import read_template
 
 
 def kind_read_from(given):

@@ -51,7 +51,7 @@ def test_a_low_cer_hides_replaced_names_and_check_fails(workspace):
 
 
 def test_the_figures():
-    found = summary(TEXT, TEXT.replace("建", "健"), TEXT.replace("王建國", "[未知]"), TEXT.replace("50", "5"))
+    found = summary(TEXT, TEXT.replace("建", "健"), TEXT.replace("王建國", "[未知]"), TEXT.replace("50", "6"))
     assert (found["nrr"], found["silent_nrr"], found["field_accuracy"]) == (2 / 4, 1 / 4, 5 / 8)
     assert (found["accuracy_kind_person"], found["accuracy_field_total"]) == (2 / 4, 3 / 4)
     assert (found["errors_look_alike"], found["errors_unreadable"]) == (1, 1)

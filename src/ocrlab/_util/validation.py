@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
-from ocrlab.errors import refuse, unknown
+from ocrlab.errors import UserError, refuse, unknown
 
 
 class Strict(BaseModel):
@@ -47,3 +50,11 @@ def _describe(error: ValidationError) -> list[str]:
         place = ".".join(map(str, problem["loc"]))
         lines.append(f"{place}: {cause}" if place else cause)
     return lines
+
+
+def read_yaml(path: Path) -> Any:
+    """Reads YAML 1.2, as DVC does: `no` is a word and `1e-5` a number."""
+    try:
+        return YAML(typ="safe").load(path.read_bytes())
+    except YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error

@@ -44,17 +44,20 @@ class Judgement:
     capped: float | None  # for an error rate, its value with each sample's errors capped at its length
     needed: int | None = None  # about how many samples would decide; None if no number would
     unseen_failures: bool = False  # whether those, and not the errors seen, set the interval's bad end
+    unsure: int = 0  # fields with no verdict; a pass holds with all of them counted as wrong
+    hangs_on_unsure: bool = False  # whether a person's verdict on those, and not more samples, would decide
+    caveat: str | None = None  # what a pass cannot vouch for
 
 
 def read_thresholds(place: str, task: Task, given: Mapping[str, float | str | None]) -> list[Threshold]:
     metrics = {metric.name: metric for metric in task.headline + task.other}
     thresholds, problems = [], []
     for name, limit in given.items():
-        if name not in metrics:
+        if not (metric := metrics.get(name) or task.detail_metric(name)):
             problems.append(unknown("metric", name, metrics))
         elif limit is not None:
             try:
-                thresholds.append(Threshold(metrics[name], _limit(metrics[name], limit)))
+                thresholds.append(Threshold(metric, _limit(metric, limit)))
             except UserError as error:
                 problems.append(f"{name}: {error}")
     refuse(place, problems)
@@ -181,6 +184,22 @@ def _no_thresholds(benchmark: str) -> UserError:
 
 
 def _judged(threshold: Threshold, result: Result) -> Judgement:
-    if not (judgement := judge(threshold, result.rows)):
-        raise UserError(f"{threshold.metric.name} was not computed for {result.model} on {result.benchmark}.")
-    return judgement
+    """Passes only if the unsure verdicts may all be wrong, and fails only if they may all be right."""
+    metric = threshold.metric
+    doubt = get_task(result.task.name).doubt(metric, result.rows)
+    worst = judge(threshold, doubt.at_worst)
+    best = judge(threshold, doubt.at_best) if doubt.unsure else worst
+    if not (worst and best):
+        raise UserError(f"{metric.name} was not computed for {result.model} on {result.benchmark}.")
+    ends = (*worst.interval, *best.interval)
+    hangs = worst.verdict != best.verdict
+    return replace(
+        worst,
+        value=min(worst.value, best.value),  # an unsure field counts neither as right nor as wrong
+        interval=Interval(min(ends), max(ends)),
+        verdict="too few samples" if hangs else worst.verdict,
+        needed=None if hangs else worst.needed,
+        unsure=doubt.unsure,
+        hangs_on_unsure=hangs,
+        caveat=doubt.caveat,
+    )

@@ -15,10 +15,10 @@ from ocrlab.data.formats.delimited import quoted_table
 from ocrlab.data.formats.workbook import WORKBOOK_SUFFIXES, largest_sheet, read_sheets, sheet_table
 from ocrlab.errors import UserError
 from ocrlab.guards.finding import Values, find_values
-from ocrlab.guards.template import Form
 from ocrlab.scoring.explain import KINDS, UNREADABLE, explain, narrow, readings, simplified
-from ocrlab.scoring.names.document import bare
 from ocrlab.scoring.names.fields import PERSON, clean
+from ocrlab.scoring.names.letters import bare
+from ocrlab.tasks.template import Form
 
 _NAME_COLUMNS = ("name", "姓名")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's

@@ -15,8 +15,8 @@ from ocrlab.inference.store import open_store
 from ocrlab.params import load_params
 from ocrlab.records import Grade
 from ocrlab.scoring.metric import Rows
-from ocrlab.scoring.names.document import bare
 from ocrlab.scoring.names.fields import PERSON, Reading, readings_of
+from ocrlab.scoring.names.letters import bare
 
 
 def grade_benchmark(benchmark: str, plan: GuardPlan) -> dict[str, list[Grade]]:

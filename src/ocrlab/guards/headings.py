@@ -6,9 +6,9 @@ Only the word tells them apart. An unknown word counts as a name, so the worst o
 
 import re
 
-from ocrlab.guards.template import Slot
 from ocrlab.scoring.explain import narrow, simplified
 from ocrlab.scoring.names.fields import PERSON
+from ocrlab.tasks.template import Slot
 
 _CHINESE = """
 姓名 名字 名称 姓氏 曾用名 别名 拼音 中文 英文 外文 性别 年龄 出生 生日 生年 民族 籍贯 国籍 国别 户籍 户口

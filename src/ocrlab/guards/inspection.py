@@ -22,7 +22,6 @@ from ocrlab.guards.defences import (
 )
 from ocrlab.guards.finding import choose_form
 from ocrlab.guards.rereading import Rereading, boxed_fields, disturbed_pages, unboxed_fields
-from ocrlab.guards.template import Form, read_template
 from ocrlab.inference.identity import identify_models
 from ocrlab.inference.job import Job, Request, plan_request
 from ocrlab.inference.store import Store
@@ -30,6 +29,7 @@ from ocrlab.params import GuardSettings, Params
 from ocrlab.records import LockedModel, Sample
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.fields import PERSON
+from ocrlab.tasks.template import Form, read_template
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,9 @@ def check_json(checked: Checked) -> dict[str, Any]:
             "interval": one.interval,
             "verdict": one.verdict,
             "samples_needed": one.needed,
+            "unsure": one.unsure,
+            "hangs_on_unsure": one.hangs_on_unsure,
+            "caveat": one.caveat,
         }
         for one in checked.judgements
     }

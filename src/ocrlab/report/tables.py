@@ -202,6 +202,12 @@ def check_blocks(checked: Checked) -> Iterator[Passage]:
                 f" {percent(one.capped, metric)}. A pass vouches for that rate alone:"
                 " no set can rule out a rare, long loop."
             )
+    for one in checked.judgements:
+        if one.unsure:
+            yield (
+                f"{one.threshold.metric.name}: {counted(one.unsure, 'unsure field')}. The interval runs from"
+                " all of them right to all of them wrong. A person can decide each in overrules.txt."
+            )
     if names := [one.threshold.metric.name for one in checked.judgements if one.unseen_failures]:
         yield (
             f"{', '.join(names)}: so few samples can miss a rare answer that is blank or wholly wrong."
@@ -213,14 +219,20 @@ def verdict_text(judgements: list[Judgement]) -> str:
     """Words the overall verdict. A pass names the rates that it claims only as capped."""
     verdict = overall(judgements)
     capped = dict.fromkeys(one.threshold.metric.name for one in judgements if one.capped is not None)
-    if verdict == "pass" and capped:
-        return f"pass ({' and '.join(capped)} capped at each sample's length)"
+    limits = [f"{' and '.join(capped)} capped at each sample's length"] if capped else []
+    limits += dict.fromkeys(one.caveat for one in judgements if one.caveat)
+    if verdict == "pass" and limits:
+        return f"pass ({'; '.join(limits)})"
+    if verdict == "too few samples" and any(one.hangs_on_unsure for one in judgements):
+        return "undecided: it hangs on the unsure fields"
     return verdict
 
 
 def _judgement_cells(judgement: Judgement, total: int) -> list[str]:
     metric, verdict = judgement.threshold.metric, str(judgement.verdict)
-    if verdict == "too few samples":
+    if judgement.hangs_on_unsure:
+        verdict = f"undecided: {counted(judgement.unsure, 'unsure field')}"
+    elif verdict == "too few samples":
         verdict += f": about {judgement.needed:,} needed" if judgement.needed else ": it lies on the limit"
     sign = "≥" if metric.higher_is_better else "≤"
     return [

@@ -21,6 +21,7 @@ KINDS = (
     "unreadable",
     "left_out",
     "width",
+    "case",
     "punctuation",
     "script",
     "extra_text",
@@ -34,7 +35,6 @@ UNREADABLE = re.compile(
     r"[\[［【(（<〈](?:未知|不明|不清楚?|模糊(?:不清)?|看不清楚?|[無无]法(?:辨[識识認认]|[識识][別别])"
     r"|(?i:unk|unknown|unreadable|illegible|unclear)|[?？]+)[\]］】)）>〉]|[□■\ufffd?？]"
 )
-_NO_LETTER = re.compile(r"[\W_]+")
 _DIGIT_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)")
 # Only forms that differ in width are mapped: NFKC at large would also turn ① into 1.
 _NARROW = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFFEF))}
@@ -73,18 +73,23 @@ def explain(label: str, reading: str) -> str | None:
     if not reading.strip():
         return "left_out"
     # Each step keeps the ones before it, so `script` also covers a reading that differs in width too.
-    for kind, fold in (("width", narrow), ("punctuation", _letters)):
+    written = _letters(narrow(label)), _letters(narrow(reading))
+    for kind, fold in (("width", narrow), ("case", str.casefold), ("punctuation", _letters)):
         label, reading = fold(label), fold(reading)
         if reading == label:
             return kind
     plain_label, plain_reading = simplified(label), simplified(reading)
     if plain_reading == plain_label:
-        return "script"
+        wrong = _wrong_forms(label, reading)
+        return _likeness(wrong) if wrong else "script"
     if plain_label in plain_reading:
         return "extra_text"
     if reading and _is_part(plain_reading, plain_label):
         return "missing_text"
-    return _likeness(label, reading)
+    if len(written[0]) != len(written[1]):
+        return "unrelated"
+    pairs = zip(*written, strict=True)
+    return _likeness([pair for pair in pairs if len({simplified(it.casefold()) for it in pair}) > 1])
 
 
 def count_kinds(kinds: Iterable[str | None]) -> dict[str, int]:
@@ -100,7 +105,28 @@ def narrow(text: str) -> str:
 
 def _letters(text: str) -> str:
     """Remove punctuation, but mark each decimal point and minus sign, since those change an amount."""
-    return "\0".join(_NO_LETTER.sub("", part) for part in _DIGIT_MARK.split(text))
+    return "\0".join("".join(filter(_is_letter, part)) for part in _DIGIT_MARK.split(text))
+
+
+def _is_letter(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LNM"  # a vowel sign changes a name as a letter does
+
+
+def _wrong_forms(label: str, reading: str) -> list[tuple[str, str]]:
+    """List the characters that only share a Simplified form with the label's, as 發 does with 髮 in 理髮."""
+    forms = [label, simplified(label), converter("s2t").convert(label)]
+    return [
+        (label[at], theirs)
+        for at, theirs in enumerate(reading)
+        if _standard(theirs) not in {_standard(form[at : at + 1]) for form in forms}
+    ]
+
+
+@cache
+def _standard(character: str) -> str:
+    """Replace a variant that Taiwan or Hong Kong prefers, such as 裡 for 裏."""
+    converted: str = converter("hk2t").convert(converter("tw2t").convert(character))
+    return converted
 
 
 def _is_part(reading: str, label: str) -> bool:
@@ -109,14 +135,7 @@ def _is_part(reading: str, label: str) -> bool:
     return all(character in rest for character in reading)
 
 
-def _likeness(label: str, reading: str) -> str:
-    if len(label) != len(reading):
-        return "unrelated"
-    changed = [
-        (ours, theirs)
-        for ours, theirs in zip(label, reading, strict=True)
-        if simplified(ours) != simplified(theirs)
-    ]
+def _likeness(changed: list[tuple[str, str]]) -> str:
     tests: dict[str, Callable[[str, str], bool]] = {"look_alike": look_alike, "sound_alike": sound_alike}
     return next((kind for kind, alike in tests.items() if all(alike(*pair) for pair in changed)), "unrelated")
 

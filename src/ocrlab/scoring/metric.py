@@ -19,8 +19,8 @@ class Term:
 
     def counts(self, rows: Rows) -> tuple[list[float], list[float]]:
         """Return each row's numerator and denominator. Both are 0 where the row has no value."""
-        values = [row[self.numerator] for row in rows]
-        sizes = [row[self.denominator] for row in rows] if self.denominator else [1] * len(rows)
+        values = [row.get(self.numerator) for row in rows]  # an older ocrlab may not have counted it
+        sizes = [row.get(self.denominator, 0) for row in rows] if self.denominator else [1] * len(rows)
         return (
             [value or 0 for value in values],
             [0 if value is None else size for value, size in zip(values, sizes, strict=True)],

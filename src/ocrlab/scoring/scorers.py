@@ -15,6 +15,13 @@ class Scorer:
     normalise: Callable[[str], str]
     contains: Callable[[str, str], bool]  # CM's test, of a normalised label and prediction
 
+    def forms(self, label: str, prediction: str) -> tuple[str, str]:
+        """Normalise both. A label of marks alone, of which nothing would be left, is compared strictly."""
+        if normalised := self.normalise(label):
+            return normalised, self.normalise(prediction)
+        normalise = strict_form if label.strip() else self.normalise
+        return normalise(label), normalise(prediction)
+
 
 def strict_form(text: str) -> str:
     return nfc(line_ends(text)).strip()

@@ -30,7 +30,7 @@ def character_errors(label: str, prediction: str) -> dict[str, float]:
 def score_text(label: str, prediction: str, scorer: str = "strict") -> dict[str, float]:
     """Return one sample's scores, except for WER."""
     rules = SCORERS[scorer]
-    label, prediction = rules.normalise(label), rules.normalise(prediction)
+    label, prediction = rules.forms(label, prediction)
     errors = character_errors(label, prediction)
     similarity = 1 - errors["char_edits"] / max(len(label), len(prediction), 1)
     return {
@@ -47,8 +47,8 @@ def word_errors(labels: Sequence[str], predictions: Sequence[str], scorer: str) 
     """Return each sample's counts behind WER, with words split as jiwer splits them."""
     from jiwer import wer_default
 
-    normalise = SCORERS[scorer].normalise
-    references, hypotheses = (wer_default(list(map(normalise, texts))) for texts in (labels, predictions))
+    forms = list(map(SCORERS[scorer].forms, labels, predictions))
+    references, hypotheses = (wer_default([pair[side] for pair in forms]) for side in (0, 1))
     return [
         {"word_edits": Levenshtein.distance(reference, hypothesis), "words": len(reference)}
         for reference, hypothesis in zip(references, hypotheses, strict=True)

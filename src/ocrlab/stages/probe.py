@@ -57,7 +57,7 @@ def _probes(params: Params, lock: ProbeLock) -> Iterator[tuple[Path, Row]]:
         for stage, keys in _OPTIONAL_KEYS.items():
             settings = benchmark.model_dump(include=keys)
             if stage in ("score", "evaluate"):
-                settings |= benchmark.own
+                settings |= benchmark.score_settings().conditions() if stage == "score" else benchmark.own
             elif stage == "postprocess":
                 profiles = [params.entry(name, model).postprocess for model in params.models_on(name)]
                 settings["profiles"] = list(map(profile_conditions, profiles))

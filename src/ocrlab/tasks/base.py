@@ -7,7 +7,7 @@ params.yaml names, so a task's module imports its heavy libraries where it uses 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ocrlab._util.files import Row
 from ocrlab.data.formats.base import LabelFormat
@@ -24,6 +24,7 @@ class ScoreSettings:
 
     scorer: str = "strict"
     cache: Path | None = None  # a folder in which a slow task may keep scores between runs
+    template: str | None = None  # the file of `guards.template`, whose captions may find fields
 
     @classmethod
     def own_keys(cls) -> list[str]:
@@ -85,8 +86,25 @@ class View:
     notices: Mapping[str, Wording] = field(default_factory=dict)  # by code, with blanks such as {count}
 
 
+class Doubt(NamedTuple):
+    """Holds the counts behind a metric, with all unsure verdicts taken as right and as wrong."""
+
+    at_best: Rows
+    at_worst: Rows
+    unsure: int = 0
+    caveat: str | None = None  # what a pass cannot vouch for
+
+
 def _no_details(rows: Rows) -> dict[str, Any]:
     return {}
+
+
+def _no_metric(name: str) -> Metric | None:
+    return None
+
+
+def _as_counted(metric: Metric, rows: Rows) -> Doubt:
+    return Doubt(rows, rows)
 
 
 def _nothing(given: object) -> list[Any]:
@@ -111,6 +129,8 @@ class Task:
     defaults: Defaults = field(default_factory=Defaults)
     view: View = field(default_factory=View)
     details: Callable[[Rows], dict[str, Any]] = _no_details  # figures that are no metric, such as counts
+    detail_metric: Callable[[str], Metric | None] = _no_metric  # lets a threshold name one of the details
+    doubt: Callable[[Metric, Rows], Doubt] = _as_counted  # the counts by which `check` judges a metric
     notices: Callable[[Rows], list[Notice]] = _nothing  # on samples that were not scored in full
     problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
     reads: Reads = "text"  # what `clean` makes of a model's page format: Markdown, or else plain text

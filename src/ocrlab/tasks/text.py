@@ -21,11 +21,11 @@ def _score(
 ) -> list[dict[str, Any]]:
     labels = [sample.text for sample in samples]
     words = word_errors(labels, predictions, settings.scorer)
-    normalise = SCORERS[settings.scorer].normalise
+    forms = SCORERS[settings.scorer].forms
     rows = []
     for label, prediction, word_counts in zip(labels, predictions, words, strict=True):
         scores = score_text(label, prediction, settings.scorer)
-        kind = None if scores["em"] else explain(normalise(label), normalise(prediction))
+        kind = None if scores["em"] else explain(*forms(label, prediction))
         rows.append({**scores, **word_counts, "error_kind": kind})
     return rows
 

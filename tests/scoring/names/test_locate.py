@@ -1,12 +1,13 @@
 """Layout never makes a name wrong, and never hides a wrong one."""
 
 import re
+from collections import Counter
 from random import Random
 
 import pytest
 
 from ocrlab.data.synth.documents import word_documents
-from ocrlab.scoring.names.document import score_document
+from ocrlab.scoring.names.document import read_document
 from ocrlab.scoring.names.fields import read_fields
 
 CLAUSES = [
@@ -17,9 +18,17 @@ CLAUSES = [
 
 
 def read(label, answer, scorer="strict", **values):
-    entries = [{"name": name, "kind": "person", "value": value} for name, value in values.items()]
-    row = score_document(label, read_fields(label, {"fields": entries}), answer, scorer)
-    return [(reading["found"], reading["error"]) for reading in row["fields"]]
+    entries = [
+        {
+            "name": name,
+            "kind": "amount" if re.search(r"\d", value) else "person",
+            "value": value,
+            "start": label.index(value),
+        }
+        for name, value in values.items()
+    ]
+    readings, _ = read_document(label, read_fields(label, {"fields": entries}), answer, scorer)
+    return [(it["found"], "unsure" if it["verdict"] == "unsure" else it["error"]) for it in readings]
 
 
 def documents(seed, count=12):
@@ -82,8 +91,8 @@ def labelled(layout, fields):
 
 
 def errors(text, fields, answer):
-    row = score_document(text, read_fields(text, {"fields": fields}), answer)
-    return {reading["name"]: reading["found"] for reading in row["fields"] if reading["error"]}
+    readings, _ = read_document(text, read_fields(text, {"fields": fields}), answer)
+    return {reading["name"]: reading["found"] for reading in readings if reading["verdict"] != "right"}
 
 
 def replaced(text, *changes):
@@ -111,7 +120,8 @@ def test_a_replaced_name_is_found_in_any_layout(layout):
             for answer in layouts(layout, replaced(text, (person, value)), rng):
                 found = errors(text, rng.choice([labelled(layout, fields), [person]]), answer)
                 assert list(found) == [person["name"]], answer
-                if layout not in ("wrapped", "joined", "spaced"):  # these hide where a wrong name ends
+                # These hide where a wrong name ends, or which line it belongs to.
+                if layout not in ("wrapped", "joined", "spaced", "value below"):
                     assert found[person["name"]] == value, answer
 
 
@@ -136,13 +146,17 @@ def test_a_dropped_line_loses_only_its_own_field():
 
 
 def test_misread_characters_around_the_fields_leave_them_right():
+    verdicts = Counter()
     for text, fields, _, rng in documents(5, 120):
         inside = {field["start"] + step for field in fields for step in range(len(field["value"]))}
         around = [place for place, letter in enumerate(text) if place not in inside and letter.isalpha()]
         letters = list(text)
         for place in rng.sample(around, 2):
             letters[place] = rng.choice(["龜", "鬱", ""])
-        assert errors(text, fields, "".join(letters)) == {}, "".join(letters)
+        readings, _ = read_document(text, read_fields(text, {"fields": fields}), "".join(letters))
+        verdicts.update(reading["verdict"] for reading in readings)
+    # A caption of which no letter is left is another caption.
+    assert verdicts["wrong"] == 0 and verdicts["unsure"] < 0.01 * verdicts.total()
 
 
 def test_slicing_by_offset_would_fail_where_alignment_does_not():
@@ -159,7 +173,6 @@ TWINS = (
 )
 BARE = "甲方\n王建國\n乙方\n李淑芬"
 RIGHT = [("王建國", None), ("李淑芬", None)]
-SWAPPED = [("李淑芬", "swapped"), ("王建國", "swapped")]
 
 
 def swap(text):
@@ -182,8 +195,8 @@ def swap(text):
 def test_other_shapes_of_document(label):
     names = {"a": "王建國", "b": "李淑芬"}
     assert read(label, f"內容如下：\n{label}\n以上。", **names) == RIGHT
-    assert read(label, swap(label), **names) == SWAPPED
-    assert read(label, swap(label), a="王建國")[0][0] == "李淑芬"
+    assert {error for _, error in read(label, swap(label), **names)}.isdisjoint({None, "unsure"})
+    assert read(label, swap(label), a="王建國")[0][1] is not None
     assert read(label, label.replace("建國", "建國華"), **names) == [("王建國華", "extra_text"), RIGHT[1]]
     assert read(label, label.replace("淑芬", "淑"), **names) == [RIGHT[0], ("李淑", "missing_text")]
 
@@ -193,9 +206,11 @@ def test_other_shapes_of_document(label):
     [
         (CONTRACT, "\n", ("", "left_out")),
         (CONTRACT, "合約\n甲方：\n乙方：李淑芬", ("", "left_out")),
-        (CONTRACT, "合約\n乙方：王建國\n金額：1,200元", ("", "left_out")),
+        (CONTRACT, "合約\n乙方：王建國\n金額：1,200元", ("王建國", "unsure")),
         (CONTRACT, "王建國", ("王建國", None)),
         (CONTRACT, "Party A: 王建國\nParty B: 李淑芬", ("王建國", None)),
+        (CONTRACT, "Lessor: 王建國\nLessee: 李淑芬", ("王建國", "unsure")),
+        (CONTRACT, "<lessee>王建國</lessee>", ("王建國", "unsure")),
         (CONTRACT, "甲方（委託人）：王建國（簽章）\n乙方：李淑芬", ("王建國", None)),
         (CONTRACT, "甲方1王建國\n乙方：李淑芬", ("王建國", None)),
         (CONTRACT, "合约\n甲方：王建国\n乙方：李淑芬", ("王建国", "script")),
@@ -227,8 +242,12 @@ def test_cases(label, answer, expected):
         ("1,200", "-1,200", "extra_text"),
         ("1,200", "1.200", "unrelated"),
         ("1200", "12000000", "extra_text"),
-        ("1200", "１２００", "width"),
-        ("1,200", "1200", "punctuation"),
+        ("1200", "１２００", None),
+        ("1,200", "1200", None),
+        ("200", "1 200", "extra_text"),
+        ("12.50", "12.5", None),
+        ("राम", "रामा", "extra_text"),
+        ("Maria Silva", "Maria Silva da Costa", "extra_text"),
         ("¥1,200.00", "**¥1,200.00**", None),
         ("¥1,200.00", "$1,200.00", "punctuation"),
         ("-500", "500", "missing_text"),
@@ -236,7 +255,7 @@ def test_cases(label, answer, expected):
         ("𠮷田", "吉田", "unrelated"),
         ("John Smith", "John\nSmith", None),
         ("John Smith", "John Smithe", "extra_text"),
-        ("John Smith", "JOHN SMITH", "unrelated"),
+        ("John Smith", "JOHN SMITH", "case"),
     ],
 )
 def test_values_that_are_not_chinese_names(value, written, error):
@@ -288,7 +307,7 @@ def test_a_repeated_name_on_a_line_of_its_own_may_move():
     label = "\n".join(lines)
     fields = [{"name": "signer", "kind": "person", "value": "John Smith", "start": label.rindex("John")}]
     assert errors(label, fields, "\n".join(reversed(lines))) == {}
-    assert errors(label, fields, "\n".join([lines[3], lines[1], lines[0]])) == {"signer": ""}
+    assert errors(label, fields, "\n".join([lines[3], lines[1], lines[0]])).keys() == {"signer"}
 
 
 def test_a_like_name_in_running_text_does_not_displace_an_intact_one():

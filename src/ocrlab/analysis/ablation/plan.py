@@ -16,10 +16,10 @@ from pydantic import Field, model_validator
 from ruamel.yaml import YAML
 
 from ocrlab import workspace
-from ocrlab._util.validation import Strict, refusing
+from ocrlab._util.validation import Strict, read_yaml, refusing
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError, refuse, unknown
-from ocrlab.params import Benchmark, Params, parse_params, read_yaml, require_known, require_metric
+from ocrlab.params import Benchmark, Params, parse_params, require_known, require_metric
 from ocrlab.tasks import get_task, task_names
 
 BASELINE = "baseline"

@@ -1,82 +1,97 @@
-"""Scores for one document."""
+"""Judges one document's fields, and counts the verdicts."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from ocrlab.scoring.clean.marks import after_reasoning
-from ocrlab.scoring.explain import explain
-from ocrlab.scoring.names.fields import PERSON, Field, Reading, clean
-from ocrlab.scoring.names.json_answer import JsonAnswer, read_json_answer
-from ocrlab.scoring.names.letters import without_markup
+from ocrlab.scoring.explain import explain, narrow
+from ocrlab.scoring.names.fields import PERSON, Field, Found, Reading, Verdict, clean
+from ocrlab.scoring.names.json_answer import read_json_answer
+from ocrlab.scoring.names.kinds import compare
+from ocrlab.scoring.names.letters import bare, without_markup
 from ocrlab.scoring.names.locate import locate
+from ocrlab.scoring.names.values import Captions, find_without_text
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
 
 
-def score_document(
-    label: str, fields: Sequence[Field], prediction: str, scorer: str = "strict"
-) -> dict[str, Any]:
-    """The sample's row. Its `fields` are a list of `Reading`."""
-    normalise = SCORERS[scorer].normalise
+def read_document(
+    label: str,
+    fields: Sequence[Field],
+    prediction: str,
+    scorer: str = "strict",
+    forms: Sequence[Captions] = (),
+) -> tuple[list[Reading], str | None]:
+    """Returns the verdict on each field, and the answer's transcription if it has one."""
     label, prediction = clean(label), clean(prediction)
     answer = after_reasoning(prediction)  # a name that the model only thought of is not in its answer
     structured = None if '{"' in label else read_json_answer(answer, {field.name for field in fields})
     transcription: str | None = prediction
+    keyed: dict[str, list[str]] = {}
     if structured and structured.is_keyed:
-        found, transcription = _from_json(label, fields, structured), structured.text
+        keyed, transcription, answer = structured.values, structured.text, structured.text or ""
+    elif structured:
+        answer = structured.listing
+    if all(field.name in keyed for field in fields) or not answer:
+        found = [Found("", "nowhere")] * len(fields)
     else:
-        found = locate(label, fields, structured.listing if structured else answer)
-    readings = _judge(fields, found, normalise)
-    characters = character_errors(normalise(label), normalise(transcription or ""))
-    names = [reading["error"] for reading in readings if reading["kind"] == PERSON]
-    wrong = [error for error in names if error]
-    right = sum(reading["error"] is None for reading in readings)
+        found = locate(label, fields, answer) if label.strip() else find_without_text(fields, answer, forms)
+    given = {name: iter(values) for name, values in keyed.items()}
+    found = [
+        Found(next(given[field.name], ""), "key") if field.name in given else located
+        for field, located in zip(fields, found, strict=True)
+    ]
+    values = {bare(field.value) for field in fields}
+    return [_judge(*pair, values, scorer) for pair in zip(fields, found, strict=True)], transcription
+
+
+def _judge(field: Field, found: Found, values: set[str], scorer: str) -> Reading:
+    verdicts = (found.at_best, compare(field.kind, field.value, found.text, scorer))
+    verdict: Verdict = "wrong" if "wrong" in verdicts else "unsure" if "unsure" in verdicts else "right"
+    text = found.text if found.text == field.value else " ".join(without_markup(found.text).split())
+    error = None
+    if verdict == "wrong":
+        error = explain(bare(field.value), bare(text)) or "unrelated"
+        if error == "unrelated" and bare(text) in values:
+            error = "swapped"
+    reading = Reading(
+        name=field.name,
+        kind=field.kind,
+        value=field.value,
+        verdict=verdict,
+        found=text,
+        how=found.how,
+        error=error,
+    )
+    if field.box:
+        reading["box"] = field.box
+    return reading
+
+
+def count_characters(label: str, transcription: str, scorer: str) -> dict[str, Any]:
+    """Returns the counts behind CER, and behind the CER that ignores order, white space and width."""
+    label, transcription = SCORERS[scorer].forms(clean(label), clean(transcription))
+    ours, theirs = (Counter(narrow("".join(text.split()))) for text in (label, transcription))
+    edits = max(ours.total(), theirs.total()) - (ours & theirs).total()
+    return character_errors(label, transcription) | {
+        "unordered_edits": edits,
+        "unordered_chars": ours.total(),
+    }
+
+
+def count_verdicts(readings: Sequence[Reading]) -> dict[str, Any]:
+    """Returns a row's counts of fields and of names. A document without a person has no NRR."""
+    names = [reading for reading in readings if reading["kind"] == PERSON]
+    wrong = [reading["error"] for reading in names if reading["verdict"] == "wrong"]
+    is_unsure = not wrong and any(reading["verdict"] == "unsure" for reading in names)
+    right = sum(reading["verdict"] == "right" for reading in readings)
     return {
-        **(dict.fromkeys(characters) if transcription is None else characters),
         "nrr": float(bool(wrong)) if names else None,
+        "nrr_unsure": float(is_unsure) if names else None,
         "silent_nrr": float(any(error != "unreadable" for error in wrong)) if names else None,
         "field_accuracy": right / len(readings) if readings else None,
         "fields_right": right,
         "field_count": len(readings),
         "error_kind": wrong[0] if wrong else None,
-        "fields": readings,
     }
-
-
-def bare(value: str) -> str:
-    """A value without what is only layout: white space and markup."""
-    return "".join(without_markup(value).split())
-
-
-def _from_json(label: str, fields: Sequence[Field], answer: JsonAnswer) -> list[str]:
-    unnamed = answer.text and any(field.name not in answer.values for field in fields)
-    in_text = locate(label, fields, answer.text or "") if unnamed else [""] * len(fields)
-    values = {name: iter(given) for name, given in answer.values.items()}
-    return [
-        next(values[field.name], "") if field.name in values else located
-        for field, located in zip(fields, in_text, strict=True)
-    ]
-
-
-def _judge(fields: Sequence[Field], found: list[str], normalise: Callable[[str], str]) -> list[Reading]:
-    readings = []
-    for field, text in zip(fields, found, strict=True):
-        error = None
-        if text != field.value and normalise(bare(text)) != normalise(bare(field.value)):
-            text = " ".join(without_markup(text).split())
-            error = explain(bare(field.value), bare(text))
-            if error == "unrelated" and any(bare(text) == bare(other.value) for other in fields):
-                error = "swapped"
-        reading = Reading(
-            name=field.name,
-            kind=field.kind,
-            value=field.value,
-            verdict="wrong" if error else "right",
-            found=text,
-            how="place",
-            error=error,
-        )
-        if field.box:
-            reading["box"] = field.box
-        readings.append(reading)
-    return readings

@@ -1,21 +1,27 @@
-"""A sample's labelled fields."""
+"""Reads a sample's labelled fields, and defines the verdict on each."""
 
 import json
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NotRequired, TypedDict
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from rapidfuzz.distance import OSA
 
 from ocrlab.errors import UserError, unknown
 from ocrlab.scoring.postprocess import line_ends, nfc
 
+Span = tuple[int, int]
+
 PERSON = "person"
 AMOUNT, DATE = "amount", "date"
 KNOWN_KINDS = (PERSON, "organisation", AMOUNT, DATE, "id", "address")  # any other word is a kind too
 MAX_FIELDS = 1000
 _REQUIRED = ("name", "kind", "value")
+_WORD = r"[^\W\d_\u0e00-\u109f\u2e80-\U0010ffff]"  # a letter of a script that has spaces
+_INSIDE = re.compile(rf"(?<=\d)[.,]?\d|(?<=\d[.,])\d|(?<={_WORD}){_WORD}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +29,7 @@ class Field:
     name: str
     kind: str
     value: str
-    start: int  # in `clean(text)`
+    spans: tuple[Span, ...] = ()  # offsets in `clean(text)`; none if the label has values only
     box: Any = None  # as the label gives it
 
 
@@ -40,7 +46,16 @@ class Reading(TypedDict):
     found: str
     how: str  # how the field was found; docs/names.md lists the words
     error: str | None  # the kind of error, if the verdict is `wrong`
+    key: NotRequired[str]  # names this verdict in the file of overrules
     box: NotRequired[list[float]]
+
+
+class Found(NamedTuple):
+    """Says what an answer has for a field, before that is compared with the label's value."""
+
+    text: str
+    how: str
+    at_best: Verdict = "right"
 
 
 def readings_of(row: Mapping[str, Any]) -> list[Reading]:
@@ -48,7 +63,7 @@ def readings_of(row: Mapping[str, Any]) -> list[Reading]:
     readings: list[Reading] = json.loads(row["fields"] or "[]")
     for reading in readings:
         reading.setdefault("verdict", "wrong" if reading["error"] else "right")
-        reading.setdefault("how", "place")
+        reading.setdefault("how", "neighbours")
     return readings
 
 
@@ -57,7 +72,7 @@ def clean(text: str) -> str:
 
 
 def read_fields(text: str, annotation: Mapping[str, Any]) -> list[Field]:
-    """From `fields`, or from `name_gt` and `name_span`. A field with a blank value is not on the document."""
+    """Reads `fields`, or `name_gt` and `name_span`. A field with a blank value is not on the document."""
     entries = annotation.get("fields") or _single_name(text, annotation)
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise UserError('`fields` must be a list such as [{"name": "buyer", "kind": "person", "value": "…"}]')
@@ -98,14 +113,41 @@ def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
         raise UserError(f"field {name}: its value must be text, not {given!r:.40}")
     if given is None or not (value := clean(str(given)).strip()):
         return None
-    if (start := entry.get("start")) is None:
-        if (start := cleaned.find(value)) < 0:
-            raise UserError(f"field {name}: '{value}' is not in the text. Write it as the text has it.")
-        return Field(name, kind, value, start, entry.get("box"))
+    try:
+        spans = _spans(value, kind, entry.get("start"), text, cleaned) if text.strip() else ()
+    except UserError as error:
+        raise UserError(f"field {name}: {error}") from error
+    return Field(name, kind, value, spans, entry.get("box"))
+
+
+def _spans(value: str, kind: str, start: object, text: str, cleaned: str) -> tuple[Span, ...]:
+    """Finds the value at `start`, or else wherever it stands whole. White space decides nothing."""
+    written = list(_written(value, cleaned))
+    if start is None:
+        whole = tuple(span for span in written if not any(_INSIDE.match(cleaned, edge) for edge in span))
+        if not written:
+            raise UserError(f"'{value}' is not in the text. Write it as the text has it.")
+        if not whole and kind == AMOUNT:
+            raise UserError(f"'{value}' is only a piece of a longer number. Write it as the text has it.")
+        return whole or tuple(written)
     if not str(start).isdecimal():
-        raise UserError(f"field {name}: `start` must be a count of characters, not {start!r:.40}")
-    offset = int(start) if cleaned == text else len(clean(text[: int(start)]))
-    if not cleaned.startswith(value, offset):
-        there = cleaned[offset : offset + len(value)]
-        raise UserError(f"field {name}: the text at {start} is '{there}', not '{value}'")
-    return Field(name, kind, value, offset, entry.get("box"))
+        raise UserError(f"`start` must be a count of characters, not {start!r:.40}")
+    offset = int(str(start)) if cleaned == text else len(clean(text[: int(str(start))]))
+    for span in written:
+        if span[0] >= offset and not cleaned[offset : span[0]].strip():
+            return (span,)
+    raise UserError(f"the text at {start} is '{cleaned[offset : offset + len(value)]}', not '{value}'")
+
+
+def _written(value: str, text: str) -> Iterator[Span]:
+    wanted = "".join(value.split())
+    packed, offsets = _packed(text)
+    at = -1
+    while (at := packed.find(wanted, at + 1)) >= 0:
+        yield offsets[at], offsets[at + len(wanted) - 1] + 1
+
+
+@lru_cache(maxsize=1)
+def _packed(text: str) -> tuple[str, list[int]]:
+    """Returns the text without white space, and where each character of that stood."""
+    return "".join(text.split()), [at for at, character in enumerate(text) if not character.isspace()]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocrlab.scoring.names.fields import clean
-from ocrlab.scoring.names.labels import letters_of
+from ocrlab.scoring.names.letters import letters_of
 from ocrlab.scoring.postprocess import storable
 
 _Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the value

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, TypeAdapter
 
-from ocrlab._util.validation import Strict, refusing
+from ocrlab._util.validation import Strict, read_yaml, refusing
 from ocrlab.errors import UserError, unknown
-from ocrlab.params import read_yaml
 from ocrlab.scoring.names.fields import PERSON, read_kind
+from ocrlab.scoring.names.values import Caption, Captions
 
 _MEANS_PERSON = re.compile(
     r"pers\w{0,5}|(person|people)[ _-]?names?|people|human|(full[ _-]?)?names?|人[名物員员]?|姓名|名字|"
@@ -67,6 +67,10 @@ def read_template(path: Path) -> list[Form]:
         return [{name: _with_read_kind(name, slot) for name, slot in form.items()} for form in forms]
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
+
+
+def captions_of(form: Form) -> Captions:
+    return {name: Caption(tuple(slot.after), tuple(slot.before), slot.kind) for name, slot in form.items()}
 
 
 def _with_read_kind(name: str, slot: Slot) -> Slot:

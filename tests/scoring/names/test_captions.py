@@ -3,9 +3,9 @@
 import pytest
 
 from ocrlab.guards.finding import find_values
-from ocrlab.guards.template import Slot
-from ocrlab.scoring.names.document import score_document
+from ocrlab.scoring.names.document import read_document
 from ocrlab.scoring.names.fields import read_fields
+from ocrlab.tasks.template import Slot
 
 LEASE = "租賃合約\n甲方：{a}\n乙方：{b}\n地址：復興路364號12樓\n月租金：55,580元"
 CHINESE, LATIN = ("王建國", "李淑芬"), ("John Smith", "Mary Jones")
@@ -38,8 +38,8 @@ ANSWERS = {
 def errors(label, answer, people, written):
     text, named = label.format(a=people[0], b=people[1]), zip(("party_a", "party_b"), people, strict=True)
     fields = read_fields(text, {"fields": [{"name": n, "kind": "person", "value": v} for n, v in named]})
-    row = score_document(text, fields, answer.format(a=written[0], b=written[1]))
-    return [reading["found"] if reading["error"] else None for reading in row["fields"]]
+    readings, _ = read_document(text, fields, answer.format(a=written[0], b=written[1]))
+    return [reading["found"] if reading["verdict"] != "right" else None for reading in readings]
 
 
 def assert_judged_as_plain_text(label, answer, people, wrong_names):
@@ -47,7 +47,8 @@ def assert_judged_as_plain_text(label, answer, people, wrong_names):
     assert errors(label, answer, people, people) == [None, None]
     assert None not in errors(label, answer, people, (second, first))
     for wrong in wrong_names:
-        assert errors(label, answer, people, (wrong, second)) == [wrong, None]
+        found, other = errors(label, answer, people, (wrong, second))
+        assert found and found in wrong and other is None
 
 
 @pytest.mark.parametrize("shape", ANSWERS)
