@@ -6,8 +6,9 @@ import pytest
 from support.commands import ocrlab
 
 from ocrlab import api
+from ocrlab._util.validation import read_yaml
 from ocrlab.data.synth.documents import word_documents
-from ocrlab.params import read_yaml
+from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.tasks import ScoreSettings, get_task
 
@@ -161,3 +162,17 @@ def test_a_metric_that_rests_on_fewer_samples_says_so(tmp_path):
     (labels := tmp_path / "l.jsonl").write_text("\n".join(map(json.dumps, rows)))
     figures = api.score(labels, labels).metrics
     assert {name: figures[name] for name in figures if name.endswith("_samples")} == {"nrr_samples": 1}
+
+
+def test_an_overrule_makes_the_scores_stale_until_they_are_made_again(workspace):
+    workspace.server.answer = lambda label, body: "看不清楚"
+    workspace.set({"benchmarks.demo_names.guards": None, "run.benchmarks": ["demo_names"], "run.limit": 2})
+    workspace.run_stages()
+    probe = Path("data/probe/demo_names/score.json")
+    before, recorded = api.load()["demo_names"]["vlm"], probe.read_text()
+    Path("overrules.txt").write_text(f"{json.loads(before.rows[0]['fields'])[0]['key']} right\n")
+    with pytest.raises(UserError, match="dvc repro"):
+        api.load()
+    workspace.run_stages()
+    assert probe.read_text() != recorded
+    assert api.load()["demo_names"]["vlm"].metrics["field_accuracy"] > before.metrics["field_accuracy"]

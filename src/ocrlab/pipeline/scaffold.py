@@ -46,6 +46,7 @@ _TRACKED = (
     "*.py",
     "*.sh",
     "README.md",
+    "overrules.txt",
     "data/",
     "experiments/",
     "metrics/",

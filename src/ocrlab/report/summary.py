@@ -23,7 +23,7 @@ _SHAREABLE = {
     "backend", "catalogue.backend", "catalogue.tag", "data", "data.fingerprint", "data.whole_fingerprint",
     "digest", "endpoint", "evaluator", "identity.digest", "identity.quantisation", "identity.server",
     "identity.server_version", "layout", "lock_hash", "ocrlab", "postprocess", "prompt_hash", "scorer",
-    "scored_with", "model", "server_version", "signature", "tag", "task", "weights",
+    "scored_with", "model", "server_version", "signature", "tag", "task", "weights", "captions", "overrules",
 }  # fmt: skip
 # What a report on public data shows besides, with all that lies below each name.
 _PUBLIC = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from ocrlab.scoring.names.captions import restate
-from ocrlab.scoring.names.fields import PERSON, Field, Found, Span
+from ocrlab.scoring.names.fields import DATE, PERSON, Field, Found, Span
 from ocrlab.scoring.names.kinds import NOTATIONS, compare
 from ocrlab.scoring.names.letters import (
     COLONS,
@@ -24,6 +24,7 @@ from ocrlab.scoring.names.occurrences import as_written, contact, occurrences, o
 _LONGEST_VALUE, _LONGEST_CHINESE_NAME, _MOST_MENTIONS = 80, 4, 50
 _NAME_GOES_ON = re.compile(r"[ ·‧・．'\-*_]*|\. ?")
 _VALUE_GOES_ON = re.compile(r"[^\n\t|<，。；]*")
+_TIME = re.compile(r"\d\d:\d\d")
 _ALIKE = 60  # out of 100; from here on, text is shown as a misreading of a value
 
 
@@ -115,6 +116,8 @@ def _at(answer: Letters, span: Span, field: Field) -> Found:
     if contact(answer, span, field.kind) == "apart":
         return Found(text, "present")
     joined = [sort_of(answer.text[edge]) for edge in span if answer.runs_on(edge)]
+    if field.kind == DATE and len(joined) == 1 and _TIME.match(answer.raw, answer.offset(span[1])):
+        return Found(text, "touching", "unsure")  # the space before the time was lost
     if any(sort != "unspaced" for sort in joined):
         return Found(text, "touching", "wrong")
     # A Chinese neighbour may be a caption or a letter too many, but it is no part of a number.
