@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -225,7 +225,7 @@ TASK = Task(
     headline=(CER, NRR, FIELD_ACCURACY),
     other=(NRR_UNSURE, SILENT_NRR, CER_MEAN, CER_UNORDERED),
     settings=NameSettings,
-    labels=LABELS,
+    labels=replace(LABELS, takes_fields=True),
     stages=frozenset({"guard"}),
     defaults=Defaults(layout="page", for_labels=_entry_for),
     view=View(
