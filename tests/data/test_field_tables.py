@@ -41,6 +41,21 @@ def test_columns_become_fields_and_an_empty_cell_is_left_out(name, content):
     assert values(samples) == {"a.pdf": {"客戶": "王建國", "總額": "1200"}, "b.pdf": {"客戶": "趙敏"}}
 
 
+@pytest.mark.parametrize(
+    ("kind", "cell", "cause"),
+    [
+        ("date", "45376", "number for a day"),
+        ("id", "8.86912E+11", "exponent"),
+        ("Amount", "#N/A", "no value"),
+    ],
+)
+def test_a_value_that_a_spreadsheet_damaged_is_refused(kind, cell, cause):
+    labels = save("l.csv", f"image,x\na.pdf,{cell}\n")
+    with pytest.raises(UserError, match=f"line 2: x: .*{cause}"):
+        read_task_labels(labels, fields={"x": kind})
+    assert values(read_task_labels(labels, fields={"x": "note"})[1]) == {"a.pdf": {"x": cell}}
+
+
 def test_a_list_of_fields_needs_no_text():
     row = {"image": "a.pdf", "fields": [{"name": "客戶", "kind": "person", "value": "趙敏"}]}
     task, samples = read_task_labels(save("l.jsonl", json.dumps(row)))

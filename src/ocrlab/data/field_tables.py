@@ -1,12 +1,21 @@
 """Reads tables that have a row for each document and a column for each field, as labels or as answers."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ocrlab.data.formats.base import FIELDS, SPACE, InputRow, Location, ReadContext, column_key, quoted
 from ocrlab.errors import UserError
 from ocrlab.records import Sample
+from ocrlab.scoring.names.fields import AMOUNT, DATE, read_kind
+
+# What spreadsheets leave in place of a value. No document has it, so every right answer would be wrong.
+_DAMAGED = (
+    ((DATE,), re.compile(r"[2-5]\d{4}(\.\d+)?"), "a spreadsheet's number for a day. Format it as a date"),
+    ((AMOUNT, "id"), re.compile(r"-?\d(\.\d+)?E[+-]\d+", re.I), "in exponent notation. Type all its digits"),
+    ((AMOUNT, DATE), re.compile(r"n/?a|nan|-?inf|null|#.+", re.I), "no value. Mend the cell, or empty it"),
+)
 
 
 def parse_fields(options: str | Iterable[str]) -> dict[str, str]:
@@ -68,6 +77,7 @@ def as_labels(rows: Sequence[InputRow], kinds: Mapping[str, str], context: ReadC
     if not _has_columns(rows, kinds, context):
         return []
     moved = []
+    damage = {name: [it[1:] for it in _DAMAGED if read_kind(name, kinds[name]) in it[0]] for name in kinds}
     taken = {FIELDS, *map(column_key, kinds)}
     for row in rows:
         cells = _cells(row)
@@ -79,6 +89,10 @@ def as_labels(rows: Sequence[InputRow], kinds: Mapping[str, str], context: ReadC
             for name, it in values.items()
             if it is not None and str(it).strip(SPACE)
         ]
+        for name, value in values.items():
+            for pattern, cause in damage[name]:
+                if value is not None and pattern.fullmatch(str(value).strip(SPACE)):
+                    context.report(row.location, f"{name}: {quoted(str(value))} is {cause}")
         other = {name: cell for name, cell in row.other.items() if column_key(name) not in taken}
         moved.append(row._replace(other=other | {FIELDS: json.dumps(entries, default=str)}))
     return moved
