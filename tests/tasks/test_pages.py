@@ -1,9 +1,16 @@
 """The pages task: aggregation, CDM's absence, cached scores and the figures that are not official."""
 
-import pytest
-from support.page_cases import block, page, table
-from support.pages import use_demo_pages
+import json
+import shutil
+from pathlib import Path
 
+import pytest
+from support.commands import ocrlab
+from support.page_cases import block, page, table
+from support.pages import DEMO_LABELS, use_demo_pages
+
+from ocrlab import load
+from ocrlab._util.files import read_json, write_json
 from ocrlab.records import Sample
 from ocrlab.scoring.pages import cdm
 from ocrlab.scoring.pages.limits import Note
@@ -11,6 +18,7 @@ from ocrlab.scoring.pages.page import surplus_share
 from ocrlab.tasks import get_task, page_scores, pages
 from ocrlab.tasks.omnidocbench import page_sample
 from ocrlab.tasks.pages import PageSettings
+from ocrlab.workspace import REPORT_PAGE, scores_file
 
 TASK = get_task("pages")
 GRID = table(["a", "b"])
@@ -143,3 +151,35 @@ def test_every_note_has_a_sentence():
 def test_plain_labels_are_refused():
     assert TASK.problems(SAMPLES) == []
     assert "OmniDocBench" in TASK.problems([Sample("a.png", "text")])[0]
+
+
+def test_figures_by_attribute_are_means_over_tables_and_formulas_not_pages(typeset):
+    plain, spans = (block(GRID, "table", attribute={"with_span": it}) for it in (False, True))
+    formula = block("$$x+1$$", "equation_isolated", attribute={"formula_type": "print"})
+    samples = [page_sample(page(plain, plain, spans, formula)), page_sample(page(plain, formula, formula))]
+    summary = TASK.summarise(TASK.score(samples, [f"{GRID * 3}\n\n$$x+1$$", ""], PageSettings()))
+    assert summary["teds"] == 0.5
+    assert (summary["table.with_span=False.teds"], summary["table.with_span=False.samples"]) == (2 / 3, 3)
+    assert (summary["table.with_span=True.teds_s"], summary["table.with_span=True.table_edit"]) == (1, 0)
+    assert summary["formula.formula_type=print.cdm"] == 1 / 3
+
+
+def test_figures_by_attribute_reach_the_command_the_files_and_the_report(workspace):
+    shutil.copytree(DEMO_LABELS.parent, "mine")
+    labels = read_json(DEMO_LABELS)
+    for found in (it for record in labels for it in record["layout_dets"]):
+        found["attribute"] = {"line": "<b>few", "language": "en"}
+    write_json(Path("mine/labels.json"), labels)
+    use_demo_pages(workspace, source={"path": "mine/labels.json"})
+    workspace.run_stages()
+    command = "score", "mine/labels.json", "answers", "--no-cdm"
+    for figures in (
+        json.loads(ocrlab(*command, "--json").stdout),
+        read_json(scores_file("demo_pages", "vendor").with_suffix(".json"))["summary"],
+        load()["demo_pages"]["vendor"].metrics,
+    ):
+        assert (figures["table.line=<b>few.teds"], figures["text.language=en.text_edit"]) == (1, 0)
+    listed = [line.split() for line in ocrlab(*command).stdout.splitlines() if "=" in line.partition(" ")[0]]
+    assert listed == [["table.line=<b>few.teds", "100.00%"]]
+    report = REPORT_PAGE.read_text(encoding="utf-8")
+    assert "Table TEDS by kind" in report and "&lt;b&gt;few (1)" in report

@@ -48,7 +48,10 @@ def score_command(as_json: bool, **options: Any) -> None:
 
 def _table(result: "Result", figures: dict[str, Any]) -> str:
     from ocrlab.report.numbers import percent
+    from ocrlab.tasks import get_task
 
+    listed = get_task(figures["task"]).view.listed
+    figures = {name: figures[name] for name in filter(listed, figures)}
     metrics = {metric.name: metric for metric in result.task.headline + result.task.other}
     width, lines = max(map(len, figures)), []
     for name, value in figures.items():

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import isnan
+from math import isnan, nan
 from typing import NamedTuple
 
 from ocrlab.analysis.causes import CAUSES, NOT_READINGS, cause_of
@@ -15,6 +15,7 @@ from ocrlab.scoring.explain import KINDS
 from ocrlab.scoring.metric import Metric
 
 _MOST_ATTRIBUTES = 12
+_MOST_KINDS = 40
 _SHADES = 5
 _ERROR_SHARES = (0, 0.01, 0.03, 0.1, 0.3)  # each that a share exceeds makes it a shade darker
 
@@ -95,6 +96,25 @@ def by_slice(board: Board, first: Sequence[str]) -> Iterator[HeatMap]:
             )
 
 
+def breakdown(board: Board, metric: Metric, title: str) -> Iterator[HeatMap]:
+    """Shows a metric on the commonest kinds of part that a task tells apart, such as tables with spans."""
+    sizes = Counter(
+        {
+            key: result.metrics[key.removesuffix(metric.name) + "samples"]
+            for result in board.results
+            for key in result.metrics
+            if key.endswith(f".{metric.name}")
+        }
+    )
+    values: dict[str, dict[str, list[float]]] = {}
+    for key, size in sorted(sizes.most_common(_MOST_KINDS)):
+        attribute, _, value = key.removesuffix(f".{metric.name}").partition(".")[2].partition("=")
+        row = [result.metrics.get(key, nan) * metric.scale for result in board.results]
+        values.setdefault(attribute, {})[f"{value} ({size:,})"] = row
+    if values:
+        yield _shaded(board, title.format(metric=board.t.term("metric", metric.name)), metric, values)
+
+
 def _rate(share: float) -> Cell:
     return Cell(f"{share * 100:.1f}" if share else "0", bisect_left(_ERROR_SHARES, share))
 
@@ -107,6 +127,10 @@ def _metric_map(board: Board, metric: Metric, slices: dict[str, dict[str, list[i
         }
         for attribute, own in slices.items()
     }
+    return _shaded(board, board.t.term("metric", metric.name), metric, values)
+
+
+def _shaded(board: Board, title: str, metric: Metric, values: dict[str, dict[str, list[float]]]) -> HeatMap:
     # Shades go by rank, so that one looping model leaves the others' differences visible.
     rows = [row for own in values.values() for row in own.values()]
     order = sorted({round(it, 1) for row in rows for it in row if not isnan(it)})
@@ -119,4 +143,4 @@ def _metric_map(board: Board, metric: Metric, slices: dict[str, dict[str, list[i
         return Cell(f"{value:,.{0 if value >= 99.95 else 1}f}", shade)
 
     groups = {key: [(name, [*map(cell, row)]) for name, row in own.items()] for key, own in values.items()}
-    return HeatMap(board.t.term("metric", metric.name), board.t("chart.darker"), False, groups)
+    return HeatMap(title, board.t("chart.darker"), False, groups)

@@ -26,6 +26,9 @@ def error_maps(board: Board) -> Iterator[HeatMap]:
     for chart in view_of(board).charts:
         if chart.kind == "error_kinds":
             yield from heat_maps.error_kinds(board, board.t.choose(chart.unit))
+        elif chart.kind == "breakdown":
+            for name in chart.metrics:
+                yield from heat_maps.breakdown(board, board.metric(name), board.t.choose(chart.title))
 
 
 def merit(board: Board, view: View, row: Row) -> float:

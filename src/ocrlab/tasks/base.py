@@ -60,8 +60,11 @@ class Defaults:
 class Chart:
     """Asks the report for one of its kinds of chart."""
 
-    kind: Literal["cer_against_nrr", "error_kinds"]
+    kind: Literal["cer_against_nrr", "error_kinds", "breakdown"]
     unit: Wording = ("Wrong answers", "錯誤回答數")  # what `error_kinds` counts
+    # A `breakdown` shows the figures named `PART.ATTRIBUTE=VALUE.METRIC` of each of these metrics.
+    metrics: tuple[str, ...] = ()
+    title: Wording = ("{metric}", "{metric}")
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ class View:
     unofficial: Wording | None = None  # what to say where no official evaluator ran
     also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
     stressed: tuple[str, ...] = ()  # metrics in the verdict and the heat maps, besides the one that ranks
+    listed: Callable[[str], bool] | None = None  # which figures `ocrlab score` has in its table. None: all
     title: Wording | None = None  # the task's name for readers
     metric_titles: Mapping[str, Wording] = field(default_factory=dict)
     metric_meanings: Mapping[str, Wording] = field(default_factory=dict)

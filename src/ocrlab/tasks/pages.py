@@ -1,5 +1,6 @@
 """The `pages` task scores a whole page of Markdown as OmniDocBench does."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -11,9 +12,10 @@ from ocrlab._util.files import Row
 from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows, Term, mean
+from ocrlab.scoring.pages.attributes import attribute_figures
 from ocrlab.scoring.prediction import loops
 from ocrlab.scoring.text import score_text
-from ocrlab.tasks.base import Defaults, ScoreSettings, Task, View
+from ocrlab.tasks.base import Chart, Defaults, ScoreSettings, Task, View
 from ocrlab.tasks.omnidocbench import OmniDocBench
 
 # Each term is a mean over the pages that have such an element, so this is no mean of the pages' own Overall.
@@ -25,6 +27,8 @@ OVERALL = Metric(
 )
 _FLAT_METRICS = ("em", "cm", "anls", "f1")
 _GOOD_PAGE = 0.9
+_BY_ATTRIBUTE = re.compile(r"(?:text|formula|table)\.[^=]*=")
+_BY_KIND_OF_TABLE = re.compile(r"table\.(?:with_span|line|table_layout)=.*\.teds")
 
 
 @dataclass(frozen=True)
@@ -73,9 +77,16 @@ def _unofficial(flat_page: str, prediction: str, scorer: str) -> dict[str, float
 def _details(rows: Rows) -> dict[str, Any]:
     # Only a server can tell that an answer was cut off, so answers from files have no such rate.
     truncated = [row["truncated"] for row in rows if row.get("truncated") is not None]
-    return {"truncation_rate": sum(truncated) / len(truncated) if truncated else None} | {
-        f"pages_with_{note}": count for note, count in _note_counts(rows)
+    return {
+        "truncation_rate": sum(truncated) / len(truncated) if truncated else None,
+        **{f"pages_with_{note}": count for note, count in _note_counts(rows)},
+        **attribute_figures(score for row in rows for score in row["by_attribute"]),
     }
+
+
+def _is_listed(figure: str) -> bool:
+    """Leaves most of the figures by block attribute, of which there are over a hundred, to `--json`."""
+    return not _BY_ATTRIBUTE.match(figure) or bool(_BY_KIND_OF_TABLE.fullmatch(figure))
 
 
 def _notices(rows: Rows) -> list[Notice]:
@@ -112,6 +123,13 @@ _PROMPT = (
     "、前言、結語或 code fence，只輸出解析後的文件內容。"
 )
 _VIEW = View(
+    charts=(
+        Chart(
+            "breakdown",
+            metrics=("teds", "text_edit", "cdm"),
+            title=("{metric} by kind, from our scorer", "依類型區分：{metric}（ocrlab 計算）"),
+        ),
+    ),
     merit=_merit,
     right=_is_good,
     right_means=(
@@ -125,6 +143,7 @@ _VIEW = View(
         "CDM and Overall are computed only with TeX, and with cdm switched on.",
         "這些數字由 ocrlab 計算，並非出自官方評測程式。CDM 與總分須安裝 TeX 並開啟 cdm 才會計算。",
     ),
+    listed=_is_listed,
     also_scored=("formula_edit",),
 )
 

@@ -68,6 +68,18 @@ def score_case(case, folder, *, cdm):
     return get_task("pages").score([*map(page_sample, records)], answers, PageSettings(cdm=cdm))
 
 
+def official_groups(case, folder):
+    """The official figures by block attribute, under our keys."""
+    aggregates, figures = reference(f"expected/{case}.json", folder)["aggregates"], {}
+    for ours, theirs in (("text", "text_block"), ("formula", "display_formula"), ("table", "table")):
+        names = {"Edit_dist": f"{ours}_edit", "TEDS_structure_only": "teds_s", "sample_count": "samples"}
+        for metric, values in aggregates[theirs]["group"].items():
+            for label, value in values.items():
+                figures[f"{ours}.{label.replace(': ', '=')}.{names.get(metric, metric.lower())}"] = value
+    assert figures
+    return figures
+
+
 def test_every_case_is_checked(folder):
     cases = reference("cases.json", folder)
     assert {case["case"] for case in cases} == {*CASES, "forced_fallback"}
@@ -86,16 +98,19 @@ def test_each_page_and_the_summary_are_the_official_ones(case, folder):
     )
     for metric, (official_name, scale) in SUMMARY.items():
         assert summary[metric] * scale == pytest.approx(official[official_name], abs=1e-9)
+    groups = {key: value for key, value in official_groups(case, folder).items() if not key.endswith(".cdm")}
+    assert {key: value for key, value in summary.items() if "=" in key} == pytest.approx(groups, abs=1e-9)
 
 
 @pytest.mark.service
 @needs(tex_version(), "TeX Live")
 @pytest.mark.parametrize("case", CASES_WITH_CDM)
 def test_overall_is_the_official_one(case, folder):
-    overall = get_task("pages").summarise(score_case(case, folder, cdm=True))["overall"]
-    assert overall == pytest.approx(
-        reference(f"expected/{case}.json", folder)["summary"]["overall"], abs=0.25
-    )
+    summary = get_task("pages").summarise(score_case(case, folder, cdm=True))
+    official = reference(f"expected/{case}.json", folder)["summary"]
+    assert summary["overall"] == pytest.approx(official["overall"], abs=0.25)
+    groups = official_groups(case, folder)
+    assert {key: summary[key] for key in groups} == pytest.approx(groups, abs=0.005)
 
 
 @pytest.mark.parametrize("case", ["model_olmocr2", "model_deepseek", "mixed"])
