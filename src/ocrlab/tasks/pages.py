@@ -63,7 +63,7 @@ def _score(
 
 @cache  # once, however many models are scored
 def _say_why_no_cdm(wanted: bool) -> None:
-    missing = "they need TeX Live, which is missing (see docs/cdm.md)"
+    missing = "they need TeX Live, which is missing (see docs/omnidocbench.md)"
     switched_off = "CDM is switched off, by `cdm: false` or --no-cdm"
     print(f"cdm and overall are not computed: {missing if wanted else switched_off}.", file=sys.stderr)
 

@@ -13,7 +13,7 @@ from ocrlab.scoring.pages.cdm import score_formulas, tex, tex_version
 from ocrlab.scoring.pages.cdm.typeset import _PREAMBLE, typeset
 from ocrlab.scoring.pages.cdm.vocabulary import COMMANDS
 
-pytestmark = [pytest.mark.service, needs(tex_version(), "TeX Live with the packages in docs/cdm.md")]
+pytestmark = [pytest.mark.service, needs(tex_version(), "TeX Live with the packages in docs/omnidocbench.md")]
 
 PLAIN = r"\frac{a}{b}+\sqrt{x_1}=\alpha"
 
@@ -21,7 +21,7 @@ PLAIN = r"\frac{a}{b}+\sqrt{x_1}=\alpha"
 @needs_shared
 @pytest.mark.parametrize(
     ("folder", "mean_gap", "unequal_scores", "unlike_drawings"),
-    [("omnidocbench", 0.001, 2, 0), ("omnidocbench-2", 0.007, 5, 2)],  # docs/cdm.md explains the differences
+    [("omnidocbench", 0.001, 2, 0), ("omnidocbench-2", 0.007, 5, 2)],  # see docs/page-scoring.md
 )
 def test_scores_and_boxes_agree_with_the_official_evaluator(
     folder, mean_gap, unequal_scores, unlike_drawings

@@ -1,7 +1,7 @@
 """Computes CDM: both formulas are typeset with a colour for each token, and the tokens are matched.
 
-The steps are `inputs`, `tokens`, `colours`, `typeset` (which uses `tex` and `dvi`) and `match`. docs/cdm.md
-lists where they differ from the official evaluator.
+The steps are `inputs`, `tokens`, `colours`, `typeset` (which uses `tex` and `dvi`) and `match`.
+docs/page-scoring.md lists where they differ from the official evaluator.
 """
 
 from collections.abc import Sequence

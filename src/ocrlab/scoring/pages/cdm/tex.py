@@ -40,7 +40,7 @@ class BrokenTexError(UserError):
     def __init__(self, symptom: str) -> None:
         super().__init__(
             f"TeX cannot typeset formulas for CDM: {symptom}\n"
-            "Install the packages in docs/cdm.md, or switch CDM off (--no-cdm, or `cdm: false`)."
+            "Install the packages in docs/omnidocbench.md, or switch CDM off (--no-cdm, or `cdm: false`)."
         )
 
 
