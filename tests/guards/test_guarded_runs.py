@@ -226,3 +226,11 @@ def test_mistakes_stop_the_first_stage(guarded, change, message):
     guarded.set({f"benchmarks.contracts.guards.{key}": value for key, value in change.items()})
     with pytest.raises(UserError, match=message):
         guarded.run_stages(until="probe")
+
+
+def test_labels_with_values_only_grade_the_defences_alike(guarded):
+    rows = map(json.loads, (labels := Path("data/contracts/labels.jsonl")).read_text().splitlines())
+    labels.write_text("\n".join(json.dumps(row | {"text": ""}) for row in rows))
+    guarded.set({"benchmarks.contracts.guards.stability": 0})
+    guarded.run_stages(until="guard")
+    assert (grades()["none"], grades()["known_names"]) == ((2 / 5, 0, 0), (1 / 5, 1 / 3, 0))

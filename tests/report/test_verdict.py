@@ -87,3 +87,24 @@ def test_a_summary_has_the_verdict_and_no_field(boxed):
     assert [
         word for word in ("王建", "收件人", "0.png", "data/documents", "data:image") if word in text
     ] == []
+
+
+def test_values_only_labels_give_a_verdict_that_a_person_can_decide(documents):
+    fields = [{"name": "to", "kind": "person", "value": "王建國"}]
+    rows = [{"image": f"{number}.png", "text": "", "fields": fields} for number in range(3)]
+    Path("data/documents/names.json").write_text(json.dumps(rows))
+    answers = ["收件人：王建國", "收件人：王建國", "茲寄王建國等人"]
+    Path("data/documents/answers.json").write_text(
+        json.dumps([{"image": f"{number}.png", "text": text} for number, text in enumerate(answers)])
+    )
+    documents.set({"benchmarks.names.thresholds": {"nrr": "70%"}, "run.benchmarks": ["names"]})
+    documents.run_stages()
+    sheet = page().select_one(".sheet")
+    assert sheet.select_one(".outcome strong").text == "Undecided"
+    assert "unsure fields: 1" in sheet.text and "two that were swapped would go unseen" in sheet.text
+    assert "Verdict: undecided" in CliRunner().invoke(check_command).output
+
+    (key,) = page().select(".doubted td code")
+    Path("overrules.txt").write_text(f"{key.text} right\n")
+    documents.run_stages()
+    assert page().select_one(".outcome strong").text == "Pass" and not page().select(".doubted")

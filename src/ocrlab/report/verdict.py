@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ocrlab import workspace
-from ocrlab.analysis.check import Checked, Verdict, check_result, overall, read_thresholds
+from ocrlab.analysis.check import Checked, Judgement, check_result, overall, read_thresholds
 from ocrlab.errors import UserError
 from ocrlab.pipeline.git import commit_of, git
 from ocrlab.report.board import Board
@@ -19,14 +19,25 @@ _SYSTEM = ("backend", "tag", "digest", "server_version", "postprocess", "scorer"
 @dataclass(frozen=True)
 class SystemVerdict:
     checked: Checked
-    verdict: Verdict
     system: dict[str, str]
     notes: list[str]  # what must stand beside its scores
 
     @property
-    def capped(self) -> list[str]:
-        """Names the metrics that a pass vouches for only as capped."""
-        return [one.threshold.metric.name for one in self.checked.judgements if one.capped is not None]
+    def outcome(self) -> str:
+        return _outcome(self.checked.judgements)
+
+    @property
+    def limits(self) -> list[tuple[Judgement, str]]:
+        """Pairs each judgement with its own outcome."""
+        return [(one, _outcome([one])) for one in self.checked.judgements]
+
+
+def _outcome(judgements: list[Judgement]) -> str:
+    """Returns the verdict's key in strings.toml. Unsure fields need a person, not more samples."""
+    verdict = overall(judgements)
+    if verdict == "too few samples" and any(one.hangs_on_unsure for one in judgements):
+        return "undecided"
+    return verdict.replace(" ", "_")
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def _verdict(board: Board, checked: Checked) -> SystemVerdict:
         name: text for name in _SYSTEM if (text := setting_text(name, given.get(name), board.summary_only))
     }
     notes = [note for note, models in board.notes.items() if manifest.model in models]
-    return SystemVerdict(checked, overall(checked.judgements), system, notes)
+    return SystemVerdict(checked, system, notes)
 
 
 def _is_edited() -> bool:
