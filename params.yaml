@@ -236,3 +236,26 @@ benchmarks:
     evaluator: 
       ghcr.io/zeng-weijun/omnidocbench-eval@sha256:6116ad72172e763b5c43e963d5efebf2093f2362b975f58156ce4f6c9142e617
     evaluator_timeout: 600
+  olmocr_bench:  # ODC-BY 1.0. Needs: pip install 'ocrlab[olmocr]'
+    task: olmocr
+    source:
+      hub: allenai/olmOCR-bench
+      revision: 54a96a6fb6a2bd3b297e59869491db4d3625b711
+      path:  # bench_data or the folder that holds it, if you have it already
+      labels: bench_data/
+      count: 1403
+    layout: page
+    prompt: |-
+      Write out this page as Markdown, in its natural reading order. Leave out headers, footers and page numbers. Write formulas as LaTeX between \( \) or \[ \], and tables as HTML. Add nothing.
+    prompt_file:
+    options:
+      temperature: 0
+      num_predict: 8000
+    cut_loops: false
+    min_side: 32
+    pdf_side: 2048
+    require_gpu: true
+    postprocess: clean
+    scorer: strict
+    check_disallowed_characters: true  # the official rule: Chinese, Japanese and emoji fail a page
+    evaluator:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import inputs
 from bench import bench, elapsed, slowed
-from measure import heading, row, timed
+from measure import Cost, heading, row, timed
 from PIL import Image
 from run import REPO
 
@@ -124,6 +124,16 @@ def official(folder: Path, given: Namespace) -> None:
     costs = {name: timed(None, *score, *files, cwd=folder) for name, files in loops.items()}
     slowest = max(costs, key=lambda name: costs[name].cpu)
     row(f"the slowest looping page ({slowest})", costs[slowest])
+
+
+def olmocr(folder: Path, given: Namespace) -> None:
+    from support.olmocr_cases import write_reference
+
+    heading("`ocrlab score --task olmocr` on `generated_2`")
+    total = Cost()
+    for candidate in write_reference(given.reference.with_name("olmocr-bench") / "generated_2", folder):
+        total += timed(candidate.name, "ocrlab", "score", folder, candidate, "--task", "olmocr", cwd=folder)
+    row("all three", total)
 
 
 def slots(folder: Path, given: Namespace) -> None:

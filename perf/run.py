@@ -21,6 +21,7 @@ CASES = {
     "study": "cases",
     "report": "report",
     "official": "cases",
+    "olmocr": "cases",
     "library": "cases",
     "stopping": "stopping",
     "streaming": "streaming",

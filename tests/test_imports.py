@@ -47,6 +47,11 @@ ALSO_ALLOWED = {
     "postprocess.py": "ocrlab._util.own_step",
     "explain.py": "importlib.util.find_spec pathlib",  # to read its tables
     "pages/normalise.py": "logging",  # to silence pylatexenc
+    "olmocr/katex.py": "importlib.metadata importlib.util.find_spec pathlib quickjs",  # to load KaTeX
+    "olmocr/kinds.py": "msgspec",
+    "olmocr/layout.py": "pathlib",  # to read its widths
+    "olmocr/tables.py": "bs4",
+    "olmocr/text.py": "fuzzysearch",
     "names/letters.py": "sys",
     # CDM runs TeX in a temporary folder, and reads its fonts.
     "pages/cdm/tex.py": "os pathlib shutil signal subprocess",
@@ -117,7 +122,8 @@ def test_every_imported_package_is_declared():
         return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", name)[0]).lower()
 
     project = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    declared = set(map(plain, project["dependencies"] + project["optional-dependencies"]["ray"]))
+    extras = project["optional-dependencies"]
+    declared = set(map(plain, project["dependencies"] + extras["ray"] + extras["olmocr"]))
     tops = {name.split(".")[0] for file in PACKAGE.rglob("*.py") for name in imported(file)}
     providers = packages_distributions()
     outside = tops - sys.stdlib_module_names - {"ocrlab"}

@@ -68,7 +68,7 @@ def score(
     else:
         found, samples = get_task(task or "text"), samples_of_texts(_strings("labels", labels))
     refuse(labels_path or "labels", found.problems(samples))
-    profile, by = check_profile(postprocess or "clean"), [by] if isinstance(by, str) else by
+    profile, by = check_profile(postprocess or found.postprocess), [by] if isinstance(by, str) else by
     _require_known("scorer", [scorer], SCORERS)
     _require_known("option", settings, found.settings.own_keys())
     _require_known("attribute", by, {name for sample in samples for name in sample.attributes})
@@ -80,7 +80,7 @@ def score(
     refuse(answers_path or "predictions", _too_long(samples, answers))
 
     how = found.settings_from({"scorer": scorer, "cdm": not no_cdm} | settings)
-    rows = score_all(found, samples, predict_all(found, samples, answers, profile), how)
+    rows = score_all(found, samples, predict_all(found, samples, matched.answers, profile), how)
     counts = {"missing": matched.answers.count(None), "surplus": matched.surplus}
     manifest = _manifest(labels_path, answers_path, samples, counts["missing"])
     result = Result(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record")
 
-_JSON_COLUMNS = ("attributes", "fields")
+_JSON_COLUMNS = ("attributes", "by_group", "failed_tests", "tests", "fields")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 

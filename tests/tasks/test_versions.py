@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 from support.needs import REPO
+from support.olmocr_cases import EVERY_KIND, EVERY_KIND_PAGE, lines, write_files
 
 from ocrlab import score
 from ocrlab._util.hashing import hash_json
@@ -20,6 +21,7 @@ LABELS = {"text": "words/labels.tsv", "names": "names/labels.jsonl", "pages": "p
 GOLDEN = {
     ("text", 1): "e1a5963a844719ac",
     ("names", 2): "6a90607888c1041a",
+    ("olmocr", 1): "96b5a75899c2086c",
     ("pages", 1): "1ddbae87a5c17638",
     ("pages", 2): "1ddbae87a5c17638",
 }
@@ -58,8 +60,17 @@ def test_scores_move_only_with_the_version(name):
     assert scores_of(name) == GOLDEN.get((name, get_task(name).version)), "raise the task's version"
 
 
+def test_olmocr_verdicts_move_only_with_the_version(tmp_path):
+    rng, tests = Random(0), write_files(tmp_path, {"tests.jsonl": lines(*EVERY_KIND)}) / "tests.jsonl"
+    damaged = ["".join(it for it in EVERY_KIND_PAGE if rng.random() > 0.04) for _ in range(30)]
+    answers = [*answers_for(EVERY_KIND_PAGE, rng), *damaged, "\n"]
+    verdicts = [score(tests, [answer]).rows[0]["tests"] for answer in answers]
+    assert hash_json(verdicts)[:16] == GOLDEN.get(("olmocr", get_task("olmocr").version))
+
+
 def test_every_task_and_profile_is_pinned():
-    assert {task.name for task in all_tasks() if task.score.__module__.startswith("ocrlab.")} == set(LABELS)
+    built_in = {task.name for task in all_tasks() if task.score.__module__.startswith("ocrlab.")}
+    assert built_in == {name for name, _ in GOLDEN}
     assert set(PROFILES) == {*PINNED_PROFILES, "clean"}  # `page` starts with all of its steps
 
 

@@ -4,9 +4,11 @@ from bisect import bisect_left
 from collections import defaultdict
 
 from ocrlab.records import attributes_of
+from ocrlab.scoring.group_mean import group_places
 from ocrlab.scoring.metric import Rows
 
 LABEL_LENGTH = "label length"
+GROUP = "group"  # of a mean of groups. The attribute of this name marks documents, and is no slice
 MOST_VALUES = 50  # an attribute with more names samples; it doesn't divide them
 _LENGTH_TOPS = (0, 1, 2, 4, 8, 16, 64, 256, 1024, 4096)
 
@@ -22,7 +24,8 @@ def slice_places(rows: Rows) -> dict[str, dict[str, list[int]]]:
                 found[attribute][str(value)].append(place)
     slices = {attribute: dict(sorted(values.items())) for attribute, values in found.items()}
     slices[LABEL_LENGTH] = {_length_name(band): lengths[band] for band in sorted(lengths)}
-    return {
+    groups = {GROUP: named} if 1 < len(named := group_places(rows)) <= MOST_VALUES else {}
+    return groups | {
         attribute: values
         for attribute, values in slices.items()
         if len(values) <= MOST_VALUES and any(len(places) < len(rows) for places in values.values())

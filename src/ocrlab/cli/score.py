@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 @click.option(
     "--postprocess",
     metavar="PROFILE",
-    default="clean",
-    show_default=True,
+    show_default="clean; raw for olmocr",
     help=f"One of {', '.join(PROFILES)}, or your own module:function. Join several with commas.",
 )
 @click.option("--scorer", type=click.Choice(list(SCORERS)), default="strict", show_default=True)

@@ -73,7 +73,7 @@ def label_place(source: Source) -> Path:
         path = _unpack_download(str(source.url))
     if source.labels and path.is_dir():
         # Users point at the folder that the archive holds as often as at the one it was unpacked in.
-        choices = (path / source.labels, path.joinpath(*Path(source.labels).parts[1:] or [source.labels]))
+        choices = (path / source.labels, path / source.labels.split("/", 1)[-1])
         if not (inside := next((choice for choice in choices if choice.exists()), None)):
             raise UserError(f"source.labels: {source.place} holds no {source.labels}")
         path = inside

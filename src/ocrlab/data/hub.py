@@ -46,6 +46,8 @@ def resolve(source: Source) -> str | None:
 def download_labels(source: Source, commit: str) -> list[Path]:
     """Downloads the split's label files."""
     with _plain_errors(source):
+        if source.labels and source.labels.endswith("/"):
+            return [_download_folder(source, commit, source.labels.rstrip("/"))]
         if source.labels:
             return [_download(source, commit, source.labels)]
         import datasets
@@ -93,6 +95,17 @@ def _download(source: Source, commit: str, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(str(source.hub), name, repo_type="dataset", revision=commit))
+
+
+def _download_folder(source: Source, commit: str, folder: str) -> Path:
+    """Downloads the files that lie directly in a folder."""
+    from huggingface_hub import HfApi, RepoFile
+
+    entries = HfApi().list_repo_tree(str(source.hub), folder, repo_type="dataset", revision=commit)
+    files = [_download(source, commit, entry.path) for entry in entries if isinstance(entry, RepoFile)]
+    if not files:
+        raise UserError(f"source.labels: {source.hub} has no files in {folder}/")
+    return files[0].parent
 
 
 def _metadata(source: Source, commit: str, names: Collection[str]) -> Path | None:

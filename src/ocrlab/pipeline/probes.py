@@ -22,7 +22,18 @@ from ocrlab.tasks import Task, package_of
 _SHARED = ("_util", "records")
 _READS_DATA = (*_SHARED, "data", "tasks", "stages.fetch", "stages.fingerprint")
 _ASKS_MODELS = (*_SHARED, "backends", "inference", "notices", "stages.infer")
-SCORING_LIBRARIES = ("jiwer", "lxml", "numpy", "opencc", "pylatexenc", "pypinyin", "rapidfuzz", "scipy")
+SCORING_LIBRARIES = (
+    "beautifulsoup4",
+    "fuzzysearch",
+    "jiwer",
+    "lxml",
+    "numpy",
+    "opencc",
+    "pylatexenc",
+    "pypinyin",
+    "rapidfuzz",
+    "scipy",
+)
 
 
 @dataclass(frozen=True)

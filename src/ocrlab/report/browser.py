@@ -22,6 +22,7 @@ from ocrlab._util.files import Row
 from ocrlab.analysis.causes import NOT_READINGS, cause_of
 from ocrlab.data.dataset import read_pages, read_samples
 from ocrlab.data.images import open_image, to_bitmap, upright_on_white
+from ocrlab.records import Notice
 from ocrlab.report.board import Board
 from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
@@ -57,7 +58,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     chunks = _Chunks()
     held: list[int] = []
     for place in _by_interest(merits):
-        record = _record(by_sample[place], metrics)
+        record = _record(by_sample[place], metrics, board.t.language)
         _count_confusions(view, record, confused)
         if len(held) < MOST_SAMPLES and chunks.size < budget.most_bytes * _TEXT_SHARE:
             held.append(place)
@@ -130,7 +131,7 @@ def _by_interest(merits: list[list[float]]) -> list[int]:
     return list(dict.fromkeys(chain(*mixed, worst)))
 
 
-def _record(rows: tuple[Row, ...], metrics: list[Metric]) -> Row:
+def _record(rows: tuple[Row, ...], metrics: list[Metric], language: str) -> Row:
     label = strict_form(rows[0]["label"])[:LONGEST_TEXT]
     answers = []
     for row in rows:
@@ -146,6 +147,8 @@ def _record(rows: tuple[Row, ...], metrics: list[Metric]) -> Row:
             answer["cut"] = [LONGEST_TEXT, len(row["raw"])]
         if row.get("fields"):
             answer["fields"] = readings_of(row)
+        if row.get("failed_tests"):  # tests stand in for the label, so there is nothing to differ from
+            answer |= {"diff": [], "failed": _failed_tests(row, language), "tests": row["tests_run"]}
         if row.get("latency"):
             answer["latency"] = round(row["latency"], 3)
         answers.append(answer | {key: row[key] for key in ("steps", "error") if row.get(key)})
@@ -156,6 +159,14 @@ def _record(rows: tuple[Row, ...], metrics: list[Metric]) -> Row:
         "attributes": [*attributes.items()],
         "answers": answers,
     }
+
+
+def _failed_tests(row: Row, language: str) -> list[Row]:
+    return [
+        {key: it[key] for key in ("id", "type", "page")}
+        | {"why": Notice(f"test_{it['code']}", it["values"]).text(language)}
+        for it in json.loads(row["failed_tests"])
+    ]
 
 
 def _count_confusions(view: View, record: Row, confused: list[Counter[tuple[str, str]]]) -> None:

@@ -79,7 +79,7 @@ class View:
         "「正確」指第一項指標達到最佳值。",
     )
     # How the browser shows an answer: in full in the list, by its wrong fields, or rendered once opened.
-    display: Literal["line", "fields", "rendered"] = "line"
+    display: Literal["line", "fields", "rendered", "tests"] = "line"
     unofficial: Wording | None = None  # what to say where no official evaluator ran
     also_scored: tuple[str, ...] = ()  # metrics that an open sample shows, besides the headline ones
     stressed: tuple[str, ...] = ()  # metrics in the verdict and the heat maps, besides the one that ranks
@@ -138,6 +138,7 @@ class Task:
     notices: Callable[[Rows], list[Notice]] = _nothing  # on samples that were not scored in full
     problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
     reads: Reads = "text"  # what `clean` makes of a model's page format: Markdown, or else plain text
+    postprocess: str = "clean"  # the default of `ocrlab score`
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
     page_break: str = "\n"  # joins the answers for the pages of one sample
     timeout: float = 180  # seconds a request may take

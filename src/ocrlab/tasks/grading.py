@@ -8,6 +8,7 @@ from typing import Any
 from ocrlab._util.files import Row
 from ocrlab._util.own_step import forget_if_edited
 from ocrlab.records import Answer, Notice, Sample, dump_mapping
+from ocrlab.scoring import attempts
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.postprocess import is_unconverted, own_steps, postprocess
 from ocrlab.scoring.prediction import predict
@@ -15,19 +16,44 @@ from ocrlab.tasks import ScoreSettings, Task
 
 
 def predict_all(
-    task: Task, samples: Sequence[Sample], answers: Sequence[str], profile: str, prompt: str | None = None
+    task: Task,
+    samples: Sequence[Sample],
+    answers: Sequence[str | None],
+    profile: str,
+    prompt: str | None = None,
 ) -> list[Row]:
     """Turns each sample's raw answer into a row with its prediction, its flags and the steps that fired."""
     for name in own_steps(profile):
         forget_if_edited(name)
-    rows = []
-    for sample, answer in zip(samples, answers, strict=True):
+
+    def predict_one(sample: Sample, answer: str) -> Row:
         row = {"image": sample.id, **predict(answer, sample.text, profile, prompt, task.reads)}
         if answer != sample.text and is_unconverted(answer, row["prediction"], profile):
             row["flags"].append("model_format")
         row["flags"] = [flag for flag in row["flags"] if flag not in task.expected_flags]
-        rows.append(row)
-    return rows
+        return row
+
+    def predict_attempts(sample: Sample, answer: str | None) -> Row:
+        given = [[]] if answer is None else attempts.unpack(answer)
+        pages = [[predict_one(sample, text) for text in page] for page in given]
+        rows = [row for page in pages for row in page]
+        return {
+            "image": sample.id,
+            **{
+                key: attempts.pack([it[key] for it in page] for page in pages)
+                for key in ("raw", "prediction")
+            },
+            **{key: list(dict.fromkeys(it for row in rows for it in row[key])) for key in ("steps", "flags")},
+        }
+
+    pairs = zip(samples, answers, strict=True)
+    if _keeps_attempts(task):
+        return [predict_attempts(sample, answer) for sample, answer in pairs]
+    return [predict_one(sample, answer or "") for sample, answer in pairs]
+
+
+def _keeps_attempts(task: Task) -> bool:
+    return task.page_break == attempts.PAGE_BREAK
 
 
 def predict_replies(
@@ -36,7 +62,8 @@ def predict_replies(
     """Does the same for a model's answers. Where there is one for each page, it joins each sample's."""
     is_by_page = len(answers) > len(samples)
     asked = [part for sample in samples for part in sample.by_page()] if is_by_page else samples
-    rows = predict_all(task, asked, [answer.text for answer in answers], profile, prompt)
+    texts = [None if "missing" in answer.flags else answer.text for answer in answers]
+    rows = predict_all(task, asked, texts, profile, prompt)
     for row, answer in zip(rows, answers, strict=True):
         row["flags"] = sorted({*row["flags"], *answer.reply_flags})
         row |= {"truncated": answer.truncated, "error": answer.error, "latency": answer.latency}
@@ -54,7 +81,12 @@ def format_notices(rows: Rows) -> list[Notice]:
 
 def postprocess_pages(task: Task, raw_pages: Sequence[str], profile: str) -> str:
     """Returns the prediction that the answers for a sample's pages give under a profile."""
-    return _join_texts(task, [postprocess(page, profile, task.reads)[0] for page in raw_pages])
+
+    def clean(text: str) -> str:
+        return postprocess(text, profile, task.reads)[0]
+
+    apart = _keeps_attempts(task)
+    return _join_texts(task, [attempts.map_attempts(clean, it) if apart else clean(it) for it in raw_pages])
 
 
 def _joined(task: Task, sample: Sample, pages: list[Row]) -> Row:
@@ -75,7 +107,7 @@ def _joined(task: Task, sample: Sample, pages: list[Row]) -> Row:
 
 
 def _join_texts(task: Task, texts: Iterable[str]) -> str:
-    return task.page_break.join(text for text in texts if text)
+    return task.page_break.join(text for text in texts if text or _keeps_attempts(task))
 
 
 def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: ScoreSettings) -> list[Row]:

@@ -130,9 +130,9 @@ def _metric_and_sizes(
     task = get_task(entry.task)
     blank = task.score(samples, [""] * len(samples), entry.score_settings(workspace.cache_dir("scores")))
     for metric in sorted(task.headline, key=lambda metric: metric.name != lead):
-        sizes = Tally(metric, blank, numbers).by_group[:, 1]
-        if sizes.any(axis=0).all():
-            return metric, sizes
+        tally = Tally(metric, blank, numbers)
+        if (sizes := tally.by_group[:, 1]).any(axis=0).all():
+            return tally.metric, sizes
     raise UserError(f"the {task.name} task has no metric that these labels can give")
 
 

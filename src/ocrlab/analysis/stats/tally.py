@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrlab.records import attributes_of
+from ocrlab.scoring.group_mean import GroupMean, GroupPlaces, GroupTerm, with_terms
 from ocrlab.scoring.metric import Metric, Rows
 
 Floats = NDArray[np.float64]
@@ -30,6 +31,7 @@ class Tally:
 
     def __init__(self, metric: Metric, rows: Rows, groups: Places, cap: float | None = None) -> None:
         """With `cap`, no sample's numerator counts for more than that many times its denominator."""
+        metric = with_terms(metric, rows)
         self.metric, self._groups = metric, groups
         counts = np.array([term.counts(rows) for term in metric.terms], dtype=float)
         if cap is not None:
@@ -41,11 +43,16 @@ class Tally:
         self.value = float(self._of(self.totals))  # NaN if it was not computed
 
     def value_at(self, places: Sequence[int]) -> float:
-        return float(self._of(self.by_sample[places].sum(axis=0)))
+        totals = self.by_sample[places].sum(axis=0)
+        if isinstance(places, GroupPlaces):
+            totals *= [not isinstance(it, GroupTerm) or it.group == places.group for it in self.metric.terms]
+        return float(self._of(totals))
 
     def _of(self, totals: Floats) -> Floats:
         sizes = np.maximum(totals[..., 1, :], self._least)
         ratios = totals[..., 0, :] / np.where(sizes > 0, sizes, np.nan)
+        if isinstance(self.metric, GroupMean):  # a slice or a resample may lack some groups
+            return np.asarray(np.nanmean(ratios, axis=-1) * self._weights.sum())
         return np.asarray(self.metric.offset + ratios @ self._weights)
 
     @cached_property

@@ -69,6 +69,16 @@ function fieldList(fields) {
   return [element("p", "note", right), ...(rows.length ? [element("dl", "", ...rows)] : [])];
 }
 
+const testsPassed = ({ tests, failed }) => t("samples.tests_passed", { count: `${tests - failed.length} / ${tests}` });
+
+function failedTests(answer) {
+  const items = answer.failed.map((test) => {
+    const name = t("samples.test_on_page", { id: test.id, page: test.page });
+    return element("li", "", chip(test.type, "worse"), " ", element("span", "note", name), element("p", "", test.why));
+  });
+  return [element("p", "note", testsPassed(answer)), element("ul", "failed-tests", ...items)];
+}
+
 function block(className, ...children) {
   return Object.assign(element("div", `text ${className}`, ...children), { dir: "auto" });
 }
@@ -104,6 +114,14 @@ const DISPLAYS = {
         label: (sample) => [block("source", orNothing(sample.label))],
         answer: (sample, answer) => [titled("samples.raw", rawAnswer(answer))],
       },
+    },
+  },
+  tests: {
+    brief: (sample, answer) => [testsPassed(answer), " ", ...tagChips(answer)],
+    modes: {
+      failed_tests: { answer: (sample, answer) => failedTests(answer) },
+      source: { answer: (sample, answer) => [block("source", orNothing(answer.prediction))] },
+      raw: { answer: (sample, answer) => [rawAnswer(answer)] },
     },
   },
   rendered: {
@@ -178,8 +196,9 @@ function sampleDetail(sample, display, chosen) {
   function show(name) {
     const mode = display.modes[(chosen.mode = name)];
     switches.forEach((one, place) => (one.ariaPressed = String(names[place] === name)));
+    const label = mode.label && [element("h3", "", t("samples.label")), ...mode.label(sample)];
     panels.replaceChildren(
-      element("section", "answer card reference", element("h3", "", t("samples.label")), ...mode.label(sample)),
+      ...(label ? [element("section", "answer card reference", ...label)] : []),
       ...chosen.models.map((model) => answerPanel(sample, sample.answers[model], mode)),
     );
   }
