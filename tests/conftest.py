@@ -6,6 +6,8 @@ import pytest
 from support.server import ScriptedServer
 from support.workspace import Workspace
 
+from ocrlab.inference.worker import Worker
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
@@ -38,6 +40,19 @@ def workspace(tmp_path, monkeypatch, server):
     made = Workspace(tmp_path / "workspace", server)
     monkeypatch.chdir(made.root)
     return made
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that back-off would have slept."""
+    slept = []
+
+    def sleep(worker, seconds):
+        slept.append(seconds)
+        worker._quiet_until = 0
+
+    monkeypatch.setattr(Worker, "_sleep", sleep)
+    return slept
 
 
 @pytest.hookimpl(wrapper=True)

@@ -18,25 +18,12 @@ from ocrlab.backends.options import OllamaSettings, Options
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
-from ocrlab.inference.worker import Worker
 from ocrlab.pipeline.results import load_result
 
 PAGE = (Path(__file__).parents[2] / "docs/backends.md").read_text(encoding="utf-8")
 ENTRIES = YAML(typ="safe").load(re.search(r"## Entries to copy.*?```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
 THOUGHT = Said("", "length", thinking="Let me look")
 OLD_LIMIT = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    slept = []
-
-    def sleep(worker, seconds):
-        slept.append(seconds)
-        worker._quiet_until = 0
-
-    monkeypatch.setattr(Worker, "_sleep", sleep)
-    return slept
 
 
 def error(status, message, **headers):
@@ -127,7 +114,7 @@ def listed_tag(tag):
 
 
 @pytest.fixture(autouse=True)
-def keys(monkeypatch):
+def keys(monkeypatch, waits):
     for entry in ENTRIES.values():
         monkeypatch.setenv(entry.get("api_key_env", "SOME_KEY"), "sk-test-key-123")
 
@@ -150,7 +137,8 @@ def test_each_entry_reads_every_sample(workspace, server, waits, service):
     assert [row["raw"] for row in result.rows] == WORDS
     assert result.manifest.engineering.output_tokens == 8 * len(WORDS)
     assert ("options_omitted" in {it.code for it in result.manifest.notices}) == ("omit" in entry)
-    assert waits == {"gemini": [41], "dashscope": [5, 10, 20, 40, 60, 2]}.get(service, waits)
+    if expected := {"gemini": [41], "dashscope": [5, 10, 20, 40, 60, 2]}.get(service):
+        assert waits == expected
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from itertools import repeat
+from random import Random
 
 import pytest
 from support.jobs import OLLAMA, make_job, openai
@@ -13,6 +14,7 @@ from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
 from ocrlab.pipeline.results import load_result, load_results
+from ocrlab.scoring.loops import loop_end
 
 GUARD = {"error": "prediction aborted, token repeat limit reached"}
 
@@ -132,6 +134,12 @@ def test_refusals_hidden_reasoning_and_a_full_context_are_seen(server):
 def test_cut_loops_closes_a_stream_without_end(server, entry):
     reply = read(server, entry, Stream(repeat(token(entry, "again "))), cut_loops=True)
     assert reply.flags == ["loop_cut"] and 2400 <= len(reply.text) <= 3000 and reply.error is None
+
+
+def test_a_stream_is_cut_where_the_whole_text_would_be(server):
+    text = "".join(Random(0).choices("abcdefgh ", k=47_900)) + "<td></td>" * 4000
+    server.token_length = 50
+    assert len(read(server, OLLAMA, Said(text), cut_loops=True).text) == loop_end(text)
 
 
 def test_cut_loops_is_a_condition_only_when_on(workspace, server):

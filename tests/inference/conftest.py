@@ -1,7 +1,6 @@
 import pytest
 
 from ocrlab.inference.store import open_store
-from ocrlab.inference.worker import Worker
 
 
 @pytest.fixture
@@ -11,13 +10,5 @@ def store():
 
 
 @pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The seconds that back-off would have slept."""
-    slept = []
-
-    def sleep(worker, seconds):
-        slept.append(seconds)
-        worker._quiet_until = 0
-
-    monkeypatch.setattr(Worker, "_sleep", sleep)
-    return slept
+def never_sleeps(waits):
+    pass

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ocrlab.backends.base import MAX_REPLY_BYTES, Failure, Reply, over_size_limit
-from ocrlab.scoring.loops import STEP, loops_at
+from ocrlab.scoring.loops import LOOK_BACK, STEP, loops_at
 
 Event = dict[str, Any]
 
@@ -57,6 +57,7 @@ class Text:
         self._pieces: list[str] = []
         self._length = self._bytes = 0
         self._next_look = STEP if watched else None
+        self._recent = ""  # as much of the text as a look needs
 
     def add(self, piece: object) -> None:
         if not isinstance(piece, str):
@@ -66,10 +67,13 @@ class Text:
         self._bytes += len(piece.encode(errors="replace"))
         if self._bytes > MAX_REPLY_BYTES:
             raise over_size_limit()
-        while self._next_look and self._next_look <= self._length and not self.loops:
-            self._pieces = [str(self)]
-            self.loops = loops_at(self._pieces[0], self._next_look)
-            self._next_look += STEP
+        if self._next_look:
+            self._recent += piece
+            while self._next_look <= self._length and not self.loops:
+                self.loops = loops_at(self._recent, len(self._recent) - (self._length - self._next_look))
+                self._next_look += STEP
+            if len(self._recent) > 2 * LOOK_BACK:
+                self._recent = self._recent[-LOOK_BACK:]
 
     def __str__(self) -> str:
         return "".join(self._pieces)

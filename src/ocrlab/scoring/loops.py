@@ -8,6 +8,7 @@ import re
 STEP = 250  # characters between two looks
 _SPAN = 2400  # the longest repeated stretch in 546 real pages and labels has 760 characters
 _BLANK_SPAN = 24_000  # a blank form repeats itself too, but no page holds this much of it
+LOOK_BACK = _BLANK_SPAN
 _REPEATS, _COUNTED_REPEATS, _LONGEST_UNIT = 3, 8, 4000
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _CELL_START = r"<t[dh](?:\s[^<>]{0,200})?>"
@@ -23,8 +24,8 @@ def loop_end(text: str) -> int | None:
 
 
 def loops_at(text: str, end: int) -> bool:
-    """Tells whether the text up to `end` ends in a loop. It looks back only a fixed distance."""
-    tail = text[max(0, end - _BLANK_SPAN) : end]
+    """Tells whether the text up to `end` ends in a loop. It looks back only `LOOK_BACK` characters."""
+    tail = text[max(0, end - LOOK_BACK) : end]
     unit = _repeated_unit(tail, _SPAN)
     if unit and _is_blank(unit):
         return bool(_repeated_unit(tail, _BLANK_SPAN))
