@@ -74,6 +74,14 @@ def test_a_vendors_row_is_an_answer_by_field_whatever_names_its_files():
         read_predictions(save("v.csv", "image,客戶\na.pdf,王建國\n"), samples, None, task.labels)
 
 
+@pytest.mark.parametrize(("first", "accuracy"), [("", 1), ("王建國", 1), ("王建図", 0.5)])
+def test_each_page_answers_for_the_fields_that_it_has(first, accuracy):
+    pages = [{"客戶": first, "總額": ""}, {"客戶": "王建國", "總額": "1,200"}]
+    answers = save("v.jsonl", json.dumps({"image": "a.pdf", "text": "\n".join(map(json.dumps, pages))}))
+    labels = save("l.csv", "image,客戶,總額\na.pdf,王建國,1200\n")
+    assert score(labels, answers, fields=KINDS).metrics["field_accuracy"] == accuracy
+
+
 def test_fields_may_stand_beside_a_transcription():
     labels = save("l.csv", "image,text,客戶,總額\na.pdf,客戶：王建國 總額：1200,王建國,1200\n")
     answers = save("v.tsv", "a.pdf\t客戶：王建図 總額：1200\n")

@@ -44,7 +44,8 @@ def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
     by_letters = {letters_of(name): name for name in names}
     by_depth: dict[str, dict[int, list[str]]] = {}
     listing = []
-    for prose, pairs in _pieces(answer):
+    pieces = list(_pieces(answer))
+    for prose, pairs in pieces:
         listing.append(prose)
         for path, given in pairs:
             value = clean(storable(given)).strip()
@@ -54,6 +55,9 @@ def read_json_answer(answer: str, names: Collection[str]) -> JsonAnswer | None:
     # The outermost wins, so an item's `name` does not displace the document's.
     values = {key: depths[min(depths)] for key, depths in by_depth.items()}
     lines = None if "text" in names else values.pop("text", None)
+    # Each page of a document answers for itself, and leaves empty what is on another.
+    if sum(bool(pairs) for _, pairs in pieces) > 1:
+        values = {name: [value for value in given if value] or given for name, given in values.items()}
     return JsonAnswer(values, "\n".join(lines) if lines else None, "\n".join(listing))
 
 
