@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, floor, log, log10
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from ocrlab.analysis.stats.intervals import (
     ALPHA,
@@ -186,7 +186,7 @@ def _no_thresholds(benchmark: str) -> UserError:
 def _judged(threshold: Threshold, result: Result) -> Judgement:
     """Passes only if the unsure verdicts may all be wrong, and fails only if they may all be right."""
     metric = threshold.metric
-    doubt = get_task(result.task.name).doubt(metric, result.rows)
+    doubt = cast(Task, result.task).doubt(metric, result.rows)
     worst = judge(threshold, doubt.at_worst)
     best = judge(threshold, doubt.at_best) if doubt.unsure else worst
     if not (worst and best):

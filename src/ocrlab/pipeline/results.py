@@ -12,9 +12,10 @@ from ruamel.yaml import YAML
 
 from ocrlab import workspace
 from ocrlab._util.files import read_table
+from ocrlab._util.validation import read_yaml
 from ocrlab.errors import UserError, unknown
 from ocrlab.evaluator.records import OfficialFigures
-from ocrlab.params import Params, chosen, load_params, parse_params, read_yaml
+from ocrlab.params import Params, chosen, load_params, parse_params
 from ocrlab.pipeline.dvc_repo import experiment_ref, experiments, opener
 from ocrlab.pipeline.freshness import Freshness, OutOfDateError, committed_changes
 from ocrlab.pipeline.git import commit_of, git

@@ -8,7 +8,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ocrlab import workspace
-from ocrlab.params import Params, read_yaml
+from ocrlab._util.validation import read_yaml
+from ocrlab.params import Params
 from ocrlab.pipeline.git import git
 
 _SECTIONS = {"ollama": "Ollama", "openai": "OpenAI-compatible"}
