@@ -20,6 +20,7 @@ CASES = {
     "pages": "cases",
     "study": "cases",
     "report": "report",
+    "experiments": "experiments",
     "official": "cases",
     "olmocr": "cases",
     "library": "cases",

@@ -43,7 +43,8 @@ def test_the_first_screen_and_compare_name_each_true_cause_with_its_count(study)
     for model, (cause, count) in FAULTS.items():
         (found,) = call_json("compare", "steady", model)["comparisons"]
         assert found["causes"][0] == {"cause": cause, "a": 0, "b": count, "delta": pytest.approx(-count / 80)}
-        assert f" on {count} of 80 samples (steady: 0)." in found["why"] and found["why"] in every_pair
+        assert found["why"].endswith(", while other causes win 2.50 back.")
+        assert f" on {count} of 80 samples (steady: 0), " in found["why"] and found["why"] in every_pair
         assert found["why"] in call("compare", "steady", model, "--markdown", "--html", "pair.html").stdout
         assert found["why"] in words(html.parse("pair.html").getroot()) and found["why"] in words(page)
         assert ocrlab.compare(results["steady"], results[model]).causes[0].b == count

@@ -46,7 +46,12 @@ def script_study(workspace):
 
 
 def record(workspace):
-    """Runs the stages, puts the scores in DVC's cache and commits. It returns the commit."""
+    workspace.run_stages()
+    return commit_scores(workspace)
+
+
+def commit_scores(workspace):
+    """Puts the scores in DVC's cache and commits. It returns the commit."""
 
     def cache(file, suffix=""):
         md5 = md5_of(file) + suffix
@@ -54,7 +59,6 @@ def record(workspace):
         (folder / md5[2:]).write_bytes(file.read_bytes())
         return md5
 
-    workspace.run_stages()
     stages, listing = {}, Path("data/listing.json")
     for folder in Path("data/scores").iterdir():
         listing.write_text(json.dumps([{"md5": cache(it), "relpath": it.name} for it in folder.iterdir()]))

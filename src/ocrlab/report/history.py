@@ -38,6 +38,8 @@ def advice(ranking: Ranking, t: Strings) -> str:
         return ""
     if top.value == base.value:
         return t("history.keep_baseline", **about)
+    if not _has_one_model(ranking):
+        about["baseline"] += f":{top.against}"
     run = top.name if _has_one_model(ranking) else f"{top.name}:{top.model}"
     about |= {"run": run, "delta": points(abs(top.delta or 0), metric)}
     if top.verdict != "better":
@@ -49,6 +51,17 @@ def advice(ranking: Ranking, t: Strings) -> str:
 
 def _has_one_model(ranking: Ranking) -> bool:
     return len({entry.model for entry in ranking.entries}) == 1
+
+
+def shown_entries(ranking: Ranking) -> list[Entry]:
+    """Drops the models that an experiment left as they were. Each experiment keeps at least one row."""
+    seen = {entry.name for entry in ranking.entries if entry.verdict != "identical"}
+    shown = []
+    for entry in ranking.entries:
+        if entry.verdict != "identical" or entry.name not in seen or entry.notices:
+            shown.append(entry)
+            seen.add(entry.name)
+    return shown
 
 
 def notes_of(ranking: Ranking, t: Strings) -> dict[str, list[Entry]]:
@@ -70,6 +83,8 @@ def history_blocks(history: History) -> Iterator[Passage]:
             yield sentence
         notes = notes_of(ranking, t)
         yield _table(ranking, [*notes.values()], t)
+        if folded := len(ranking.entries) - len(shown_entries(ranking)):
+            yield t("history.folded", count=folded)
         yield from (f"†{number} {note}" for number, note in enumerate(notes, 1))
     entries = [entry for ranking in history.rankings for entry in ranking.entries]
     if any(entry.cost for entry in entries):
@@ -86,7 +101,7 @@ def _table(ranking: Ranking, noted: list[list[Entry]], t: Strings) -> TextTable:
     metric, known = ranking.metric, cost_columns([entry.cost for entry in ranking.entries])
     costs = [name for name in _HEADS if name in known]
     rows = []
-    for place, entry in enumerate(ranking.entries, 1):
+    for place, entry in enumerate(shown_entries(ranking), 1):
         name = entry.name if _has_one_model(ranking) else f"{entry.name} {entry.model}"
         marks = [f"†{number}" for number, about in enumerate(noted, 1) if entry in about]
         score = points(entry.value, metric)

@@ -30,7 +30,7 @@ from ocrlab.report.diff import excerpt
 from ocrlab.report.doubted_fields import FieldList, doubted_fields
 from ocrlab.report.figures import Figure
 from ocrlab.report.heat_maps import HeatMap, by_slice
-from ocrlab.report.history import advice, notes_of, settings_of
+from ocrlab.report.history import advice, notes_of, settings_of, shown_entries
 from ocrlab.report.strings import Strings
 from ocrlab.report.summary import redact_comparison, redact_history, setting_text
 from ocrlab.report.verdict import Acceptance, acceptance
@@ -218,7 +218,16 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    wording = advice, cost_columns, cost_text, gap_sentence, notes_of, settings_of, slice_sentence
+    wording = (
+        advice,
+        cost_columns,
+        cost_text,
+        gap_sentence,
+        notes_of,
+        settings_of,
+        shown_entries,
+        slice_sentence,
+    )
     environment.globals |= {function.__name__: function for function in (*wording, excerpt, setting_text)}
     environment.filters |= {
         "points": numbers.points,

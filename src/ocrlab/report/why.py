@@ -23,11 +23,13 @@ def gap_sentence(pair: Comparison, t: Strings) -> str:
         return t("why.unclear", **about)
     part = pair.causes[0]
     fewer, more = (part.b, part.a) if is_b_ahead else (part.a, part.b)
+    back = points(abs(part.delta) - abs(found.delta), metric)
     return t(
         "why.ahead",
         **about,
         did=t(f"did.{part.cause}", count=count(more), total=count(pair.samples)),
         fewer=count(fewer),
+        rest=t("why.won_back", back=back) if float(back) > 0 else "",
         part=points(abs(part.delta), metric),
     )
 
@@ -37,14 +39,13 @@ def slice_sentence(pair: Comparison, t: Strings) -> str:
     if pair.verdict not in ("better", "worse") or not pair.slices:
         return ""
     top, found = pair.slices[0], pair.differences[0]
-    if top.part / found.delta < top.samples / pair.samples + 0.15:
+    if (share := top.part / found.delta) < top.samples / pair.samples + 0.15:
         return ""
     return t(
-        "why.slice",
+        "why.slice" if share < 0.995 else "why.whole_gap",
         slice=f"{t.term('attribute', top.attribute)}: {top.value}",
         size=f"{top.samples / pair.samples:.0%}",
-        part=points(abs(top.part), found.metric),
-        gap=points(abs(found.delta), found.metric),
+        share=f"{share:.0%}",
     )
 
 
