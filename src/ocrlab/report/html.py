@@ -19,7 +19,7 @@ from ocrlab.analysis.compare import Comparison, NamedResult, compare
 from ocrlab.analysis.history import History, Ranking
 from ocrlab.analysis.stats.significance import Difference
 from ocrlab.params import Benchmark, Params
-from ocrlab.pipeline.git import git
+from ocrlab.pipeline.git import checked_out
 from ocrlab.records import Grade, Result, from_json
 from ocrlab.report import figures, numbers
 from ocrlab.report.board import Board
@@ -85,7 +85,7 @@ def write_report(
     sections.sort(key=lambda section: not section.acceptance)  # the report opens with a verdict
     scripts = ["page.js"] if summary_only else ["page.js", "markup.js", "cards.js", "samples.js"]
     boards = [section.board for section in sections]
-    commit, _, changes = git("describe", "--always", "--dirty", "--exclude=*", may_fail=True).partition("-")
+    commit, changes = checked_out()
     write_page(
         path,
         "report.html",
@@ -93,7 +93,7 @@ def write_report(
         scripts,
         title=params.report.title or t("page.title", benchmarks=t("page.comma").join(results)),
         date=date.today(),
-        commit=commit and t("page.changed" if changes else "page.commit", commit=commit),
+        commit=commit and t("page.changed" if changes else "page.commit", commit=commit[:7]),
         sections=sections,
         boards=boards,
         models=_by_mean_place(boards),

@@ -7,7 +7,7 @@ from datetime import date
 from ocrlab import workspace
 from ocrlab.analysis.check import Checked, Judgement, check_result, overall, read_thresholds
 from ocrlab.errors import UserError
-from ocrlab.pipeline.git import commit_of, git
+from ocrlab.pipeline.git import checked_out
 from ocrlab.report.board import Board
 from ocrlab.report.summary import setting_text
 from ocrlab.tasks import get_task
@@ -62,8 +62,7 @@ def acceptance(board: Board, limits: Mapping[str, float | str | None]) -> Accept
         verdicts = [_verdict(board, check_result(result, thresholds)) for result in board.results]
     except UserError as error:  # the scores are sound, and still worth their report
         problem = str(error)
-    commit = commit_of("HEAD")
-    return Acceptance(verdicts, problem, date.today(), commit, bool(commit) and _is_edited())
+    return Acceptance(verdicts, problem, date.today(), *checked_out())
 
 
 def _verdict(board: Board, checked: Checked) -> SystemVerdict:
@@ -74,8 +73,3 @@ def _verdict(board: Board, checked: Checked) -> SystemVerdict:
     }
     notes = [note for note, models in board.notes.items() if manifest.model in models]
     return SystemVerdict(checked, system, notes)
-
-
-def _is_edited() -> bool:
-    """Passes over what the run itself is still writing."""
-    return bool(git("--no-optional-locks", "status", "--porcelain", "--", ".", ":!dvc.lock", ":!metrics"))
