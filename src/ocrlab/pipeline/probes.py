@@ -78,6 +78,8 @@ class ProbeLock:
         for model in stored["models"].values():
             if not model["files"]:
                 del model["files"]
+            if model["identity"]["parameters"] is None:
+                del model["identity"]["parameters"]
         write_json(workspace.PROBE_LOCK, stored)
 
 
