@@ -18,7 +18,7 @@ from ocrlab.params import load_params, read_yaml
         ({"benchmarks.words.options.temprature": 0}, "did you mean 'temperature'"),
         ({"benchmarks.words.scorer": "strikt"}, "did you mean 'strict'"),
         ({"models.vlm.backend": "olama"}, "did you mean 'ollama'"),
-        ({"models.vlm.prompt": "x"}, "unknown key 'prompt'; the choices are "),
+        ({"models.vlm.prompt": "x"}, "unknown key 'prompt'; a model's own prompt goes in"),
         ({"models.vlm.tga": "x"}, "models.vlm: unknown key 'tga'; did you mean 'tag'"),
         ({"run.models": ["glm_ocr"]}, "did you mean 'glm-ocr'"),
         ({"run.benchmarks": ["tcstr"]}, "did you mean 'tc_str'"),

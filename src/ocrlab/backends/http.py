@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ocrlab._util.http import Session, TooLargeError, is_loopback
 from ocrlab.backends.base import (
@@ -244,6 +244,13 @@ class ServedModel(LiveModel):
     quantisation: str | None = None
     allow_remote: bool = False
     omit: list[str] = Field(default_factory=list)  # options that the service refuses
+
+    @model_validator(mode="before")
+    @classmethod
+    def _point_to_recipe(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "prompt" in given:
+            raise ValueError("unknown key 'prompt'; a model's own prompt goes in its `recipe`")
+        return given
 
     @field_validator("omit")
     @classmethod

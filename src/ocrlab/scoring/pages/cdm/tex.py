@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -60,7 +59,7 @@ def run_latex(folder: Path, job: str) -> LatexRun:
     limited = f'ulimit -c 0; ulimit -S -t {CPU_SECONDS}; exec "$@"'
     latex = ["latex", "-no-shell-escape", "-no-parse-first-line", "-interaction=nonstopmode", f"{job}.tex"]
     done = _call(["sh", "-c", limited, "sh", *latex], folder)
-    timed_out = sys.platform != "win32" and done.returncode == -signal.SIGXCPU
+    timed_out = hasattr(signal, "SIGXCPU") and done.returncode == -signal.SIGXCPU
     if done.returncode not in (0, 1) and not timed_out:
         raise BrokenTexError(f"latex ended with status {done.returncode}. {done.stderr.strip()}")
     dvi = folder / f"{job}.dvi"
