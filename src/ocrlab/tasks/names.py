@@ -28,13 +28,13 @@ LABELS = LabelFormat(columns=("name_gt",), json_columns=("fields", "name_span"))
 CER = Metric("cer", (Term("char_edits", "chars"),), higher_is_better=False)
 NRR = mean("nrr", higher_is_better=False, proportion=True)
 NRR_UNSURE = mean("nrr_unsure", higher_is_better=False, proportion=True)
-CER_UNORDERED = Metric("cer_unordered", (Term("unordered_edits", "unordered_chars"),), higher_is_better=False)
+CER_UNORDERED = Metric("cer_unordered", (Term("unordered_edits", "chars"),), higher_is_better=False)
 SILENT_NRR = mean("silent_nrr", higher_is_better=False, proportion=True)
 FIELD_ACCURACY = Metric("field_accuracy", (Term("fields_right", "field_count"),))
 
 
 OVERRULES = "overrules.txt"
-_NO_CHARACTERS = dict.fromkeys(("cer", "char_edits", "chars", "unordered_edits", "unordered_chars"))
+_NO_CHARACTERS = dict.fromkeys(("cer", "char_edits", "chars", "unordered_edits"))
 _ACCURACY = re.compile(r"accuracy_(kind|field)_(.+)", re.DOTALL)
 
 

@@ -74,10 +74,7 @@ def count_characters(label: str, transcription: str, scorer: str) -> dict[str, A
     label, transcription = SCORERS[scorer].forms(clean(label), clean(transcription))
     ours, theirs = (Counter(narrow("".join(text.split()))) for text in (label, transcription))
     edits = max(ours.total(), theirs.total()) - (ours & theirs).total()
-    return character_errors(label, transcription) | {
-        "unordered_edits": edits,
-        "unordered_chars": ours.total(),
-    }
+    return character_errors(label, transcription) | {"unordered_edits": edits}
 
 
 def count_verdicts(readings: Sequence[Reading]) -> dict[str, Any]:
