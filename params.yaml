@@ -259,3 +259,20 @@ benchmarks:
     scorer: strict
     check_disallowed_characters: true  # the official rule: Chinese, Japanese and emoji fail a page
     evaluator:
+  ocrbench:  # for a copy that you have: see docs/questions.md
+    task: questions
+    source:
+      path: data/OCRBench/OCRBench.json
+      images: OCRBench_Images
+      labels_sha256: 
+        df75957e75ea052e9f38f2c67a4f6676103998517345cf49ef7d03b62c835864
+      count: 1000
+    layout: page
+    prompt: '{question}'
+    prompt_file:
+    options:
+      temperature: 0
+      num_predict: 256
+    min_side: 32
+    postprocess: clean
+    scorer: strict

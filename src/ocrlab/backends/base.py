@@ -116,6 +116,8 @@ class Loaded:
     placement: Callable[[], Placement] = Placement
     token_limit: int | None = None  # of `read`
     against_thinking: str | None = None  # what to do if it only thinks; None if it was asked to think
+    # Reads an image with a prompt of its own. A generating model needs this for the `questions` task.
+    read_with_prompt: Callable[[bytes, str], Reply] | None = None
 
 
 class Recipe(Strict):

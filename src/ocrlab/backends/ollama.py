@@ -78,15 +78,21 @@ class OllamaModel(ServedModel):
         silent_guard = has_silent_guard(identity)
         with self._connect() as server, server.loaded(common | {"options": options, "stream": False}):
 
-            def read(options: dict[str, Any], image: bytes) -> Reply:
-                body = common | {"options": options, "stream": True} | _content(settings, image)
+            def read(options: dict[str, Any], image: bytes, prompt: str = settings["prompt"]) -> Reply:
+                content = _content(settings | {"prompt": prompt}, image)
+                body = common | {"options": options, "stream": True} | content
                 draft = OllamaDraft(silent_guard, "cut_loops" in settings)
                 return server.api.generate(f"/api/{settings['endpoint']}", draft, body, timeout)
 
             placement = partial(server.placement, options, identity)
             advice = None if settings["think"] else _AGAINST_THINKING[settings["think"]]
             yield Loaded(
-                partial(read, options), partial(read, brief), placement, options.get("num_predict"), advice
+                partial(read, options),
+                partial(read, brief),
+                placement,
+                options.get("num_predict"),
+                advice,
+                partial(read, options),
             )
 
     @contextmanager

@@ -153,8 +153,8 @@ class OpenAIModel(ServedModel):
         silent_guard = identity.server == "ollama" and has_silent_guard(identity)
         with self._connect() as server, ExitStack() as stack:
 
-            def read(body: dict[str, Any], image: bytes) -> Reply:
-                messages = [*system_messages(settings), _message(settings, image)]
+            def read(body: dict[str, Any], image: bytes, prompt: str = settings["prompt"]) -> Reply:
+                messages = [*system_messages(settings), _message(settings | {"prompt": prompt}, image)]
                 draft = OpenAIDraft(silent_guard, "cut_loops" in settings)
                 try:
                     reply = server.api.generate(
@@ -179,7 +179,8 @@ class OpenAIModel(ServedModel):
             elif limit and identity.server in ("vllm", "sglang"):
                 _require_room(limit, placement().context_length)
             advice = _AGAINST_THINKING.get(options.get("reasoning_effort"))
-            yield Loaded(partial(read, common), partial(read, brief), placement, limit, advice)
+            whole = partial(read, common)
+            yield Loaded(whole, partial(read, brief), placement, limit, advice, whole)
 
     def _setting_at_fault(self, error: BadReply, suspects: dict[str, Any]) -> str | None:
         """Says what to change if a refusal names the token limit, or one of these options."""

@@ -81,6 +81,7 @@ class PythonModel(LiveModel):
             yield Loaded(
                 lambda image: engine.read(image, prompt, options),
                 lambda image: engine.read(image, prompt, brief),
+                read_with_prompt=lambda image, own: engine.read(image, own, options),
             )
         finally:
             engine.close()

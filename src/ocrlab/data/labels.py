@@ -82,6 +82,8 @@ def read_labels(
     if context.fields and not own:
         rows = with_image_column(rows, context, names_image)
         rows = as_labels(rows, fields, context) if fields else rows
+    if label_format.prepare_rows and not own:
+        rows = label_format.prepare_rows(rows, context)
     samples = []
     found_at: dict[str, Location] = {}
     for row, pages, sample_id in _identified(rows, context):

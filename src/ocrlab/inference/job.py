@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ocrlab import workspace
 from ocrlab._util import cluster
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Raise this by hand when a change to our code would change a model's answer. Everything is then asked again.
 PROTOCOL = 1
+QUESTION = "{question}"  # where a prompt takes each sample's own question
 OWN_RECIPE = Notice("own_recipe")
 
 
@@ -79,11 +80,20 @@ def plan_request(params: Params, benchmark: str, model: str, identity: Identity)
         settings, notices = asked.settings(question, identity), asked.notices(question, identity)
     except UserError as error:
         raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error
+    if get_task(entry.task).question and QUESTION not in (settings.get("prompt") or QUESTION):
+        raise UserError(f"params.yaml: {benchmark} with {model}: the prompt must hold {QUESTION}")
     if recipe.max_side:
         settings["max_side"] = recipe.max_side
     if recipe.model_fields_set:
         notices = [OWN_RECIPE, *notices]
     return Request(asked.backend, identity, settings, notices)
+
+
+class Query(NamedTuple):
+    """Holds what is sent for one sample."""
+
+    image: bytes
+    prompt: str | None = None  # None: the request's
 
 
 def _no_images(names: Collection[str]) -> Iterator[tuple[str, bytes]]:
@@ -107,6 +117,7 @@ class Job:
     require_gpu: bool = False
     expected_flags: frozenset[str] = frozenset()  # normal for the task, so not shown in the smoke run
     label_format: LabelFormat = TABLE  # it also says how recorded answers are laid out
+    question: Callable[[Sample], str] | None = None  # gives a sample's own question, if the task has them
 
     @property
     def title(self) -> str:
@@ -116,7 +127,25 @@ class Job:
     def keys(self) -> list[str]:
         if isinstance(self.model, RecordedModel):
             return [self.request.key(f"{self.benchmark}/{sample.id}") for sample in self.samples]
+        if self.prompts:
+            pairs = zip(self.image_hashes, self.samples, strict=True)
+            return [self.request.key(hash_json([image, self.prompts[it.id]])) for image, it in pairs]
         return [self.request.key(image_hash) for image_hash in self.image_hashes]
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        """Maps each sample to its own prompt. It is empty if all have the request's."""
+        if not self.question or not (prompt := self.request.settings.get("prompt")):
+            return {}
+        return {sample.id: prompt.replace(QUESTION, self.question(sample)) for sample in self.samples}
+
+    def queries(self, names: Collection[str]) -> Iterator[tuple[str, Query]]:
+        """Yields each of these samples' names with what is sent for it."""
+        from ocrlab.data.images import shrink
+
+        max_side = self.request.settings.get("max_side")
+        for name, image in self.images(names):
+            yield name, Query(shrink(image, max_side) if max_side else image, self.prompts.get(name))
 
     @cached_property
     def signature(self) -> str:
@@ -156,6 +185,7 @@ def empty_job(params: Params, benchmark: str, model: str, request: Request) -> J
         require_gpu=entry.require_gpu,
         expected_flags=task.expected_flags,
         label_format=task.labels,
+        question=task.question,
     )
 
 

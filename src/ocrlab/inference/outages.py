@@ -7,7 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from ocrlab.backends.base import Outage
-from ocrlab.inference.job import Job, change_of
+from ocrlab.inference.job import Job, Query, change_of
 from ocrlab.inference.store import RETRIED, Review, Store
 from ocrlab.inference.worker import Pool, reads_warm_up
 from ocrlab.records import Answer
@@ -226,14 +226,14 @@ class StreakWatch:
         # A program that always prints the same may be a baseline. A generating model never is.
         return _is_complete(warm_up) and not self._job.model.generative
 
-    def _image_that_was_read(self, symptoms: set[str]) -> tuple[str, bytes] | None:
-        """Returns the key and bytes of an image whose stored answer is unlike the streak's."""
+    def _image_that_was_read(self, symptoms: set[str]) -> tuple[str, Query] | None:
+        """Returns the key and query of an image whose stored answer is unlike the streak's."""
         names = {key: sample.id for sample, key in zip(self._job.samples, self._job.keys, strict=True)}
         keys = list(names)
         for start in range(0, len(keys), 100):  # the first ones usually have one
             for key, answer in self._store.find(keys[start : start + 100]).items():
                 if _is_complete(answer) and _symptom(answer) not in symptoms:
-                    return key, next(self._job.images([names[key]]))[1]
+                    return key, next(self._job.queries([names[key]]))[1]
         return None
 
     def _record(self) -> None:

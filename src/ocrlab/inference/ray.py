@@ -17,7 +17,7 @@ from uuid import uuid4
 from ocrlab._util import cluster
 from ocrlab.backends.base import Model, Outage
 from ocrlab.errors import UserError
-from ocrlab.inference.job import Job, change_of
+from ocrlab.inference.job import Job, Query, change_of
 from ocrlab.inference.manifest import describe_setup
 from ocrlab.inference.worker import Outcome, Pool, load
 from ocrlab.records import Answer, Identity, Setup
@@ -87,9 +87,9 @@ class _Host:
         setup = replace(describe_setup(placement, self._job.concurrency), node=self._name)
         return setup, self._worker.first_warm_up
 
-    def ask(self, key: str, image: bytes) -> Outcome:
+    def ask(self, key: str, query: Query) -> Outcome:
         with self._slots:
-            return self._worker.ask(key, image)
+            return self._worker.ask(key, query)
 
     def check(self) -> Answer:
         with self._named():
@@ -124,10 +124,10 @@ class _Relay:
             with suppress(ValueError):  # it has died
                 self._hosts[node] = self._ray.get_actor(run + node)
 
-    def ask(self, key: str, image: bytes) -> tuple[str, Outcome]:
+    def ask(self, key: str, query: Query) -> tuple[str, Outcome]:
         for node, host in self._hosts.items():
             with suppress(self._ray.exceptions.RayActorError):
-                return node, self._ray.get(host.ask.remote(key, image))
+                return node, self._ray.get(host.ask.remote(key, query))
         raise Outage("every node with a model server has died.")
 
 
@@ -161,8 +161,8 @@ class _Nodes:
         self.first_warm_ups = [warm_up for _, warm_up in opened.values()]
         self._machines = list(opened)
 
-    def submit(self, key: str, image: bytes) -> None:
-        self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, image))
+    def submit(self, key: str, query: Query) -> None:
+        self._pool.submit(lambda relay, request: relay.ask.remote(*request), (key, query))
 
     def next_outcome(self) -> Outcome:
         try:
@@ -179,8 +179,8 @@ class _Nodes:
     def check(self, machine: int) -> Answer:
         return cast(Answer, self._call(machine, "check"))
 
-    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
-        return cast(Outcome, self._call(machine, "ask", key, image))
+    def ask(self, machine: int, key: str, query: Query) -> Outcome:
+        return cast(Outcome, self._call(machine, "ask", key, query))
 
     def identities(self) -> list[Identity]:
         found, unknown = [], None

@@ -8,8 +8,7 @@ from dataclasses import asdict
 from ocrlab import workspace
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, RecordedModel
-from ocrlab.data.images import shrink
-from ocrlab.inference.job import Job, on_nodes
+from ocrlab.inference.job import Job, Query, on_nodes
 from ocrlab.inference.manifest import setup_warnings
 from ocrlab.inference.outages import FailureWatch, IdentityWatch, StreakWatch
 from ocrlab.inference.ray import ray_pool
@@ -70,10 +69,7 @@ def _ask(job: Job, pending: dict[str, str], pool: Pool, store: Store, tracker: T
     setups = _record_setups(job, pool, store, tracker)
     identity, streaks = IdentityWatch(job, pool, store), StreakWatch(job, pool, store)
     failures = FailureWatch(job, list(pending.values()), store)
-    max_side = job.request.settings.get("max_side")
-    requests = (
-        (pending[name], shrink(image, max_side) if max_side else image) for name, image in job.images(pending)
-    )
+    requests = ((pending[name], query) for name, query in job.queries(pending))
     outages: list[str] = []
     tracker.start()
     try:
@@ -118,7 +114,7 @@ def _record_setups(job: Job, pool: Pool, store: Store, tracker: Tracker) -> list
     return names
 
 
-def _outcomes(pool: Pool, requests: Iterable[tuple[str, bytes]], outages: list[str]) -> Iterator[Outcome]:
+def _outcomes(pool: Pool, requests: Iterable[tuple[str, Query]], outages: list[str]) -> Iterator[Outcome]:
     """Yields the outcomes. A slot is filled only once its last one is stored, so a kill loses few."""
     in_flight = 0
     for request in requests:

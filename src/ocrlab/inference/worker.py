@@ -23,7 +23,7 @@ from ocrlab.backends.base import (
     Reader,
     Reply,
 )
-from ocrlab.inference.job import Job, change_of
+from ocrlab.inference.job import QUESTION, Job, Query, change_of
 from ocrlab.inference.manifest import describe_setup
 from ocrlab.records import Answer, Identity, Setup
 
@@ -32,6 +32,7 @@ _INVITED_ATTEMPTS, _LONGEST_INVITED_WAIT = 8, 600
 _RATE_LIMIT_WAITS = (5, 10, 20, 40, 60)  # if it does not say when; the last is repeated
 _LONGEST_THINKING = 2048  # a token limit above this is not tried out on the warm-up image
 _WARM_UP_TEXT = "Warm up 123"
+_WARM_UP_QUESTION = "What is written in the image?"
 
 
 @dataclass
@@ -115,11 +116,11 @@ class Worker:
         self.first_warm_up = self._warm_up("it fails on a plain warm-up image")
         self._refuse_mere_thinking()
 
-    def ask(self, key: str, image: bytes) -> Outcome:
+    def ask(self, key: str, query: Query) -> Outcome:
         attempts: list[Answer] = []
         try:
             try:
-                answer = self._with_retries(self._loaded.read, image, attempts)
+                answer = self._with_retries(self._reader(query.prompt), query.image, attempts)
             except Failure:
                 self.check()  # a failure is the sample's own only if the model still reads an easy image
                 answer = attempts.pop()
@@ -138,6 +139,13 @@ class Worker:
     def stop(self) -> None:
         """Sends no further request. Those in flight go on."""
         self._stopping.set()
+
+    def _reader(self, prompt: str | None) -> Reader:
+        if prompt is None:
+            return self._loaded.read
+        if not (read := self._loaded.read_with_prompt):
+            raise Outage("its backend can't give each sample a prompt of its own.")
+        return lambda image: read(image, prompt)
 
     def _warm_up(self, complaint: str, read: Reader | None = None) -> Answer:
         try:
@@ -240,7 +248,10 @@ def reads_warm_up(answer: Answer) -> bool:
 def load(job: Job) -> Iterator[tuple[Worker, Placement]]:
     """Checks, loads and warms up the job's model. Raises `Outage` if it is not fit to be asked."""
     check_unloaded(job)
-    with job.live_model.load(job.request.settings, job.request.identity, job.timeout) as loaded:
+    settings = job.request.settings
+    if job.question and settings.get("prompt"):  # only the warm-up is sent this prompt
+        settings = settings | {"prompt": settings["prompt"].replace(QUESTION, _WARM_UP_QUESTION)}
+    with job.live_model.load(settings, job.request.identity, job.timeout) as loaded:
         worker = Worker(loaded, job.back_off)
         try:
             placement = loaded.placement()
@@ -291,7 +302,7 @@ class Pool(Protocol):
     setups: list[Setup]
     first_warm_ups: list[Answer]
 
-    def submit(self, key: str, image: bytes) -> None: ...
+    def submit(self, key: str, query: Query) -> None: ...
 
     def next_outcome(self) -> Outcome:
         """Waits for any submitted request."""
@@ -299,7 +310,7 @@ class Pool(Protocol):
     def check(self, machine: int) -> Answer:
         """Calls `Worker.check` on that machine."""
 
-    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
+    def ask(self, machine: int, key: str, query: Query) -> Outcome:
         """Calls `Worker.ask` on that machine, ahead of the requests that wait."""
 
     def identities(self) -> list[Identity]:
@@ -315,15 +326,15 @@ class _Threads:
     def __init__(self, job: Job, worker: Worker, setup: Setup) -> None:
         self.slots, self.setups, self.first_warm_ups = job.concurrency, [setup], [worker.first_warm_up]
         self._job, self._worker = job, worker
-        self._requests: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
+        self._requests: SimpleQueue[tuple[str, Query] | None] = SimpleQueue()
         self._outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
         # One request at a time needs no thread, and handing it over would cost a third more.
         self._threads = self.slots if self.slots > 1 else 0
         for _ in range(self._threads):
             Thread(target=self._serve, daemon=True).start()
 
-    def submit(self, key: str, image: bytes) -> None:
-        self._requests.put((key, image))
+    def submit(self, key: str, query: Query) -> None:
+        self._requests.put((key, query))
 
     def next_outcome(self) -> Outcome:
         if not self._threads and (request := self._requests.get()):
@@ -335,8 +346,8 @@ class _Threads:
     def check(self, machine: int) -> Answer:
         return self._worker.check()
 
-    def ask(self, machine: int, key: str, image: bytes) -> Outcome:
-        return self._worker.ask(key, image)
+    def ask(self, machine: int, key: str, query: Query) -> Outcome:
+        return self._worker.ask(key, query)
 
     def identities(self) -> list[Identity]:
         return [self._job.model.identify()]

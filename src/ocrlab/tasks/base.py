@@ -139,6 +139,7 @@ class Task:
     problems: Callable[[Sequence[Sample]], list[str]] = _nothing  # of the labels; asked before any request
     reads: Reads = "text"  # what `clean` makes of a model's page format: Markdown, or else plain text
     postprocess: str = "clean"  # the default of `ocrlab score`
+    question: Callable[[Sample], str] | None = None  # a sample's own, which the prompt takes as {question}
     expected_flags: frozenset[str] = frozenset()  # normal for this task, so not raised
     page_break: str = "\n"  # joins the answers for the pages of one sample
     timeout: float = 180  # seconds a request may take

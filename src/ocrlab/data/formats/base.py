@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -183,6 +183,8 @@ class LabelFormat:
     json_columns: tuple[str, ...] = ()  # likewise, but a table's cell holds them as JSON
     text_columns: tuple[str, ...] = LABEL_COLUMNS  # the first that a file has is the label
     own: OwnFormat | None = None
+    # Turns a table's rows into the task's own, where naming columns is not enough.
+    prepare_rows: Callable[[Iterable[InputRow], ReadContext], Iterable[InputRow]] | None = None
     takes_fields: bool = False  # labels and answers may be fields' values, with no text
 
     def recognises(self, columns: Iterable[str]) -> bool:
