@@ -22,6 +22,7 @@ GOLDEN = {
     ("text", 1): "e1a5963a844719ac",
     ("names", 2): "10a1a63cc58b347b",
     ("olmocr", 1): "96b5a75899c2086c",
+    ("questions", 1): "b432ab1dcb24b4dd",
     ("pages", 1): "1ddbae87a5c17638",
     ("pages", 2): "1ddbae87a5c17638",
 }
@@ -66,6 +67,14 @@ def test_olmocr_verdicts_move_only_with_the_version(tmp_path):
     answers = [*answers_for(EVERY_KIND_PAGE, rng), *damaged, "\n"]
     verdicts = [score(tests, [answer]).rows[0]["tests"] for answer in answers]
     assert hash_json(verdicts)[:16] == GOLDEN.get(("olmocr", get_task("olmocr").version))
+
+
+def test_question_scores_move_only_with_the_version(tmp_path):
+    answers = [*answers_for("Café 臺北市 1", Random(0)), "CAFÉ  臺北市 1", "It is\ncafé 臺北市 1."]
+    row = {"image": "a.png", "question": "?", "answers": ["Café 臺北市 1", "台北"]}
+    (labels := tmp_path / "labels.json").write_text(json.dumps([row] * len(answers)))
+    values = [f"{it[name]:.8f}" for it in score(labels, answers).rows for name in ("em", "contains", "anls")]
+    assert hash_json(values)[:16] == GOLDEN.get(("questions", get_task("questions").version))
 
 
 def test_every_task_and_profile_is_pinned():
