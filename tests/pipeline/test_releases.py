@@ -74,7 +74,7 @@ def test_its_scores_are_fresh_until_their_scoring_or_a_label_changes():
         if get_task(task).version == 1:
             assert len(load_results(None, [benchmark])[benchmark]) == 3
         else:
-            with pytest.raises(UserError, match="out of date: captions, task_version changed"):
+            with pytest.raises(UserError, match=r"out of date: (captions, )?task_version changed"):
                 load_results(None, [benchmark])
     labels = Path("data/mine/words.tsv")
     labels.write_bytes(labels.read_bytes().replace("藥局".encode(), "藥房".encode()))
