@@ -16,7 +16,8 @@ from ocrlab import compare, load, score
 from ocrlab.analysis.slices import slice_places
 from ocrlab.analysis.stats.intervals import interval
 from ocrlab.analysis.stats.tally import Tally, groups_of
-from ocrlab.data.source import Source
+from ocrlab.data.documents import page_images, pages_of
+from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError
 from ocrlab.pipeline.scaffold import own_entry
 from ocrlab.scoring.olmocr import katex
@@ -27,6 +28,11 @@ HELLO, NO_FOOTER = {"type": "present", "text": "hello"}, {"type": "absent", "tex
 
 def scored(tests, answers, **options):
     return score(write_files(Path("bench"), tests), write_files(Path("answers"), answers), **options)
+
+
+def answer_every_page(server, text):
+    pages = page_images(bars(2), pages_of("a.pdf", 2), PDF_SIDE)
+    server.labels |= {image: text for _, image in pages}
 
 
 def verdicts(result):
@@ -138,7 +144,7 @@ def test_own_tests_run_page_by_page_to_a_report_and_may_be_chinese(workspace, tm
     folder = write_files(tmp_path / "contracts", {"text.jsonl": example, "pdfs/lease.pdf": bars(2)})
     pages = ["每月租金", "|押金|63,000|\n|租金|1|"]
     write_files(tmp_path / "mine", {f"lease_pg{n}_repeat1.md": text for n, text in enumerate(pages, 1)})
-    workspace.server.answer = lambda *request: pages[0]
+    answer_every_page(workspace.server, pages[0])
     entry, _ = own_entry(Source(path=str(folder)), workspace.root, None, None)
     recorded = {"backend": "files", "path": str(tmp_path / "mine")}
     workspace.set({"benchmarks.own": entry, "run.benchmarks": ["own"], "models.mine": recorded})
@@ -159,7 +165,7 @@ def test_olmocr_bench_comes_from_the_pinned_revision_or_a_copy(workspace, tmp_pa
     for name, pdf in (("one", "x/a.pdf"), ("two", "y/b.pdf")):
         files[f"bench_data/{name}.jsonl"] = lines(HELLO | {"pdf": pdf, "id": name}).encode()
     write_files(tmp_path / "copy", files)
-    workspace.server.answer = lambda *request: "hello 臺北"
+    answer_every_page(workspace.server, "hello 臺北")
     with HubServer() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))

@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import permutations
 from random import Random
 
@@ -129,6 +130,14 @@ def test_the_first_and_last_occurrence_are_those_of_fuzzysearch():
         assert [near_start(wanted, text, 2, last=last) for last in (False, True)] == [starts[0], starts[-1]]
 
 
+def test_no_command_of_katex_draws_a_digit_or_small_letter_that_its_name_lacks():
+    commands = set(re.findall(r"\\(\\[a-zA-Z]+)", katex.katex_script().read_text("utf-8")))
+    drawn = {latex: KATEX.typeset(latex) for latex in (f"{command}{{7}}{{8}}" for command in commands)}
+    assert sum(map(bool, drawn.values())) > 700
+    assert not [latex for latex, typeset in drawn.items() if typeset and not katex.may_hold(latex, typeset)]
+    assert why(r"$\def\a{7}\a\a$", "math", math="77") is None
+
+
 @needs_shared
 def test_glyphs_lie_where_the_browser_put_them():
     errors = []
@@ -137,6 +146,7 @@ def test_glyphs_lie_where_the_browser_put_them():
         assert (typeset is None) == (case["mathml"] is None)
         if typeset:
             assert sorted(typeset.mathml) == sorted(case["mathml"])  # the attributes' order differs
+            assert katex.may_hold(case["latex"], typeset)
             ours = typeset.glyphs.all
             for glyph, (character, x, y) in zip(ours, case["glyphs"], strict=True):
                 assert glyph.character == character

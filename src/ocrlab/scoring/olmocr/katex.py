@@ -36,6 +36,7 @@ _SMALL_SPACE = re.compile("<mtext>((?:\u2005\u200a|[\u200a\u2009\u2005])\u2063?)
 _EMPTY_ELEMENT = re.compile(r"<(\w+)([^<>]*)></\1>")
 _LOST_AFTER_NBSP = re.compile("\xa0|&(?:lt|gt|amp);")
 _TAG = re.compile("<[^>]*>")
+_MAKES_CHARACTERS = re.compile(r"\\(?:[gex]?def|let|futurelet|@?char|[a-z]+command)(?![a-zA-Z])")
 
 
 class FormulaLimitError(Exception):
@@ -76,6 +77,17 @@ class Typeset:
             return Glyphs(lay_out(self._html))
         except RecursionError as error:
             raise FormulaLimitError from error
+
+
+def may_hold(latex: str, wanted: Typeset) -> bool:
+    """Rules a formula out without typesetting it, if its source lacks a digit or a small letter.
+
+    KaTeX's own commands draw only those that are in their names, as `\\sin` does.
+    """
+    if not latex.isascii() or _MAKES_CHARACTERS.search(latex):
+        return True
+    counts = wanted.glyphs.counts
+    return all(latex.count(it) >= counts[it] for it in counts if "0" <= it <= "9" or "a" <= it <= "z")
 
 
 class Katex:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ocrlab.scoring.olmocr import kinds
 from ocrlab.scoring.olmocr.glyphs import SearchLimitError, holds
-from ocrlab.scoring.olmocr.katex import FormulaLimitError, Katex, Typeset
+from ocrlab.scoring.olmocr.katex import FormulaLimitError, Katex, Typeset, may_hold
 from ocrlab.scoring.olmocr.tables import Grid, HtmlTables, markdown_tables
 from ocrlab.scoring.olmocr.text import (
     SPACES,
@@ -207,7 +207,7 @@ class Page:
         bare = "".join(test.math.split())
         ranked = sorted(formulas, key=lambda latex: -whole_similarity(bare, "".join(latex.split())))
         code = "wrong_formula"
-        for latex in ranked:
+        for latex in (it for it in ranked if may_hold(it, wanted)):
             try:
                 if (formula := self._formulas.typeset(latex)) and _contains(formula, wanted):
                     return None
