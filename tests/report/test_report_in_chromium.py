@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from support.needs import needs_program
+from support.study import script_study
 
 from ocrlab.cli import ocrlab
 from ocrlab.report.html import INDEX
@@ -43,7 +44,7 @@ def test_sort_filter_and_open(two_models, visit):
     models = page.locator(".scores tbody th")
     expect(models).to_have_text(["vlm", "other"])
     for order in (["vlm", "other"], ["other", "vlm"]):
-        page.get_by_role("button", name="EM ↑").press("Enter")
+        page.locator(".scores").get_by_role("button", name="EM ↑").press("Enter")
         expect(models).to_have_text(order)
 
     def listed(*numbers):
@@ -83,6 +84,17 @@ def test_sort_filter_and_open(two_models, visit):
         page.keyboard.press("ArrowRight")
         expect(dialog.locator("h2")).to_have_text(name)
     expect(dialog.locator("code")).to_have_text("trim")
+
+
+def test_menus_choose_the_pair_and_what_the_slices_show(workspace, visit):
+    script_study(workspace)
+    workspace.run_stages()
+    page = visit(INDEX)
+    expect(page.locator(".why .verdict:visible")).to_contain_text("refuser gave up on 14 of 80")
+    page.get_by_label("Pair").select_option(label="steady and looper")
+    expect(page.locator(".why .verdict:visible")).to_contain_text("looper looped on 20 of 80")
+    page.locator(".slices select").select_option(label="% of samples: looped")
+    expect(page.locator(".slices h4:visible")).to_have_text("% of samples: looped")
 
 
 def test_a_page_shows_tables_and_formulas_and_nothing_else_of_its_markup(documents, visit):

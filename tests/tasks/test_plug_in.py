@@ -34,7 +34,7 @@ def test_the_example_runs_through_init_the_pipeline_compare_and_the_report(insta
     workspace.dvc("repro")
     assert workspace.metrics() == {"my_data": {"vlm": {"digits": 0.5}}}
     page = (lab / "data/report/index.html").read_text(encoding="utf-8")
-    assert "<h4>Digits right</h4>" in page and "Labels with no digit: 1." in page
+    assert ">Digits right ↑</button>" in page and "Labels with no digit: 1." in page
     workspace.commit()
 
     workspace.set({"benchmarks.my_data.leading_zeros": False})
