@@ -210,7 +210,10 @@ class Conditions(dict[str, Any]):
     def changes(self, other: Mapping[str, Any]) -> list[Change]:
         """Lists the conditions that `other` has otherwise."""
         pairs = (Change(name, self.get(name), other.get(name)) for name in {**self, **other})
-        return [change for change in pairs if change.a != change.b]
+        changes = {change.name: change for change in pairs if change.a != change.b}
+        if "scorer" in changes:  # another scorer is one change, whatever its version
+            changes.pop("scorer_version", None)
+        return list(changes.values())
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from analysis.made import call, call_json
+from analysis.made import call_json
 from support.commands import run
 from support.workspace import run_stages
 
@@ -13,7 +13,6 @@ from ocrlab.errors import UserError
 from ocrlab.pipeline.probes import ProbeLock
 from ocrlab.pipeline.results import load_results
 from ocrlab.records import Manifest
-from ocrlab.tasks import get_task
 
 
 @pytest.fixture(autouse=True)
@@ -70,16 +69,16 @@ def test_its_commits_and_experiments_can_be_compared():
 
 
 def test_its_scores_are_fresh_until_their_scoring_or_a_label_changes():
-    for benchmark, task in {"words": "text", "names": "names", "pages": "pages"}.items():
-        if get_task(task).version == 1:
-            assert len(load_results(None, [benchmark])[benchmark]) == 3
-        else:
-            with pytest.raises(UserError, match=r"out of date: (captions, )?task_version changed"):
-                load_results(None, [benchmark])
+    for benchmark in ("words", "names", "pages"):  # HEAD scores `words` leniently
+        with pytest.raises(UserError, match=r"out of date: .*_version changed"):
+            load_results(None, [benchmark])
+    run("git", "checkout", "HEAD~1")
+    run("dvc", "checkout")
+    assert len(load_results(None, ["words"])["words"]) == 3
     labels = Path("data/mine/words.tsv")
     labels.write_bytes(labels.read_bytes().replace("藥局".encode(), "藥房".encode()))
     with pytest.raises(UserError, match="the data changed"):
-        call("leaderboard")
+        load_results(None, ["words"])
 
 
 def test_it_runs_with_its_own_dvc_yaml_and_no_new_request(server):

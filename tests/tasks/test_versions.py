@@ -83,6 +83,11 @@ def test_every_task_and_profile_is_pinned():
     assert set(PROFILES) == {*PINNED_PROFILES, "clean"}  # `page` starts with all of its steps
 
 
+def test_the_lenient_scorer_has_a_version_of_its_own():
+    result = score(["—"], [""], scorer="lenient")
+    assert (result.metrics["em"], result.manifest.conditions["scorer_version"]) == (0, 2)
+
+
 def test_another_version_gives_another_signature_and_the_first_that_of_format_1():
     task = get_task("text")
     first, second = (replace(task, version=version).conditions(task.settings()) for version in (1, 2))

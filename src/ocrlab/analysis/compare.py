@@ -33,6 +33,7 @@ _AFTER_THE_ANSWER = {
     "postprocess",
     "postprocess_code",
     "scorer",
+    "scorer_version",
     "scored_with",
     "evaluator",
 }

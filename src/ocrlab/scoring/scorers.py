@@ -14,6 +14,7 @@ _IGNORED = re.compile(rf"[\s{re.escape(string.punctuation)}，。！？；：（
 class Scorer:
     normalise: Callable[[str], str]
     contains: Callable[[str, str], bool]  # CM's test, of a normalised label and prediction
+    version: int = 1  # raise it when this scorer alone changes, so that the others' signatures stay
 
     def forms(self, label: str, prediction: str) -> tuple[str, str]:
         """Normalise both. A label of marks alone, of which nothing would be left, is compared strictly."""
@@ -42,5 +43,5 @@ def _either_holds_other(label: str, prediction: str) -> bool:
 
 SCORERS = {
     "strict": Scorer(strict_form, _holds_label),
-    "lenient": Scorer(lenient_form, _either_holds_other),
+    "lenient": Scorer(lenient_form, _either_holds_other, version=2),
 }

@@ -14,6 +14,7 @@ from ocrlab.data.formats.base import LabelFormat
 from ocrlab.records import Conditions, Notice, Sample
 from ocrlab.scoring.metric import Metric, Rows
 from ocrlab.scoring.postprocess import Reads
+from ocrlab.scoring.scorers import SCORERS
 
 Wording = tuple[str, str]  # in English, and in Traditional Chinese
 
@@ -33,7 +34,11 @@ class ScoreSettings:
 
     def conditions(self) -> dict[str, Any]:
         """Returns the settings that may move a score."""
-        return {"scorer": self.scorer} | {key: getattr(self, key) for key in self.own_keys()}
+        return self.scorer_conditions() | {key: getattr(self, key) for key in self.own_keys()}
+
+    def scorer_conditions(self) -> dict[str, Any]:
+        version = SCORERS[self.scorer].version
+        return {"scorer": self.scorer} | ({"scorer_version": version} if version != 1 else {})
 
     def environment(self) -> str | None:
         """Names the outside program that scores depend on, such as TeX. It is empty if that is missing."""

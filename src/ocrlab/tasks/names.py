@@ -45,7 +45,7 @@ class NameSettings(ScoreSettings):
     def conditions(self) -> dict[str, Any]:
         """Returns what the files say, and not their names."""
         read = {"overrules": self.overruled, "captions": self.forms}
-        return {"scorer": self.scorer} | {name: hash_json(it)[:12] for name, it in read.items() if it}
+        return self.scorer_conditions() | {name: hash_json(it)[:12] for name, it in read.items() if it}
 
     @cached_property
     def overruled(self) -> dict[str, Verdict]:

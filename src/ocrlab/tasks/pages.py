@@ -37,7 +37,7 @@ class PageSettings(ScoreSettings):
 
     def conditions(self) -> dict[str, Any]:
         """Leaves out `cdm`, for which TeX's version stands. Without TeX it changes nothing."""
-        return {"scorer": self.scorer}
+        return self.scorer_conditions()
 
     def environment(self) -> str | None:
         if not self.cdm:

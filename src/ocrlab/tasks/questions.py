@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from operator import itemgetter
+from operator import eq, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -56,14 +56,14 @@ def anls(answer: str, reply: str) -> float:
 
 
 def _score(samples: Sequence[Sample], predictions: Sequence[str], settings: ScoreSettings) -> list[Row]:
-    normalise, rows = SCORERS[settings.scorer].normalise, []
+    scorer, rows = SCORERS[settings.scorer], []
     for sample, reply in zip(samples, predictions, strict=True):
         answers, is_formula = sample.annotation["answers"], "formula" in sample.annotation
         rows.append(
             {
                 "question": _question(sample),
                 "answers": answers,
-                "em": float(normalise(reply) in map(normalise, answers)),
+                "em": float(any(eq(*scorer.forms(answer, reply)) for answer in answers)),
                 "contains": float(any(contains(answer, reply, is_formula) for answer in answers)),
                 "anls": max(anls(answer, reply) for answer in answers),
             }
