@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Hamming, Levenshtein
 
+from ocrlab.scoring.unicode_forms import normal_form
+
 # The kinds of error stand in order of precedence.
 KINDS = (
     "unreadable",
@@ -100,7 +102,7 @@ def count_kinds(kinds: Iterable[str | None]) -> dict[str, int]:
 
 def narrow(text: str) -> str:
     """Replace full-width and half-width forms with the ordinary characters."""
-    return unicodedata.normalize("NFC", text.translate(_NARROW))
+    return normal_form("NFC", text.translate(_NARROW))
 
 
 def _letters(text: str) -> str:
@@ -169,17 +171,16 @@ class _Shape(NamedTuple):
 
 
 @cache
-def _shape_table() -> str:
-    return TABLE.read_text(encoding="utf-8")
+def _shape_table() -> dict[str, str]:
+    """Map each character to its row, which is parsed only if it is needed."""
+    return {row[0]: row for row in TABLE.read_text(encoding="utf-8").splitlines()}
 
 
 @cache
 def _shape(character: str) -> _Shape | None:
-    # A run needs few of the rows, and searching for them is quicker than parsing all.
-    table = _shape_table()
-    if (start := table.find(f"{character}\t")) < 0:
+    if not (row := _shape_table().get(character)):
         return None
-    strokes, cangjie, corners, series = table[start + 2 : table.index("\n", start)].split("\t")
+    _, strokes, cangjie, corners, series = row.split("\t")
     return _Shape(int(strokes), cangjie, corners.split(), set(series.split()))
 
 

@@ -5,7 +5,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -14,6 +13,7 @@ from ocrlab.errors import UserError, unknown
 from ocrlab.scoring import clean
 from ocrlab.scoring.clean.markdown import plain_text
 from ocrlab.scoring.clean.marks import REASONING_MARK, after_reasoning
+from ocrlab.scoring.unicode_forms import normal_form
 
 Step = Callable[[str], str]
 # What a task's labels are. For all but Markdown, a converted page goes on to become plain text.
@@ -43,7 +43,7 @@ def line_ends(text: str) -> str:
 
 
 def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return normal_form("NFC", text)
 
 
 def trim(text: str) -> str:

@@ -1,7 +1,6 @@
 """Compares a reading with its label by kind: amounts as numbers, dates as dates, and others as text."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from ocrlab.scoring.names.fields import AMOUNT, DATE, KNOWN_KINDS, Verdict
 from ocrlab.scoring.names.letters import bare
 from ocrlab.scoring.scorers import lenient_form
+from ocrlab.scoring.unicode_forms import normal_form
 
 _LONGEST = 80  # characters of an amount or a date
 
@@ -164,7 +164,7 @@ def _meanings(text: str) -> list[str]:
 
 def _in_digits(text: str) -> str:
     """Rewrites full-width digits and Chinese numerals, such as 壹萬貳仟 and 二〇二四, in plain digits."""
-    return re.sub(_NUMERAL, lambda numeral: str(_number(numeral[0])), unicodedata.normalize("NFKC", text))
+    return re.sub(_NUMERAL, lambda numeral: str(_number(numeral[0])), normal_form("NFKC", text))
 
 
 def _number(numeral: str) -> int:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from unicodedata import normalize
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
+
+from ocrlab.scoring.unicode_forms import normal_form
 
 # Each pass works on what the one before it left.
 _MARKUP = (
@@ -27,7 +28,7 @@ def normalise(text: str) -> str:
         for pattern, replacement in _MARKUP:
             text = pattern.sub(replacement, text)
     text = SPACES.sub(" ", text)
-    return text if text.isascii() else normalize("NFC", text).translate(_PLAIN)
+    return text if text.isascii() else normal_form("NFC", text).translate(_PLAIN)
 
 
 def whole_similarity(a: str, b: str) -> float:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
@@ -36,6 +35,7 @@ from ocrlab.scoring.pages.markup import (
     tidy_space,
     tokenise,
 )
+from ocrlab.scoring.unicode_forms import normal_form
 
 _WORD = re.compile("[A-Za-z]{3,}")
 _MARK = re.compile("[{}$^_=&%#]")
@@ -208,7 +208,7 @@ def normalise_table(html: str) -> str:
         return ""
     # Q3: entities stay unescaped, so `a&lt;b` in a cell opens a tag when TEDS parses the result.
     text = "".join(_write(_unwrap(tokenise(html))))
-    text = unicodedata.normalize("NFKC", text.replace("\n", ""))
+    text = normal_form("NFKC", text.replace("\n", ""))
     opening = _TABLE_TAG.search(text)
     rows = text[opening.end() :].rpartition("</table>")[0] if opening else ""
     rows = _SPACES.sub(" ", _BODY_TAG.sub("", _PRESENTATION.sub("", rows)))
@@ -269,7 +269,7 @@ def _attributes(attributes: TagAttributes) -> str:
 
 @lru_cache(maxsize=8192)
 def _cell_text(text: str) -> str:
-    text = _symbols(unicodedata.normalize("NFKC", text).replace("\u200b", "")).strip()
+    text = _symbols(normal_form("NFKC", text).replace("\u200b", "")).strip()
     while body := next(filter(_is_short_formula, delimited_bodies(text)), None):
         text = body
     text = _symbols(text)
