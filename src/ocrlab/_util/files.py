@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
 
+from ocrlab._util.imports import without
+
 Row = dict[str, Any]
 _BATCH_ROWS = 1024  # read whole, a table would be in memory twice
 
@@ -54,7 +56,8 @@ def write_table(path: Path, rows: list[Row], about: Row) -> None:
     """Writes rows as parquet, with `about` in the file's metadata."""
     import pyarrow as pa
 
-    table = pa.Table.from_pylist(rows)
+    with without("pandas"):  # pyarrow would load it only to ask whether the rows are a DataFrame's
+        table = pa.Table.from_pylist(rows)
     write_parquet(path, table.schema, [table], about)
 
 

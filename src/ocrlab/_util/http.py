@@ -7,10 +7,13 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from ipaddress import ip_address
 from math import inf
 from threading import Event, Lock, Thread, local
 from typing import TYPE_CHECKING, Any
+
+from ocrlab._util.imports import without
 
 if TYPE_CHECKING:
     import httpx
@@ -32,6 +35,8 @@ class Session:
     """
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
+        with without("pygments"), without("rich"):  # only httpx's own command uses them
+            import_module("httpx")
         self._url, self._headers = url, headers
         self._thread = local()
         self._connections: list[_Connection] = []

@@ -15,7 +15,7 @@ from ocrlab.errors import UserError, refuse, unknown
 class Strict(BaseModel):
     """Refuses unknown keys, naming the nearest right one, and converts no value to another type."""
 
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -48,6 +49,8 @@ def main() -> None:
     # A quarter of a short stage went on collecting garbage: during the imports, and again at exit.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+    # Else numpy's and SciPy's idle threads spin for a while, at half the cost of the import itself.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # a Windows code page lacks most of what models write
             stream.reconfigure(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """These commands run a stage, and watch and steer long runs."""
 
+import gc
 import pkgutil
 import sys
 from collections.abc import Collection
@@ -17,7 +18,11 @@ from ocrlab.errors import UserError
 @click.argument("arguments", nargs=-1)
 def stage_command(name: str, arguments: tuple[str, ...]) -> None:
     """Run one stage of dvc.yaml. DVC calls this."""
-    import_module(f"{stages.__name__}.{name}").run(*arguments)
+    gc.disable()  # imports make much that stays, and next to no garbage
+    stage = import_module(f"{stages.__name__}.{name}")
+    gc.freeze()
+    gc.enable()
+    stage.run(*arguments)
 
 
 @click.command("status")

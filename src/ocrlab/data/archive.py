@@ -11,8 +11,6 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from filelock import FileLock
-
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
 from ocrlab.errors import UserError
@@ -28,6 +26,8 @@ class DamagedArchiveError(UserError):
 
 def unpack(archive: Path) -> Path:
     """Returns the folder that holds the archive's content, which is unpacked once for each workspace."""
+    from filelock import FileLock
+
     target = workspace.cache_dir("unpacked") / stamp_files([archive])[:16]
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():

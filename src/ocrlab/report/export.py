@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from ocrlab import workspace
 from ocrlab._util.files import Row, write_csv, write_jsonl
+from ocrlab._util.imports import without
 from ocrlab.errors import UserError
 from ocrlab.records import Result
 
@@ -57,7 +58,8 @@ def write_metrics(results: dict[str, list[Result]]) -> None:
 
 
 def _log_metrics(results: dict[str, list[Result]], folder: str) -> None:
-    from dvclive import Live
+    with without("pandas"):
+        from dvclive import Live
 
     bars = []
     plotted = None  # the plot has one axis, and so one metric: that which ranks the first benchmark
