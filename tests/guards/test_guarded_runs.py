@@ -70,6 +70,19 @@ def guard(*arguments):
     return CliRunner().invoke(command, arguments, catch_exceptions=False).output
 
 
+def test_extra_readings_are_post_processed_as_the_first_is(guarded):
+    guarded.run_stages(until="guard")
+    plain = grades()
+    guarded.server.answer = lambda label, body: "".join(
+        f"<text><loc_1><loc_2><loc_3><loc_4>{line}</text>" for line in label.splitlines()
+    )
+    recipe = {"names": {"prompt": "Convert this page to docling.", "postprocess": "clean"}}
+    guarded.set({"benchmarks.contracts.postprocess": "none"})
+    guarded.set({"models.vlm.recipe": recipe, "models.other.recipe": recipe})
+    guarded.run_stages(until="guard")
+    assert grades() == plain
+
+
 def test_each_defence_is_graded_and_nothing_is_asked_twice(guarded):
     guarded.run_stages(until="guard")
     assert grades() == {

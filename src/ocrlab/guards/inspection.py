@@ -29,6 +29,9 @@ from ocrlab.params import GuardSettings, Params
 from ocrlab.records import LockedModel, Sample
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.names.fields import PERSON
+from ocrlab.scoring.postprocess import profile_conditions
+from ocrlab.tasks import get_task
+from ocrlab.tasks.grading import postprocess_pages
 from ocrlab.tasks.template import Form, read_template
 
 
@@ -39,6 +42,7 @@ class GuardPlan:
     settings: dict[str, Any]  # the benchmark's `guards`
     files: str  # the stamp of the template and the known-name list
     hybrid: dict[str, Request] = field(default_factory=dict)  # the second reader's, by layout
+    hybrid_profile: dict[str, str] = field(default_factory=dict)  # its post-processing, as conditions
     code: str = ""  # the hash of the stage's code
     retry_round: int | str = 0  # changes when the extra readings are reopened
 
@@ -69,7 +73,8 @@ def plan_guards(params: Params, benchmark: str, recorded: dict[str, LockedModel]
         requests[layout] = plan_request(
             params.model_copy(update={"benchmarks": asked}), benchmark, reader, identity
         )
-    return replace(plan, hybrid=requests)
+    profile = profile_conditions(params.entry(benchmark, reader).postprocess)
+    return replace(plan, hybrid=requests, hybrid_profile=profile)
 
 
 def _read_files(settings: GuardSettings) -> tuple[list[Form], KnownNames | None]:
@@ -114,7 +119,7 @@ class Guards:
 
     def __init__(self, params: Params, benchmark: str, plan: GuardPlan) -> None:
         self._params, self._plan, self._entry = params, plan, params.benchmarks[benchmark]
-        self._settings = self._entry.guards
+        self._benchmark, self._settings = benchmark, self._entry.guards
         self._forms, self._known = _read_files(self._settings)
 
     def prepare(self, job: Job, samples: Sequence[Sample], predicted: Rows) -> Inspection:
@@ -160,18 +165,28 @@ class Guards:
         if (known := self._known) is not None:
             findings.append(applied("known_names", lambda document: unlisted(document, known), []))
         if inspection.hybrid:
-            second = _texts(inspection.hybrid, store)
+            second = self._texts(inspection.hybrid, store)
             findings.append(
                 applied("hybrid", lambda it: read_otherwise(it, second.get(it.image, {})), inspection.hybrid)
             )
         if inspection.stability:
-            again = _texts(inspection.stability, store)
+            again = self._texts(inspection.stability, store)
             findings.append(
                 applied(
                     "stability", lambda it: unstable(it, [*again[it.image].values()]), inspection.stability
                 )
             )
         return findings
+
+    def _texts(self, rereadings: list[Rereading], store: Store) -> dict[str, dict[str, str]]:
+        """Post-processes the extra readings, and returns them by document and by their transform's name."""
+        texts: dict[str, dict[str, str]] = {}
+        for rereading in rereadings:
+            entry = self._params.entry(self._benchmark, rereading.job.model_name)
+            for (image, part), pages in rereading.answers(store).items():
+                text = postprocess_pages(get_task(entry.task), pages, entry.postprocess)
+                texts.setdefault(image, {})[part] = text
+        return texts
 
     def _second_reader(self, job: Job, layout: str) -> Job:
         name, request = str(self._settings.hybrid), self._plan.hybrid[layout]
@@ -191,12 +206,3 @@ def combined(inspection: Inspection, findings: Sequence[Findings]) -> Findings:
 
 def _warn(job: Job, message: str) -> None:
     print(f"{job.title}: {message}", file=sys.stderr)
-
-
-def _texts(rereadings: list[Rereading], store: Store) -> dict[str, dict[str, str]]:
-    """Returns the extra readings by document, and then by their transform's name."""
-    texts: dict[str, dict[str, str]] = {}
-    for rereading in rereadings:
-        for (image, part), text in rereading.texts(store).items():
-            texts.setdefault(image, {})[part] = text
-    return texts

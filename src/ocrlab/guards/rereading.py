@@ -59,12 +59,12 @@ class Rereading:
         )
         return cls(job, [(owners[image].image, part) for image, part in pages.values()])
 
-    def texts(self, store: Store) -> dict[tuple[str, str], str]:
-        """Returns the answer for each of `parts`, with a document's pages joined."""
+    def answers(self, store: Store) -> dict[tuple[str, str], list[str]]:
+        """Returns the raw answers for each of `parts`, one for each of the document's pages."""
         pages: dict[tuple[str, str], list[str]] = {}
         for part, answer in zip(self.parts, complete_unexported(self.job, store), strict=True):
             pages.setdefault(part, []).append(answer.text)
-        return {part: "\n".join(texts) for part, texts in pages.items()}
+        return pages
 
 
 def disturbed_pages(reader: Job, documents: Sequence[Document], count: int) -> Rereading:
