@@ -97,3 +97,12 @@ def test_a_colleagues_export_does_not_bring_back_what_we_reopened(answered):
     assert asked_by_a_run(answered) == ["vlm"]
     assert texts(read_export(EXPORT).answers)[1:3] == WORDS[1:3]
     assert plan_file("words", "vlm").read_bytes() != their_plan
+
+
+@pytest.mark.parametrize(("profile", "reopened"), [("none", 1), ("clean", 0)])
+def test_answers_left_in_a_models_format_can_be_reopened(workspace, server, profile, reopened):
+    workspace.set({"benchmarks.words.postprocess": profile})
+    server.answer = lambda label, body: f"<answer>{label}</answer>" if label == WORDS[0] else label
+    workspace.run_stages(until="infer")
+    assert retry("--flag", "model_format").exit_code == 0
+    assert len(asked_by_a_run(workspace)) == reopened

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocrlab import workspace
 from ocrlab.data.selection import read_selection
@@ -11,6 +11,7 @@ from ocrlab.inference.job import planned_jobs
 from ocrlab.inference.store import RETRIED, UNEXPORTED, Store
 from ocrlab.params import Params, require_known
 from ocrlab.records import Answer
+from ocrlab.scoring.postprocess import is_unconverted, postprocess
 from ocrlab.scoring.prediction import TEXT_FLAGS, flag_answer
 
 _REPLY_FLAGS = ("failed", "truncated", "repeat_guard", "loop_cut", "thinking")
@@ -22,6 +23,7 @@ class _Run:
     request: str  # whose retry round a reopened answer raises
     labels: dict[str, str]  # by key; empty where the label is not at hand
     prompt: str | None = None
+    profile: str = "clean"
 
     @property
     def model(self) -> str:
@@ -40,12 +42,12 @@ def reopen(
     require_known("model", models, {*params.models, *(run.model for run in runs)})
     runs = [run for run in runs if not models or run.model in models]
     chosen: dict[str, set[str]] = defaultdict(set)
-    requests, known_flags = set(), {*TEXT_FLAGS, *_REPLY_FLAGS}
+    requests, known_flags = set(), {*TEXT_FLAGS, *_REPLY_FLAGS, "model_format"}
     for run in runs:
         for key, answer in store.find(run.labels).items():
             known_flags.update(answer.flags)
             was_asked = answer.latency is not None  # a recorded answer would only be read again
-            if was_asked and (flags is None or _flags(answer, run.labels[key], run.prompt) & set(flags)):
+            if was_asked and (flags is None or _flags(answer, run.labels[key], run) & set(flags)):
                 chosen[run.title].add(key)
                 requests.add(run.request)
     require_known("flag", flags or (), known_flags)
@@ -56,8 +58,12 @@ def reopen(
     return {title: len(keys) for title, keys in chosen.items()}
 
 
-def _flags(answer: Answer, label: str, prompt: str | None) -> set[str]:
-    return {*flag_answer(answer.text, label, prompt), *answer.reply_flags}
+def _flags(answer: Answer, label: str, run: _Run) -> set[str]:
+    flags = {*flag_answer(answer.text, label, run.prompt), *answer.reply_flags}
+    prediction, _ = postprocess(answer.text, run.profile)
+    if answer.text != label and is_unconverted(answer.text, prediction, run.profile):
+        flags.add("model_format")
+    return flags
 
 
 def _runs(params: Params, store: Store) -> Iterator[_Run]:
@@ -68,11 +74,14 @@ def _runs(params: Params, store: Store) -> Iterator[_Run]:
         texts = {sample.id: sample.text for sample in read_selection(file).by_page} if file.exists() else {}
         labels = {key: texts.get(name, "") for name, key in zip(ids, keys, strict=True)}
         title = f"{manifest.model} on {manifest.benchmark}"
-        yield _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
+        run = _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
+        if manifest.benchmark in params.benchmarks and manifest.model in params.models:
+            run = replace(run, profile=params.entry(manifest.benchmark, manifest.model).postprocess)
+        yield run
     for job in planned_jobs(params, so_far=True):
         if not workspace.raw_file(job.benchmark, job.model_name).exists():
             labels = {key: sample.text for key, sample in zip(job.keys, job.samples, strict=True)}
             yield _Run(job.title, job.request.signature, labels, job.request.settings.get("prompt"))
-    for run in store.unexported.all().values():
-        if run.workspace == workspace.identity():
-            yield _Run(run.title, UNEXPORTED, dict.fromkeys(run.keys, ""))
+    for extra in store.unexported.all().values():
+        if extra.workspace == workspace.identity():
+            yield _Run(extra.title, UNEXPORTED, dict.fromkeys(extra.keys, ""))
