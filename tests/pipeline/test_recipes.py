@@ -2,12 +2,14 @@
 
 from base64 import b64decode
 from io import BytesIO
+from pathlib import Path
 
 import pytest
-from analysis.made import call
+from analysis.made import call, call_json
 from PIL import Image
 
 import ocrlab
+from ocrlab.analysis.ablation.plan import Plan, configure
 from ocrlab.data.images import shrink
 from ocrlab.params import load_params
 
@@ -43,6 +45,37 @@ def test_one_model_stands_twice_shared_and_native(workspace, server):
         ocrlab.load()
     workspace.run_stages()
     assert not server.take() and ocrlab.load()["words"]["native"].metrics["em"] == 0
+
+
+def test_the_shared_protocol_is_never_the_odd_one(workspace, server):
+    server.answer = lambda label, body: f"文字：{label}" if "system" in body else label.replace("藥", "樂")
+    list_native(workspace, {"text": RECIPE})
+    second = {"backend": "ollama", "tag": "other", "recipe": {"text": RECIPE}}
+    workspace.set({"models.second": second, "run.models": ["vlm", "native", "second"]})
+    workspace.run_stages(until="score")
+    shown = call("leaderboard").stdout
+    assert "native, second: Has its own recipe" in shown and "other conditions" not in shown
+
+    # The ranking in use has each model under its own profile.
+    table = call_json("sensitivity")["words"]
+    reversals = {(it["postprocess"], it["scorer"]): it["reversals"] for it in table["settings"]}
+    assert ["vlm", "native"] in reversals["none", "strict"] and not reversals["aligned", "strict"]
+
+
+@pytest.mark.parametrize("setting", [{"prompt": "Read."}, {"postprocess": "raw"}, {"options.top_p": 0.5}])
+def test_an_ablation_of_what_the_recipe_replaces_is_refused(workspace, setting):
+    list_native(workspace, {"text": RECIPE})
+    plan = Plan(variants={"one": setting})
+    assert len(configure(Path("plan.yaml"), plan, {"run.models": ["vlm", "native"]})[1].factors) == 1
+    with pytest.raises(ocrlab.UserError, match="recipe"):
+        configure(Path("plan.yaml"), plan, {"run.models": ["native"]})
+
+
+@pytest.mark.parametrize("setting", [{"prompt": "Read."}, {"options.top_k": None}])
+def test_an_ablation_can_vary_a_recipe(workspace, setting):
+    list_native(workspace, {"text": RECIPE})
+    plan = Plan(variants={"one": {f"models.native.recipe.text.{key}": it for key, it in setting.items()}})
+    assert configure(Path("plan.yaml"), plan, {"run.models": ["native"]})[1].factors == ["model.recipe"]
 
 
 def test_a_recipe_for_another_task_changes_nothing(workspace, server):

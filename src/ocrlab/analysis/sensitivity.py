@@ -16,6 +16,7 @@ from ocrlab.tasks import ScoreSettings, get_task
 from ocrlab.tasks.grading import postprocess_pages
 
 Scoring = tuple[str, str]  # a profile and a scorer
+EACH_ITS_OWN = "each model's own"  # stands for the profile where recipes give the models different ones
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,15 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
         raise UserError(
             f"the samples of {results[0].benchmark} have changed since it was scored. Run `dvc repro`."
         )
-    samples, conditions = selection.samples, results[0].manifest.conditions
-    own = conditions["postprocess"], conditions["scorer"]
-    profiles = list(dict.fromkeys([*PROFILES, *(it.manifest.conditions["postprocess"] for it in results)]))
-    found = {result.model: _rescored(result, samples, metric, settings, profiles) for result in results}
-    if any(own not in values for values in found.values()):
-        raise UserError(f"{metric.name} can't be computed on this machine. Choose another with --metric.")
+    scorer = results[0].manifest.conditions["scorer"]
+    in_use = {result.model: result.manifest.conditions["postprocess"] for result in results}
+    own = in_use[results[0].model] if len(set(in_use.values())) == 1 else EACH_ITS_OWN, scorer
+    profiles = list(dict.fromkeys([*PROFILES, *in_use.values()]))
+    found = {it.model: _rescored(it, selection.samples, metric, settings, profiles) for it in results}
+    for model, scores in found.items():
+        if (in_use[model], scorer) not in scores:
+            raise UserError(f"{metric.name} can't be computed on this machine. Choose another with --metric.")
+        scores[own] = scores[in_use[model], scorer]
     models = sorted(found, key=lambda model: found[model][own], reverse=metric.higher_is_better)
     values = {
         setting: {model: found[model][setting] for model in models}

@@ -124,12 +124,18 @@ class Board:
     def _notes_on(self, result: Result) -> Iterator[str]:
         for notice in result.manifest.notices:
             yield self.t.notice(redact_notice(notice) if self.summary_only else notice)
+        if _has_recipe(result):  # its notice says so
+            return
         own = result.manifest.conditions
-        peers = [run.manifest.conditions for run in self.results]
+        peers = [run.manifest.conditions for run in self.results if not _has_recipe(run)]
         peers = [peer for peer in peers if peer["backend"] == own["backend"] and "prompt" in peer]
         usual = max(peers, key=lambda one: sum(not _differing(one, peer) for peer in peers), default=own)
         if names := _differing(own, usual):
             yield self.t("board.other_conditions", names=", ".join(names))
+
+
+def _has_recipe(result: Result) -> bool:
+    return any(notice.code == "own_recipe" for notice in result.manifest.notices)
 
 
 def _is_shared(values: dict[str, list[int]]) -> bool:

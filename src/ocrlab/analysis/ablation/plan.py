@@ -17,6 +17,7 @@ from ruamel.yaml import YAML
 
 from ocrlab import workspace
 from ocrlab._util.validation import Strict, read_yaml, refusing
+from ocrlab.backends.base import Recipe
 from ocrlab.backends.options import Options
 from ocrlab.errors import UserError, refuse, unknown
 from ocrlab.params import Benchmark, Params, parse_params, require_known, require_metric
@@ -193,7 +194,9 @@ def _problem(one: Configured, one_factor: bool) -> str | None:
         return f"'{name}' changes {moved[0]}, but variants must share their samples and models"
     if not factors:
         problem = f"'{name}' is the same as the baseline"
-        if any(map(_may_be_overridden, one.variant.settings)):
+        if _set_by_every_recipe(one.params):
+            problem += ". A recipe beats the benchmark: vary `models.NAME.recipe.TASK.KEY`"
+        elif any(map(_may_be_overridden, one.variant.settings)):
             problem += ". Write options as `options.NAME`, which nothing overrides"
         return problem
     if one_factor and len(factors) > 1:
@@ -237,7 +240,18 @@ def _put(section: Any, path: list[str], value: Any) -> None:
 
 def _differing(baseline: Params, variant: Params) -> list[str]:
     before, after = _in_force(baseline), _in_force(variant)
-    return [factor for factor in before | after if before.get(factor) != after.get(factor)]
+    replaced = _set_by_every_recipe(baseline)
+    return [it for it in before | after if before.get(it) != after.get(it) and it not in replaced]
+
+
+def _set_by_every_recipe(params: Params) -> set[str]:
+    """Names the factors of the shared protocol that reach no model."""
+    found = []
+    for benchmark, model in product(params.run.benchmarks, params.run.models):
+        recipe = params.recipe(benchmark, model) or Recipe()
+        options = {f"options.{name}" for name in recipe.options.model_fields_set}
+        found.append(options | {key for key in ("prompt", "postprocess") if getattr(recipe, key)})
+    return set.intersection(*found)
 
 
 def _in_force(params: Params) -> dict[str, list[Any]]:
@@ -253,7 +267,9 @@ def _values(params: Params) -> Iterator[tuple[str, object, Any]]:
         for key, value in getattr(params, section).model_dump(exclude=set(Options.model_fields)).items():
             yield f"{section}.{key}", None, value
     for model in params.run.models:
-        for key, value in params.models[model].model_dump().items():
+        entry = params.models[model]
+        recipe = entry.model_dump(include={"recipe"}, exclude_unset=True)  # in it, null differs from absent
+        for key, value in (entry.model_dump() | recipe).items():
             yield f"model.{key}", model, value
     for name in params.run.benchmarks:
         benchmark = params.benchmarks[name]
