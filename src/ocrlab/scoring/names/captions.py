@@ -17,7 +17,7 @@ Captions = Mapping[str, str]  # a caption's letters, and the caption to write fo
 
 LONGEST_CAPTION = 60  # characters, with its markup
 
-_COLON = re.compile(r"[:：][ \t]*(?=\S)")
+_COLON = re.compile(r"[:：](?:[ \t]*(?=\S)|\s++(?=[^\n:：]++$))", re.MULTILINE)  # the value may be below
 _PARTING = re.compile(r"([\n:：|,，;；。])")
 _BULLET = re.compile(r"\A\s*(?:[-#>]+|\d{1,2}[.)、])")
 _REMARK = r"[(（][^()（）\n]{1,30}[)）]"
@@ -37,7 +37,7 @@ Cells = list[re.Match[str]]
 
 _ROW = re.compile(r"<tr\b[^<>]*>(?:[^<]|<(?!/?tr\b))*+|(?:[^\n<]|<(?!tr\b))++")
 _RULE = re.compile(r"[\s|:-]*")
-_HTML_CELL = re.compile(r"(?:(?<=<t[dh]>)|(?<=[\"']>))(?:[^<]|<(?!/?t[dh]\b))*+(?=</t[dh]>)")
+_HTML_CELL = re.compile(r"(?<=>)(?:[^<]|<(?!/?t[dh]\b))*+(?=</t[dh]>)")
 _RULED_CELL = re.compile(r"[^|\t]+")
 _PLAIN_CELL = re.compile(r"(?:[^\s,，]|(?<=\d),(?=\d))+")
 
@@ -165,7 +165,9 @@ def _cells(line: re.Match[str]) -> Cells:
         cell = _HTML_CELL
     else:
         cell = _RULED_CELL if "|" in line[0] or "\t" in line[0] else _PLAIN_CELL
-    return list(cell.finditer(line.string, line.start(), line.start() + len(line[0].rstrip())))
+    cells = list(cell.finditer(line.string, line.start(), line.start() + len(line[0].rstrip())))
+    # After a tag that ends a cell's text, such as </b>, the pattern matches once more, on nothing.
+    return cells[:1] + [it for before, it in pairwise(cells) if it.start() > before.end()]
 
 
 def _caption(cell: re.Match[str], captions: Captions) -> str | None:

@@ -42,6 +42,15 @@ def read_document(
         Found(next(given[field.name], ""), "key") if field.name in given else located
         for field, located in zip(fields, found, strict=True)
     ]
+    # Values that are left over, as from another page, may contradict the one that was taken.
+    spare = {name: list(filter(None, values)) for name, values in given.items()}
+    for index, field in enumerate(fields):
+        namesakes = [it.value for it in fields if it.name == field.name] if spare.get(field.name) else []
+        if any(
+            all(compare(field.kind, value, text, scorer) == "wrong" for value in namesakes)
+            for text in spare.get(field.name, ())
+        ):
+            found[index] = Found(found[index].text, "contested", "unsure")
     values = {bare(field.value) for field in fields}
     return [_judge(*pair, values, scorer) for pair in zip(fields, found, strict=True)], transcription
 

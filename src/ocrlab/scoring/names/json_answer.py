@@ -15,7 +15,7 @@ _Leaf = tuple[tuple[str, ...], str]  # the keys that lead to a value, and the va
 
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_PAIR = re.compile(rf'("[^"\\\n]{{1,100}}")\s*:\s*({_STRING})')
+_PAIR = re.compile(rf'("[^"\\\n]{{1,100}}")\s*:\s*({_STRING}|-?\d++(?:\.\d++)?(?=\s*(?:,(?!\d)|\}})))')
 # The transcription, or a list of its lines. The last string may lack its closing quote.
 _OPEN_STRING = r'"((?:[^"\\]|\\.)*+)(?:"|\\?\Z)'
 _TEXT = re.compile(rf'"text"\s*:\s*(\[(?:[\s,]*+{_OPEN_STRING})+|{_OPEN_STRING})', re.DOTALL)

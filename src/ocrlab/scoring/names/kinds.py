@@ -58,9 +58,12 @@ _ROC_YEAR = re.compile(r"\A(?:(?:中[華华])?民[國国]|ROC)(\d{1,3})(?=\D)|\A
 _SHORT_YEAR = re.compile(r"\A(?:\d\d(?=年)|(?:3[2-9]|[4-9]\d)(?=\D))")
 _ROC_EPOCH = 1911
 _DATE_PARTS = re.compile(r"\d+|[^\W\d_]+")
-_DATE_WORDS = frozenset(
-    ("年", "月", "日", "號", "号", "西元", "公元", "년", "월", "일", "st", "nd", "rd", "th", "of", "thof")
+_DATE_WORDS = frozenset(("年", "月", "日", "號", "号", "西元", "公元", "년", "월", "일"))
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)(?:of)?", re.IGNORECASE)
+_WEEKDAY = re.compile(
+    r"\A(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|[週周])[一二三四五六日天]", re.IGNORECASE
 )
+_TIME = re.compile(r"[T\s]\d\d?:\d\d(?::\d\d)?(?: ?[AP]M|Z)?\s*\Z", re.IGNORECASE)
 _ORDERS = ("Y m d", "d m Y", "m d Y", "d m y", "m d y", "y m d", "Y m", "m Y")
 _NAMED_ORDERS = ("d b Y", "b d Y", "Y b d", "d b y", "b Y")
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
@@ -69,13 +72,15 @@ _PART = rf"(?:\d{{1,4}}|{_NUMERAL})"
 # These find, in running text, what may be a value of the kind in another notation.
 NOTATIONS = {
     AMOUNT: re.compile(
-        rf"(?<![\d.,])\d{{1,3}}(?: \d{{3}})+(?:[.,]\d+)?(?!\d)|\d(?:[\d.,']*\d)?"
+        rf"(?<![\d.,])\d{{1,3}}(?: \d{{3}})+(?:[.,]\d+)?(?!\d)|\d(?:[\d.,']*\d)?(?: ?[萬万億亿])?"
         rf"|(?:新?[臺台][幣币]|人民[幣币])?{_NUMERAL}[元圓圆][整正]?"
     ),
     DATE: re.compile(
-        rf"(?:民[國国] ?)?{_PART}\s?年\s?{_PART}\s?月(?:\s?{_PART}\s?[日號号]?)?"
-        rf"|\d{{1,4}}[-/.]\d{{1,2}}(?:[-/.]\d{{1,4}})?"
-        rf"|(?:\d{{1,2}}(?:st|nd|rd|th)?[-/ ]?)?{_MONTH}[-/ ]?(?:\d{{1,2}}(?:st|nd|rd|th)?,? )?\d{{2,4}}"
+        rf"(?:(?:(?:中[華华])?民[國国]|[西公]元) ?)?{_PART}\s?[年년]\s?{_PART}\s?[月월]"
+        rf"(?:\s?{_PART}\s?[日號号일]?)?"
+        rf"|\d{{1,4}}[-/.]\d{{1,2}}(?:[-/.]\d{{1,4}})?|(?<!\d)\d{{7,8}}(?!\d)"
+        rf"|(?:\d{{1,2}}(?:st|nd|rd|th)?(?: of |[-/ ])?)?{_MONTH},?[-/ ]?"
+        rf"(?:\d{{1,2}}(?:st|nd|rd|th)?,? )?\d{{2,4}}"
     ),
 }
 
@@ -87,6 +92,8 @@ class Amount(NamedTuple):
 
 def compare(kind: str, value: str, found: str, scorer: str = "strict") -> Verdict:
     """Judges a reading. It is `unsure` if it is the label's value by one convention and not by another."""
+    if kind == DATE and ":" not in value:  # the label asks for the day alone
+        found = _TIME.sub("", found)
     if found == value or (found := bare(found)) == (value := bare(value)):
         return "right"
     if kind == DATE and (ours := read_date(value)) and (theirs := read_date(found)):
@@ -127,6 +134,8 @@ def read_amount(text: str) -> Amount | None:
         number = Decimal(digits.replace(".", "").replace(",", "."))
     else:
         return None
+    if after[:1] in _POWERS:  # as in 1.2萬
+        number, after = number * _POWERS[after[0]], after[1:]
     if "(" in before and ")" in after:
         before, after = before.replace("(", "-"), after.replace(")", "")
     unit = before + after
@@ -138,7 +147,7 @@ def read_date(text: str) -> tuple[str, ...]:
     """Returns each day or month that text without white space may mean, in a fixed order of conventions."""
     if len(text) > _LONGEST:
         return ()
-    text = re.sub(r"T?00:00:00(?:\.0+)?Z?\Z", "", _in_digits(text))
+    text = re.sub(r"T?00:00:00(?:\.0+)?Z?\Z", "", _in_digits(_WEEKDAY.sub("", text)))
     text = _ROC_YEAR.sub(lambda year: f"{int(year[1] or year[2]) + _ROC_EPOCH}", text)
     text = re.sub(r"\A(\d{4})(\d\d)(\d\d)\Z", r"\1-\2-\3", text)
     meanings = _meanings(text)
@@ -148,7 +157,7 @@ def read_date(text: str) -> tuple[str, ...]:
 
 
 def _meanings(text: str) -> list[str]:
-    parts = [part for part in _DATE_PARTS.findall(text) if part.lower() not in _DATE_WORDS]
+    parts = [part for part in _DATE_PARTS.findall(_ORDINAL.sub(" ", text)) if part not in _DATE_WORDS]
     orders: tuple[str, ...] = ("Y m d", "y m d", "Y m") if "年" in text else _ORDERS
     if not all(map(str.isdecimal, parts)):
         parts, orders = [part[:3] if re.fullmatch(_MONTH, part) else part for part in parts], _NAMED_ORDERS

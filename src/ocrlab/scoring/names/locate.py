@@ -15,17 +15,11 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from ocrlab.scoring.names.captions import restate_both
+from ocrlab.scoring.names.contact import agreement, contact, outwards
 from ocrlab.scoring.names.fields import PERSON, Field, Found, Span, Verdict
-from ocrlab.scoring.names.kinds import compare
+from ocrlab.scoring.names.kinds import NOTATIONS, compare
 from ocrlab.scoring.names.letters import COLONS, Letters, bare, hits, letters_of, sort_of, whole_occurrences
-from ocrlab.scoring.names.occurrences import (
-    agreement,
-    as_written,
-    contact,
-    occurrences,
-    other_notations,
-    outwards,
-)
+from ocrlab.scoring.names.occurrences import as_written, occurrences, other_notations
 
 _ALIKE = 0.5  # the similarity from which text may be a misreading of a value
 _SUPPORT = 2  # letters that must agree for a side to count
@@ -107,6 +101,8 @@ class Search:
             if not place.occurrence:
                 stand_in = self._stand_in(place)
                 place.refute(stand_in, "likeness" if stand_in else "nowhere")
+                if stand_in and place.field.kind in NOTATIONS:  # it may be the value, in a rare notation
+                    place.at_best = "unsure"
         return [self._worst(field, places) for field, places in zip(self.fields, owned, strict=True)]
 
     def fit(self, place: Span, span: Span) -> Fit:
@@ -175,29 +171,38 @@ class Search:
             by_kind[place.field.kind].append((place, span, self.fit(place.span, span).rank))
         for kind, entries in by_kind.items():
             for (one, here, own), (other, there, its_own) in combinations(entries, 2):
-                if (crossed := self.fit(other.span, here).rank) < own:
+                if (crossed := self.fit(other.span, here).rank)[0] < own[0]:
                     continue
                 back = self.fit(one.span, there).rank
-                if back < its_own or letters_of(one.field.value) == letters_of(other.field.value):
+                if back[0] < its_own[0] or letters_of(one.field.value) == letters_of(other.field.value):
                     continue
+                is_reversed = kind in NOTATIONS and (one.span < other.span) != (here < there)
                 if crossed > own and back > its_own:
                     one.refute(there, "neighbours")
                     other.refute(here, "neighbours")
-                elif kind == PERSON or crossed > own or back > its_own:
+                elif (
+                    max(crossed[0] - own[0], back[0] - its_own[0]) >= _CLEARLY  # as Subtotal and Total are
+                    or (is_reversed and max(own[1], its_own[1]) < _CLEARLY)  # only their order speaks
+                    or (
+                        crossed >= own
+                        and back >= its_own
+                        and (kind == PERSON or (crossed, back) != (own, its_own))
+                    )
+                ):
                     one.doubt("contested")
                     other.doubt("contested")
 
     def _question(self, place: Place, span: Span) -> None:
         """Looks for proof that an intact value is not the reading of this place."""
         fit = self.fit(place.span, span)
-        if self._is_under_another_caption(place, span, fit):
+        if self._is_under_another_caption(place, span, fit) or self._is_on_anothers_line(place, span, fit):
             place.doubt("other_caption")
         elif fit.total < _SUPPORT and place.at_best == "right":
             place.how = "value"
         for rival, its_fit in self._candidates(place):
             if rival[0] < span[1] and span[0] < rival[1]:
                 is_wider = rival[0] <= span[0] and span[1] <= rival[1] and place.how == "touching"
-                if is_wider and min(its_fit.before, its_fit.after) >= _SUPPORT and self._is_one_phrase(rival):
+                if is_wider and min(its_fit.before, its_fit.after) >= _SUPPORT and self._adds_to(span, rival):
                     place.refute(rival, "touching")
             elif its_fit.rank > fit.rank:
                 self._weigh_rival(place, span, fit, rival, its_fit)
@@ -220,7 +225,9 @@ class Search:
             ):
                 place.doubt("contested")
         elif is_clear and value not in text and self.claimed.isdisjoint(range(*rival)):
-            is_whole = all(map(self.answer.has_gap, rival)) or self._is_placed(rival, its_fit)
+            is_whole = all(
+                self.answer.has_gap(at) and not self.answer.runs_on(at) for at in rival
+            ) or self._is_placed(rival, its_fit)
             if is_whole and Levenshtein.normalized_similarity(text, value) >= _ALIKE:
                 if compare(place.field.kind, place.field.value, self._written(place, rival)) == "wrong":
                     place.refute(rival, "likeness")
@@ -234,8 +241,13 @@ class Search:
             fit.after >= _SUPPORT or (fit.on_line >= _SUPPORT and not is_caption)
         )
 
-    def _is_one_phrase(self, span: Span) -> bool:
-        return not _PARTING.search(self.answer.written(*span))
+    def _adds_to(self, span: Span, wider: Span) -> bool:
+        """Tells whether a wider span is one phrase, and has more than text moved from elsewhere."""
+        more = self.answer.text[wider[0] : span[0]] + self.answer.text[span[1] : wider[1]]
+        is_moved = len(more) > _CLEARLY and any(
+            _PARTING.search(self.label.gap(at)) for at, _ in self._spots(more)
+        )
+        return not is_moved and not _PARTING.search(self.answer.written(*wider))
 
     def _is_under_another_caption(self, place: Place, span: Span, fit: Fit) -> bool:
         """Tells whether a caption introduces the value that is not the one before its place."""
@@ -263,6 +275,15 @@ class Search:
             return any(signs) if place.field.kind == PERSON else all(signs)
         ours = self.label.text[max(place.span[0] - len(caption) - 2, 0) : place.span[0]]
         return fit.before < _SUPPORT and fuzz.partial_ratio(caption, ours) < 100 * _ALIKE
+
+    def _is_on_anothers_line(self, place: Place, span: Span, fit: Fit) -> bool:
+        """Tells whether an amount or a date follows what the label has before another number."""
+        start = span[0] - fit.before - _CLEARLY
+        if place.field.kind not in NOTATIONS or start < self.answer.line_start(span[0]):
+            return False
+        lead, value = self.answer.text[start : span[0]], letters_of(place.field.value)
+        following = (self.label.text[end : end + len(value)] for _, end in self._spots(lead))
+        return not lead[-1].isdecimal() and any(it[:1].isdecimal() and it != value for it in following)
 
     def _stand_in(self, place: Place) -> Span | None:
         """Finds what was read in place of a value: the free span that best combines likeness and fit."""

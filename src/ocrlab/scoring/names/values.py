@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from ocrlab.scoring.names.captions import restate
+from ocrlab.scoring.names.contact import contact
 from ocrlab.scoring.names.fields import DATE, PERSON, Field, Found, Span
 from ocrlab.scoring.names.kinds import NOTATIONS, compare
 from ocrlab.scoring.names.letters import (
@@ -19,7 +20,7 @@ from ocrlab.scoring.names.letters import (
     whole_occurrences,
     without_markup,
 )
-from ocrlab.scoring.names.occurrences import as_written, contact, occurrences, other_notations
+from ocrlab.scoring.names.occurrences import as_written, occurrences, other_notations
 
 _LONGEST_VALUE, _LONGEST_CHINESE_NAME, _MOST_MENTIONS = 80, 4, 50
 _NAME_GOES_ON = re.compile(r"[ ·‧・．'\-*_]*|\. ?")
@@ -45,12 +46,27 @@ def find_without_text(fields: Sequence[Field], answer: str, forms: Sequence[Capt
     readings = (values_by_caption(form, answer) for form in forms)
     captioned = max(readings, key=lambda values: (sum(map(bool, values.values())), -len(values)), default={})
     wanted = Counter((letters_of(field.value), field.kind) for field in fields)
+    # A column is often named as its caption is. That is a guess, so it can only raise a doubt.
+    named = {
+        it.name: Caption((it.name,), kind=it.kind) for it in fields if letters_of(it.name) in letters.text
+    }
+    guessed = values_by_caption(named, answer) if named.keys() - captioned else {}
     found = []
     for field in fields:
         present = _present(letters, field, fields, wanted[letters_of(field.value), field.kind])
-        given = captioned.get(field.name)
-        found.append(present if given is None else _captioned(field, given, present, fields))
+        if (given := captioned.get(field.name)) is not None:
+            present = _captioned(field, given, present, fields)
+        elif present.at_best == "right" and _is_anothers(field, guessed.get(field.name, []), fields):
+            present = Found(present.text, "other_caption", "unsure")
+        found.append(present)
     return found
+
+
+def _is_anothers(field: Field, given: list[str], fields: Sequence[Field]) -> bool:
+    """Tells whether a field's caption is followed by another field's value, and never by its own."""
+    return not any(_leading(field, text) for text in given) and any(
+        _leading(other, text) for text in given for other in fields if other.kind == field.kind
+    )
 
 
 def _captioned(field: Field, given: list[str], present: Found, fields: Sequence[Field]) -> Found:
@@ -121,7 +137,8 @@ def _at(answer: Letters, span: Span, field: Field) -> Found:
     if any(sort != "unspaced" for sort in joined):
         return Found(text, "touching", "wrong")
     # A Chinese neighbour may be a caption or a letter too many, but it is no part of a number.
-    return Found(text, "present") if joined and field.kind in NOTATIONS else Found(text, "touching", "unsure")
+    is_whole = joined and field.kind in NOTATIONS and any(map(str.isdecimal, text))
+    return Found(text, "present") if is_whole else Found(text, "touching", "unsure")
 
 
 def _likeness(answer: Letters, field: Field, fields: Sequence[Field]) -> Found:
