@@ -10,6 +10,7 @@ from ocrlab.scoring.clean.latex import latex_tables, mathpix_headings
 from ocrlab.scoring.clean.layout_html import chandra_html, qwen_html
 from ocrlab.scoring.clean.marks import (
     answer_marks,
+    end_token,
     hunyuan_coordinates,
     mineru_layout,
     paddle_coordinates,
@@ -41,6 +42,7 @@ PAGE_FORMATS = (
     otsl_tables,
 )
 STEPS = (
+    end_token,
     reasoning,
     answer_marks,
     qwen_spotting,

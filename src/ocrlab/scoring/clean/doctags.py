@@ -20,7 +20,7 @@ _MOST_PADDED = 100_000  # positions; padding one endless row among many would ta
 
 _LEAF = (
     r"text|paragraph|title|section_header(?:_level_\d)?|caption|footnote|page_header|page_footer|reference"
-    r"|checkbox_selected|checkbox_unselected|formula|code|list_item|(?:key|value)_\d++"
+    r"|handwritten_text|checkbox_selected|checkbox_unselected|formula|code|list_item|(?:key|value)_\d++"
 )
 _GROUP = "doctag|ordered_list|unordered_list|inline|page_break"
 _ANY = f"{_LEAF}|{_GROUP}|otsl|picture|chart|form|key_value_region|document_index"

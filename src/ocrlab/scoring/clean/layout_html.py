@@ -51,6 +51,7 @@ class _Page:
         self._tables = self._divs = 0  # how many are open
         self._picture_div = self._formula_div = 0  # the depth of the one that is open
         self._math = ""  # the delimiter of the formula that is open
+        self._caption = 0  # the piece at which a table's open caption starts
         self._is_code = False
 
     def add_text(self, text: str) -> None:
@@ -90,6 +91,12 @@ class _Page:
             self._tables += 1
         if not self._tables or self._picture_div:
             self._tables = 0
+        elif name == "caption" and opens:
+            self._caption = len(self._pieces)
+        elif name == "caption" and self._caption:  # it becomes a paragraph before the table
+            self._blocks.append(unescape_html("".join(self._pieces[self._caption :])))
+            del self._pieces[self._caption :]
+            self._caption = 0
         elif name in _TABLE_PARTS:
             self._pieces.append(f"<{name}{''.join(_SPAN.findall(attributes))}>" if opens else f"</{name}>")
         elif name in _BLOCKS or name == "li":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import unescape
 
 _OPENING_FENCE = re.compile(r"\s*+```(?:html|json|markdown|md|latex|tex)?[ \t\r]*+\n")
-_CODE = re.compile(r"(^```[^`\n]*+$.*?(?:^```|\Z))", re.MULTILINE | re.DOTALL)
+_CODE = re.compile(r"(^ *+```[^`\n]*+$.*?(?:^ *+```|\Z))", re.MULTILINE | re.DOTALL)
 _CUT_TAG = re.compile(r"<[|/]{0,2}(?:[A-Za-z_]\w{0,30}\|?)?\Z", re.ASCII)
 _TABLE = re.compile(r"<table\b[^<>]*+>(.*?)(?:</table>|\Z)", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][^<>]*+>")
@@ -48,6 +48,8 @@ def display_formula(latex: str) -> str:
         return latex
     if latex[0] == latex[-1] == "$" and latex.count("$") == 2:
         latex = latex[1:-1]
+    elif latex.startswith(r"\(") and latex.find(r"\)") == len(latex) - 2:
+        latex = latex[2:-2]
     return f"$$\n{latex}\n$$"
 
 
@@ -63,6 +65,10 @@ def outside_code(text: str, convert: Callable[[str], str]) -> str:
     parts[::2] = map(convert, parts[::2])
     converted = "".join(parts)
     return text if converted == text else converted.strip()
+
+
+def without_code(text: str) -> str:
+    return _CODE.sub("", text) if "```" in text else text
 
 
 def without_cut_tag(text: str) -> str:

@@ -7,17 +7,26 @@ from ocrlab.scoring.clean.markdown import outside_code, without_cut_tag
 _OPENER = r"<think>|<thought>|◁think▷|<\|channel>thought"
 _CLOSER = r"</think>|</thought>|◁/think▷|<channel\|>"
 REASONING_MARK = re.compile(f"({_OPENER})|{_CLOSER}")
+_END_TOKEN = re.compile(
+    r"(?<![ `])(?:<\|(?:end_of_text|endoftext|im_end|eot_id)\|>|<end_of_(?:utterance|turn)>"
+    r"|<｜end▁of▁sentence｜>)\s*+\Z"
+)
 _BLANK = re.compile(r"\s*")
 _BOX_START, _BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
 _OPENED_BOX = re.compile(r"<\|begin_of_box\|>(?![ `])")
 _BOXED_COORDINATES = re.compile(r"<\|begin_of_box\|>\[\[\d++(?:, ?\d++){3}\][\[\]\d, ]*+<\|end_of_box\|>")
 _LOC = r"<\|LOC_\w++\|>"
 _LOC_RUN = re.compile(rf"(?:{_LOC})++[ \r]*+\n?")
-_PLACED_LINE = re.compile(rf"{_LOC}(?:{_LOC}|\s*+\Z)")
+_PLACED_LINE = re.compile(rf"{_LOC}(?:(?:{_LOC}){{3}}|[ \r]*+$)", re.MULTILINE)
 _MINERU_BLOCK = re.compile(r"<\|box_start\|>[\d ]*+(?:<\|\w++\|>\w*+)*+")
 _CORNERS = re.compile(r"\((\d{1,4}),(\d{1,4})\),\((\d{1,4}),(\d{1,4})\)")
 _CUT_CORNERS = re.compile(r"\(\d{0,4}(?:,\d{0,4}(?:\)(?:,(?:\(\d{0,4}(?:,\d{0,4})?)?)?)?)?\Z")
 _LEAST_SIDE, _SCALE = 5, 1000
+
+
+def end_token(text: str) -> str:
+    """Removes the token that ends an answer, which comes along where special tokens are kept."""
+    return _END_TOKEN.sub("", text) if text.rstrip().endswith(">") else text
 
 
 def reasoning(text: str) -> str:
@@ -87,7 +96,7 @@ def mineru_layout(text: str) -> str:
 
 
 def hunyuan_coordinates(text: str) -> str:
-    """Gives a line for each `text(x1,y1),(x2,y2)`, if all are boxes and none is a pair of points in prose."""
+    """Gives a line for each `text(x1,y1),(x2,y2)`, unless they are pairs of points in prose."""
     if "),(" not in text:
         return text
     *parts, rest = _CORNERS.split(text.strip())
@@ -95,7 +104,8 @@ def hunyuan_coordinates(text: str) -> str:
     last = _CUT_CORNERS.sub("", rest)
     if not lines or (len(lines) == 1 and rest and last == rest):
         return text
-    if not all(line[-1:].strip() for line in lines) or not all(map(_is_box, boxes)):
+    fitting = sum(bool(line[-1:].strip()) and _is_box(box) for line, box in zip(lines, boxes, strict=True))
+    if 2 * fitting < len(lines) or last.startswith(tuple(" .,;。，、；")):  # the sentence goes on
         return text
     return "\n".join(line.strip() for line in (*lines, last)).strip()
 

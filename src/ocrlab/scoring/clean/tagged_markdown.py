@@ -2,7 +2,7 @@
 
 import re
 
-from ocrlab.scoring.clean.markdown import outside_code, unfenced, without_cut_tag
+from ocrlab.scoring.clean.markdown import outside_code, unfenced, without_code, without_cut_tag
 
 _LABELS = "text|title|sub_title|table|table_caption|table_footnote|image|image_caption|equation"
 _REF_START = re.compile(r"^[ \t]*+<\|ref\|>(?! )", re.MULTILINE)
@@ -10,8 +10,8 @@ _REF = re.compile(
     r"<\|ref\|>((?:[^<]|<(?!\|))*+)(?:<\|/ref\|>(?:\s*+<\|det\|>[\[\]\d, ]*+(?:<\|/det\|>)?)?|\Z)[ \r]*+\n?"
 )
 _BOXES = r"\[\[\d++(?:, ?\d++){3}\][\[\]\d, ]*+"
-_KNOWN_HEAD = re.compile(rf"^(?:{_LABELS}){_BOXES}\r?$", re.MULTILINE)
-_BARE_HEAD = re.compile(rf"^(?:[a-z_]++{_BOXES}\r?(?:\n|\Z)|(?:{_LABELS})\[[\[\]\d, ]*+\Z)", re.MULTILINE)
+_KNOWN_HEAD = re.compile(rf"^ ?(?:{_LABELS}){_BOXES}\r?$", re.MULTILINE)
+_BARE_HEAD = re.compile(rf"^ ?(?:[a-z_]++{_BOXES}\r?(?:\n|\Z)|(?:{_LABELS})\[[\[\]\d, ]*+\Z)", re.MULTILINE)
 _FRONT_MATTER = re.compile(
     r"\s*+---\r?\n(?=primary_language:)"
     r"(?:(?:primary_language|is_rotation_valid|rotation_correction|is_table|is_diagram):.*+\n?)++"
@@ -27,7 +27,7 @@ _MISSING_PAGE = re.compile(r"^\[MISSING_PAGE_(?:EMPTY:\d++|FAIL:\d++|POST)\]", r
 
 def deepseek_grounding(text: str) -> str:
     """Removes DeepSeek-OCR's head lines. In an answer that has nothing else, they hold the reading."""
-    if "<|ref|>" in text and _REF_START.search(text):
+    if "<|ref|>" in text and _REF_START.search(without_code(text)):
         parts = _REF.split(without_cut_tag(text))
         refs, between = parts[1::2], parts[::2]
         if "".join(between).strip():
@@ -55,7 +55,7 @@ def olmocr_front_matter(text: str) -> str:
 
 def qwen_markdown(text: str) -> str:
     """Removes the comments that place Qwen-VL's pictures and tables, and the fence around its page."""
-    if "<!-- " not in text or not _QWEN_PLACE.search(text):
+    if "<!-- " not in text or not _QWEN_PLACE.search(without_code(unfenced(text))):
         return text
     return _QWEN_PLACE.sub("", unfenced(text)).strip()
 
@@ -69,7 +69,8 @@ def nanonets_tags(text: str) -> str:
 
 def _without_nanonets_tags(text: str) -> str:
     def content(span: re.Match[str]) -> str:
-        if not span[3] and text[span.start() - 1 : span.start()] not in ("", "\n"):
+        starts_line = text[span.start() - 1 : span.start()] in ("", "\n")
+        if not span[3] and (not starts_line or "\n\n" in span[2]):  # only the last block can be cut off
             return span[0]
         return "" if span[1] == "img" else without_cut_tag(span[2])
 
