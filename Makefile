@@ -7,7 +7,9 @@ run: .venv/installed
 	dvc repro
 	@ocrlab leaderboard
 
+# The tests start many processes, and where Python may not write bytecode each would compile ocrlab anew.
 test: .venv/installed
+	@python -m compileall -q src
 	pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed
