@@ -1,11 +1,13 @@
 """The pipeline against a real Ollama, with a Qwen2.5-VL of random weights: the text is nonsense."""
 
+import json
 import os
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from string import ascii_lowercase
 
 import httpx
 import pytest
@@ -77,15 +79,21 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
     assert "accepts repeat_penalty for this model but does not apply it" in result.manifest.notices[0].text()
 
 
-def test_cut_loops_stops_a_real_generation(workspace, ollama, monkeypatch):
-    # Random weights loop when they like, so the 250th character stands in for the detector's verdict.
-    monkeypatch.setattr("ocrlab.backends.stream.loops_at", lambda text, end: True)
-    model = OllamaModel(backend="ollama", tag="random-qwen")
-    options = Options(num_predict=30_000, num_ctx=32768, temperature=100, top_k=50, seed=1, num_thread=1)
+def test_cut_loops_stops_a_real_generation(workspace, ollama, tmp_path):
+    # Each token that it can predict becomes a run of "ab". They differ, so Ollama's own guard sees no loop.
+    tokenizer = json.loads((file := tmp_path / "qwen/tokenizer.json").read_text())
+    vocabulary = tokenizer["model"]["vocab"]
+    for number, letter in enumerate(ascii_lowercase):
+        vocabulary["ab" * (10 + number)] = vocabulary[letter]
+        vocabulary[letter] = vocabulary.pop(f"<{300 + number}>")
+    file.write_text(json.dumps(tokenizer))
+    run("ollama", "create", "looping", "-f", "Modelfile", cwd=file.parent)
+    model = OllamaModel(backend="ollama", tag="looping")
+    options = Options(num_predict=30_000, num_ctx=32768, temperature=100, top_k=5, seed=1, num_thread=1)
     identity = model.identify()
     settings = model.settings(Question("line", "Read.", options, cut_loops=True), identity)
     with model.load(settings, identity, 120) as loaded:
         reply = loaded.read(warm_up_image())
-        assert reply.flags == ["loop_cut"] and len(reply.text) < 300
+        assert reply.flags == ["loop_cut"] and 2400 <= len(reply.text) < 3000
         # Ollama has one slot, so this would wait for 30,000 tokens if the first request went on.
-        assert loaded.read_briefly(warm_up_image()).output_tokens
+        assert loaded.read_briefly(warm_up_image()).text
