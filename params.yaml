@@ -144,7 +144,7 @@ benchmarks:
       temperature: 0
       num_predict: 80
     min_side: 32
-    postprocess: none
+    postprocess: clean
     scorer: strict
     evaluator:
   demo_names:
@@ -159,7 +159,7 @@ benchmarks:
       temperature: 0
       num_predict: 2048
     min_side: 32
-    postprocess: none
+    postprocess: clean
     scorer: strict
     evaluator:
     guards:
@@ -206,7 +206,7 @@ benchmarks:
       num_predict: 80
     min_side: 32
     require_gpu: true
-    postprocess: none
+    postprocess: none  # as in the study; `clean` converts a model's own format
     scorer: strict
     evaluator:
   omnidocbench:  # v1.6. For research only, not for commercial use

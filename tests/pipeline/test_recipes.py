@@ -106,3 +106,8 @@ def test_a_recipe_that_would_be_dropped_is_refused(workspace, entry, cause):
     workspace.set({"models.vlm": entry})
     with pytest.raises(ocrlab.UserError, match=cause):
         load_params()
+
+
+def test_the_entries_that_users_copy_convert_formats(workspace):
+    entries = load_params().benchmarks
+    assert {it.postprocess for name, it in entries.items() if name.startswith("demo_")} == {"clean", "page"}

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 from support.needs import SHARED, needs_shared
+from support.page_cases import reference
 
 from ocrlab import score
 from ocrlab.scoring.postprocess import postprocess
@@ -196,3 +197,12 @@ def test_reported_pairs_score_alike(kind):
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))["cases"][0]["expect"]
     expected.pop("cdm", None)
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+@needs_shared
+def test_real_deepseek_answers_score_as_the_makers_converted_ones(tmp_path):
+    for name, answer in reference("predictions/model_deepseek_raw.json").items():
+        (tmp_path / name).write_text(answer, encoding="utf-8")
+    metrics = score(SHARED / "data/omnidocbench/gt/core.json", tmp_path, no_cdm=True).metrics
+    official = reference("expected/model_deepseek.json")["summary"]
+    assert metrics["text_edit"] == pytest.approx(official["text_block_Edit_dist"], abs=0.001)

@@ -43,7 +43,7 @@ class Workspace:
     def __init__(self, root, server):
         self.root, self.server = root, server
         make_workspace(root)
-        words = read_yaml(root / "params.yaml")["benchmarks"]["demo_words"]
+        words = read_yaml(root / "params.yaml")["benchmarks"]["demo_words"] | {"postprocess": "none"}
         self.set(
             {
                 "benchmarks.words": words | {"source": {"path": str(self.add_images("words", WORDS))}},
