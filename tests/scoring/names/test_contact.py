@@ -102,3 +102,24 @@ def test_a_column_named_as_its_caption_shows_a_swap():
     answer, names = "甲方：王建國\n乙方：李淑芬", {"甲方": "王建國", "乙方": "李淑芬"}
     assert verdicts("", answer, "person", **names) == ["right", "right"]
     assert verdicts("", swapped(answer, *names.values()), "person", **names) == ["unsure", "unsure"]
+
+
+@pytest.mark.parametrize(
+    ("between", "expected"),
+    [
+        ("\n- ", "right"),
+        (" |\n| ", "right"),
+        ("\n## ", "right"),
+        ("\nTel 4021\n", "unsure"),
+        (" - ", "wrong"),
+    ],
+)
+def test_a_wrapped_value_may_have_layout_between_its_lines(between, expected):
+    value = "12 Jalan Tampoi,\n81200 Johor Bahru"
+    for label in (PAGE(value), ""):
+        assert verdicts(label, PAGE(value.replace("\n", between)), "address", it=value) == [expected]
+
+
+def test_a_lost_letter_is_not_made_up_from_the_next_word():
+    label = "姓名 王建國\n國籍 中華民國"
+    assert verdicts(label, label.replace("建國", "建"), "person", it="王建國") != ["right"]

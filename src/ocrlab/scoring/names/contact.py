@@ -63,6 +63,8 @@ def contact(
                 found = "near"
         elif label and _has_more_words(label, place, answer, span, side, kind):
             found = "near"
+        if label and _is_borrowed(label, place, answer, span, side):
+            found = "near"
         worst = worst if found == "apart" else found
     return worst
 
@@ -101,6 +103,16 @@ def _is_as_printed(label: Letters, place: Span, answer: Letters, span: Span, sid
         return True
     is_same = agreement(outwards(label, place)[side], outwards(answer, span)[side]) > 1
     return is_same and label.gap(place[side]).strip() == answer.gap(span[side]).strip()
+
+
+def _is_borrowed(label: Letters, place: Span, answer: Letters, span: Span, side: int) -> bool:
+    """Tells whether the value's last letter is the next word's, as when 王建國 國籍 is read 王建 國籍."""
+    inside = span[side] + (-1 if side else 1)
+    if not answer.has_gap(inside) or span[1] - span[0] < 2:
+        return False
+    ours = outwards(label, place)[side]
+    shifted = agreement(ours, outwards(answer, (inside, inside))[side])
+    return shifted > max(agreement(ours, outwards(answer, span)[side]), 1)
 
 
 def _has_more_words(label: Letters, place: Span, answer: Letters, span: Span, side: int, kind: str) -> bool:
@@ -151,7 +163,7 @@ def _explains(label: Letters, place: Span, answer: Letters, span: Span, side: in
     if sort == "digit" and answer.gap(edge).strip() and not label.gap(place[side]).strip():
         return False  # a decimal mark has made two numbers one
     if (same := agreement(ours, theirs)) and same >= min(agreement(ours, theirs[1:]), REACH - 1):
-        return sort != "spaced" or same > 1 or not label.has_gap(place[side])
+        return sort in ("unspaced", "mark") or same > 1 or not label.has_gap(place[side])
     goes_on = not answer.has_gap(edge + step) or answer.has_gap(edge)
     is_misread = sort != "mark" and agreement(ours[1:], theirs[1:]) >= (1 if sort == "unspaced" else 2)
     if is_misread and (goes_on or not label.has_gap(place[side])):

@@ -15,6 +15,9 @@ from ocrlab.scoring.names.values import Captions, find_without_text
 from ocrlab.scoring.scorers import SCORERS
 from ocrlab.scoring.text import character_errors
 
+_LOST = ("likeness", "nowhere")
+_SHORTEST_LINE = 4  # a shorter one may be on the page by chance
+
 
 def read_document(
     label: str,
@@ -37,6 +40,10 @@ def read_document(
         found = [Found("", "nowhere")] * len(fields)
     else:
         found = locate(label, fields, answer) if label.strip() else find_without_text(fields, answer, forms)
+        found = [
+            _in_pieces(field, answer) or it if it.how in _LOST else it
+            for field, it in zip(fields, found, strict=True)
+        ]
     given = {name: iter(values) for name, values in keyed.items()}
     found = [
         Found(next(given[field.name], ""), "key") if field.name in given else located
@@ -53,6 +60,15 @@ def read_document(
             found[index] = Found(found[index].text, "contested", "unsure")
     values = {bare(field.value) for field in fields}
     return [_judge(*pair, values, scorer) for pair in zip(fields, found, strict=True)], transcription
+
+
+def _in_pieces(field: Field, answer: str) -> Found | None:
+    """Finds a wrapped value whose lines were all read, but with other text between them."""
+    if "\n" not in field.value or bare(field.value) in (page := bare(answer)):
+        return None
+    lines = filter(None, map(bare, field.value.split("\n")))
+    is_there = all(len(line) >= _SHORTEST_LINE and line in page for line in lines)
+    return Found(field.value, "pieces", "unsure") if is_there else None
 
 
 def _judge(field: Field, found: Found, values: set[str], scorer: str) -> Reading:

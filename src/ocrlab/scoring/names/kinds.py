@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ocrlab.scoring.names.fields import AMOUNT, DATE, KNOWN_KINDS, Verdict
-from ocrlab.scoring.names.letters import bare
+from ocrlab.scoring.names.letters import bare, without_layout
 from ocrlab.scoring.scorers import lenient_form
 from ocrlab.scoring.unicode_forms import normal_form
 
@@ -94,7 +94,9 @@ def compare(kind: str, value: str, found: str, scorer: str = "strict") -> Verdic
     """Judges a reading. It is `unsure` if it is the label's value by one convention and not by another."""
     if kind == DATE and ":" not in value:  # the label asks for the day alone
         found = _TIME.sub("", found)
-    if found == value or (found := bare(found)) == (value := bare(value)):
+    if found == value or bare(found) == bare(value):
+        return "right"
+    if (found := bare(without_layout(found))) == (value := bare(value)):
         return "right"
     if kind == DATE and (ours := read_date(value)) and (theirs := read_date(found)):
         return "right" if ours == theirs else "wrong" if set(ours).isdisjoint(theirs) else "unsure"

@@ -27,6 +27,7 @@ _MARKUP = re.compile(
 _ESCAPED_MARK = re.compile(r"&(?:amp|lt|gt|quot|apos|#0?3[49]|#x2[27]);")
 _LIST_NUMBER = re.compile(r"\n\d{1,2}[.)] (?!\d)")
 _EMPHASIS = re.compile(r"[*`\\\u200b\ufeff]|__|~~")
+_LAYOUT = re.compile(r"(?<=\s)\|(?=\s)|(?<=\n) *(?:[-+>•]|#+)(?= )")  # a table's rule, or a line's bullet
 _ALPHABETIC = re.compile(r"[\0-\u052f\u1e00-\u1fff]*")  # Latin, Greek and Cyrillic
 # In these scripts, from Thai to Chinese and Korean, no space need follow a name.
 _UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u2e80-\ufaff\ufffd\U00020000-\U0003ffff]")
@@ -67,6 +68,11 @@ def without_markup(text: str) -> str:
 def bare(value: str) -> str:
     """Returns a value without what is only layout: white space and markup."""
     return "".join(without_markup(value).split())
+
+
+def without_layout(text: str) -> str:
+    """Removes the Markdown that stands inside a value of several lines or cells."""
+    return _LAYOUT.sub("", text)
 
 
 def is_alphabetic(letters: str) -> bool:

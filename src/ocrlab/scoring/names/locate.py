@@ -16,7 +16,7 @@ from rapidfuzz.distance import Levenshtein
 
 from ocrlab.scoring.names.captions import restate_both
 from ocrlab.scoring.names.contact import agreement, contact, outwards
-from ocrlab.scoring.names.fields import PERSON, Field, Found, Span, Verdict
+from ocrlab.scoring.names.fields import AMOUNT, PERSON, Field, Found, Span, Verdict
 from ocrlab.scoring.names.kinds import NOTATIONS, compare
 from ocrlab.scoring.names.letters import COLONS, Letters, bare, hits, letters_of, sort_of, whole_occurrences
 from ocrlab.scoring.names.occurrences import as_written, occurrences, other_notations
@@ -202,7 +202,11 @@ class Search:
         for rival, its_fit in self._candidates(place):
             if rival[0] < span[1] and span[0] < rival[1]:
                 is_wider = rival[0] <= span[0] and span[1] <= rival[1] and place.how == "touching"
-                if is_wider and min(its_fit.before, its_fit.after) >= _SUPPORT and self._adds_to(span, rival):
+                if (
+                    is_wider
+                    and min(its_fit.before, its_fit.after) >= _SUPPORT
+                    and self._adds_to(span, rival, place.field.kind)
+                ):
                     place.refute(rival, "touching")
             elif its_fit.rank > fit.rank:
                 self._weigh_rival(place, span, fit, rival, its_fit)
@@ -241,13 +245,19 @@ class Search:
             fit.after >= _SUPPORT or (fit.on_line >= _SUPPORT and not is_caption)
         )
 
-    def _adds_to(self, span: Span, wider: Span) -> bool:
-        """Tells whether a wider span is one phrase, and has more than text moved from elsewhere."""
-        more = self.answer.text[wider[0] : span[0]] + self.answer.text[span[1] : wider[1]]
-        is_moved = len(more) > _CLEARLY and any(
-            _PARTING.search(self.label.gap(at)) for at, _ in self._spots(more)
+    def _adds_to(self, span: Span, wider: Span, kind: str) -> bool:
+        """Tells whether a wider span is one number or one phrase, with no text moved from elsewhere."""
+        text = self.answer.text
+        more = text[wider[0] : span[0]] + text[span[1] : wider[1]]
+        if len(more) > _CLEARLY and any(_PARTING.search(self.label.gap(at)) for at, _ in self._spots(more)):
+            return False
+        # Beside Chinese or a code, what a space sets apart may be a stray mark.
+        is_alike = (
+            more.isdecimal()
+            if kind == AMOUNT
+            else set(map(sort_of, more + text[span[0]])) <= {"spaced", "mark"}
         )
-        return not is_moved and not _PARTING.search(self.answer.written(*wider))
+        return is_alike and not _PARTING.search(self.answer.written(*wider))
 
     def _is_under_another_caption(self, place: Place, span: Span, fit: Fit) -> bool:
         """Tells whether a caption introduces the value that is not the one before its place."""
