@@ -111,3 +111,12 @@ def test_a_recipe_that_would_be_dropped_is_refused(workspace, entry, cause):
 def test_the_entries_that_users_copy_convert_formats(workspace):
     entries = load_params().benchmarks
     assert {it.postprocess for name, it in entries.items() if name.startswith("demo_")} == {"clean", "page"}
+
+
+def test_a_run_that_only_git_holds_is_marked_too(workspace):
+    list_native(workspace, {"text": RECIPE})
+    workspace.run_stages()
+    workspace.commit()
+    (ranking,) = call_json("leaderboard", "HEAD")["rankings"]
+    marked = {it["model"]: "own recipe" in str(it["notices"]) for it in ranking["entries"] if not it["cost"]}
+    assert marked == {"native": True, "vlm": False}

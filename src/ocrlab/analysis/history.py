@@ -77,6 +77,13 @@ class _Run:
     def settings(self) -> Conditions:
         return self.revision.settings(self.benchmark, self.model)
 
+    @property
+    def notices(self) -> list[Notice]:
+        if self.result:
+            return self.result.manifest.notices
+        recipe = f"model.recipe.{self.settings['task']}."
+        return [Notice("own_recipe")] if any(name.startswith(recipe) for name in self.settings) else []
+
 
 def rank_revisions(
     revisions: Sequence[Revision],
@@ -178,5 +185,5 @@ def _entry(run: _Run, base: _Run, metric: Metric, tallies: dict[_Run, Tally]) ->
         interval=interval_of(tallies[run]) if ours else None,
         difference=found,
         cost=cost_of(ours) if ours else None,
-        notices=ours.manifest.notices if ours else [],
+        notices=run.notices,
     )
