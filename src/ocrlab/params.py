@@ -216,7 +216,9 @@ class Params(Strict):
         if recipe.prompt is not None:  # a schema belongs to the prompt that asks for JSON
             own = {"prompt": recipe.prompt, "prompt_file": None, "json_schema": None}
             entry = entry.model_copy(update=own)
-        return entry.model_copy(update={"postprocess": recipe.postprocess}) if recipe.postprocess else entry
+        if recipe.postprocess:
+            entry = entry.model_copy(update={"postprocess": check_profile(recipe.postprocess)})
+        return entry
 
     def listing(self, benchmarks: list[str], models: list[str]) -> Self:
         """Returns the same params, with these in `run`."""

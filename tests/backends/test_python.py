@@ -77,3 +77,10 @@ def test_the_identity_covers_named_weights_and_an_installed_package(engine):
     weights.write_text("22")
     assert model.identify() != before
     assert PythonModel(backend="python", function="jiwer:load").identify().server_version.startswith("jiwer ")
+
+
+def test_what_an_engine_prints_stays_out_of_our_output(engine, capfd):
+    Path("engine.py").write_text("def load():\n    print('Loading')\n    return lambda image, **asked: 'a'")
+    with engine.load({"prompt": None, "options": {}}, engine.identify(), 60) as loaded:
+        assert loaded.read(b"").text == "a"
+    assert capfd.readouterr() == ("", "Loading\n")

@@ -120,3 +120,8 @@ def test_a_run_that_only_git_holds_is_marked_too(workspace):
     (ranking,) = call_json("leaderboard", "HEAD")["rankings"]
     marked = {it["model"]: "own recipe" in str(it["notices"]) for it in ranking["entries"] if not it["cost"]}
     assert marked == {"native": True, "vlm": False}
+
+
+def test_a_recipe_takes_a_list_of_steps_as_a_benchmark_does(workspace):
+    list_native(workspace, {"text": {"postprocess": ["clean", "steps:own"]}})
+    assert load_params().entry("words", "native").postprocess == "clean,steps:own"

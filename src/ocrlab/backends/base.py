@@ -127,7 +127,7 @@ class Recipe(Strict):
     system: str | None = None
     prompt_first: bool = False
     options: Options = Options()  # one that is set to null is not sent
-    postprocess: str | None = None
+    postprocess: str | list[str] | None = None
     max_side: int | None = Field(default=None, ge=32)  # larger images are shrunk to it
 
 

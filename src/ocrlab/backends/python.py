@@ -4,6 +4,7 @@ It lives in a process of its own, so that a call can be ended at its deadline, a
 the GPU is free afterwards.
 """
 
+import os
 import signal
 import sys
 import traceback
@@ -163,6 +164,7 @@ class _Engine:
 def _serve(function: str, pipe: "Connection") -> None:
     """Runs in the user's process: loads the model, then answers until the pipe closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+    os.dup2(2, 1)  # what it prints must not end up in the output of `--json`
     sys.path[:0] = map(str, with_original(Path.cwd()))
     module, _, name = function.partition(":")
     try:

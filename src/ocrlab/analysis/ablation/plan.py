@@ -250,7 +250,7 @@ def _set_by_every_recipe(params: Params) -> set[str]:
     for benchmark, model in product(params.run.benchmarks, params.run.models):
         recipe = params.recipe(benchmark, model) or Recipe()
         options = {f"options.{name}" for name in recipe.options.model_fields_set}
-        found.append(options | {key for key in ("prompt", "postprocess") if getattr(recipe, key)})
+        found.append(options | set(recipe.model_dump(include={"prompt", "postprocess"}, exclude_none=True)))
     return set.intersection(*found)
 
 
