@@ -74,7 +74,7 @@ models:  # all get the same prompt and options, unless they have a `recipe`
     backend: ollama
     tag: internvl3.5:38b-q4_k_m
     source: a local import of a community GGUF
-  # These have their makers' recipes, in place of the shared prompt and options: see docs/recipes.md.
+  # These have their makers' recipes, in place of the shared prompt and options: see docs/backends.md.
   deepseek-ocr:
     backend: ollama
     tag: deepseek-ocr
@@ -259,7 +259,7 @@ benchmarks:
     scorer: strict
     check_disallowed_characters: true  # the official rule: Chinese, Japanese and emoji fail a page
     evaluator:
-  ocrbench:  # for a copy that you have: see docs/questions.md
+  ocrbench:  # for a copy that you have: see docs/metrics.md
     task: questions
     source:
       path: data/OCRBench/OCRBench.json

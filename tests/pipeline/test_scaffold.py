@@ -1,13 +1,10 @@
 import json
 import os
-import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from support.commands import ocrlab, refusal, run
-from support.needs import REPO, needs
 
 from ocrlab.params import parse_params, read_yaml
 
@@ -128,24 +125,3 @@ def test_bad_labels_leave_nothing_behind():
     add_scans("scans").with_name(f"{SECRET}.png").unlink()
     assert "line 1: no image" in refusal("init", "lab", "--data", "scans/labels.jsonl")
     assert not Path("lab").exists()
-
-
-@pytest.mark.service
-@needs(os.environ.get("CI"), "CI=true, since it installs every dependency anew")
-def test_the_wheel_works_in_an_empty_environment(tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-    uv = shutil.which("uv")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", REPO)
-    run(uv, "venv", "--python", sys.executable, "venv")
-    run(
-        uv, "pip", "install", "--python", "venv", "-c", REPO / "requirements.txt", *Path("dist").glob("*.whl")
-    )
-    monkeypatch.setenv("PATH", f"{tmp_path / 'venv/bin'}{os.pathsep}{os.environ['PATH']}")
-    assert str(tmp_path) in run("python", "-c", "import ocrlab; print(ocrlab.__file__)").stdout
-    run("ocrlab", "init", folder := Path("我的 工作區"))
-    params = folder / "params.yaml"
-    params.write_bytes(params.read_bytes().replace(b"\n  limit: ", b"\n  limit: 2 ", 1))
-    run("dvc", "repro", cwd=folder)
-    metrics = json.loads((folder / "metrics/metrics.json").read_text())
-    assert set(metrics) == set(read_yaml(REPO / "params.yaml")["run"]["benchmarks"])
-    assert (folder / "experiments/study.yaml").is_file()

@@ -42,7 +42,7 @@ class Variant:
 
 
 class Plan(Strict):
-    """Holds the keys of a plan file, which docs/experiments.md describes."""
+    """Holds the keys of a plan file, which docs/ablation.md describes."""
 
     benchmarks: list[str] | None = Field(default=None, min_length=1)
     models: list[str] | None = Field(default=None, min_length=1)
