@@ -1,5 +1,7 @@
-"""Times the profile `clean`: `python perf/formats.py`. It needs nothing but ocrlab."""
+"""Times the profile `clean` on each format, and on loops of its marks."""
 
+from argparse import Namespace
+from pathlib import Path
 from time import process_time
 
 from ocrlab.scoring.postprocess import postprocess
@@ -36,16 +38,15 @@ def milliseconds(answer: str, repeats: int = 1) -> float:
     return (process_time() - start) / repeats * 1000
 
 
-def main() -> None:
-    print("CPU ms for one block, and for a page of 60")
+def formats(folder: Path, given: Namespace) -> None:
+    print("\n### `clean`, in CPU ms\n\n| format | one block | a page of 60 |\n|---|--:|--:|")
     for name, (start, block) in PAGES.items():
-        print(f"{milliseconds(start + block, 100):8.3f} {milliseconds(start + block * 60, 10):8.2f}  {name}")
-    print("CPU ms for a loop of 100 kB, and of 1 MB")
-    for start, units in LOOPS.items():
-        for unit in units:
-            small, large = (milliseconds(start + unit * (size // len(unit))) for size in (10**5, 10**6))
-            print(f"{small:8.0f} {large:8.0f}  {start + unit!r}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        one, page = milliseconds(start + block, 100), milliseconds(start + block * 60, 10)
+        print(f"| {name} | {one:.3f} | {page:.2f} |")
+    loops = [(start, unit) for start, units in LOOPS.items() for unit in units]
+    costs = {
+        start + unit: [milliseconds(start + unit * (size // len(unit))) for size in (10**5, 10**6)]
+        for start, unit in loops
+    }
+    loop, (small, large) = max(costs.items(), key=lambda it: it[1][1])
+    print(f"\nThe slowest of {len(loops)} loops, {loop!r}: {small:.0f} for 100 kB, {large:.0f} for 1 MB.")

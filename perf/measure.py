@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +17,7 @@ class Cost:
     cpu: float = 0
     wall: float = 0
     megabytes: float = 0  # of the largest process
+    stages: dict[str, "Cost"] = field(default_factory=dict)
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.cpu + other.cpu, self.wall + other.wall, max(self.megabytes, other.megabytes))
@@ -31,7 +32,7 @@ def row(what: str, cost: Cost) -> None:
 
 
 def timed(what: str | None, *command: object, cwd: Path, stages: bool = False, verdict: bool = False) -> Cost:
-    """With `stages`, each DVC stage gets a row too. With `verdict`, a non-zero status is a result."""
+    """With `stages`, each DVC stage is timed too. With `verdict`, a non-zero status is a result."""
     with TemporaryDirectory() as scratch:
         (log := Path(scratch, "log")).touch()
         launch = [sys.executable, "-S", str(_LAUNCHER), str(log)]
@@ -52,13 +53,13 @@ def timed(what: str | None, *command: object, cwd: Path, stages: bool = False, v
         if done.returncode and not (verdict and done.stdout):
             sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         *inner, whole = (line.split() for line in log.read_text().splitlines())
-    cost = Cost(*map(float, whole[:3]))
-    if what:
-        row(what, cost)
     by_stage: dict[str, Cost] = defaultdict(Cost)
     for words in inner:
         if "stage" in words:
             by_stage[words[words.index("stage") + 1]] += Cost(*map(float, words[:3]))
-    for stage, part in by_stage.items():
-        row(f"– {stage}", part)
+    cost = Cost(*map(float, whole[:3]), by_stage)
+    if what:
+        row(what, cost)
+        for stage, part in by_stage.items():
+            row(f"– {stage}", part)
     return cost

@@ -18,6 +18,8 @@ CASES = {
     "documents": "cases",
     "pdf": "cases",
     "pages": "cases",
+    "features": "features",
+    "formats": "formats",
     "study": "cases",
     "report": "report",
     "experiments": "experiments",
@@ -28,7 +30,7 @@ CASES = {
     "streaming": "streaming",
     "loops": "streaming",
 }
-_SCALED = ("crops", "documents", "pages", "library")
+_SCALED = ("crops", "documents", "pages", "features", "library")
 
 
 def main() -> None:
@@ -43,7 +45,7 @@ def main() -> None:
         "--reference",
         type=lambda path: Path(path).resolve(),
         default=REPO.parent / "shared/data/omnidocbench",
-        help="the OmniDocBench reference cases, for pages, study, report and official",
+        help="the OmniDocBench reference cases, with those of olmOCR-Bench beside them",
     )
     given = parser.parse_args()
     if unknown := set(given.cases) - set(CASES):
