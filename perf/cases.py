@@ -7,9 +7,14 @@ from pathlib import Path
 
 import inputs
 from bench import bench, elapsed, slowed
-from measure import Cost, heading, row, timed
+from measure import Cost, beside, heading, row, timed
 from PIL import Image
 from run import REPO
+
+# The official scorers' CPU seconds, as recorded with the reference cases. The second of a pair is with
+# the time-saving switches.
+_OMNIDOCBENCH_SECONDS = {"model_olmocr2": (62, 45), "wide_olmocr2": (159, 30)}
+_OLMOCR_SECONDS = 137
 
 
 def demo(folder: Path, given: Namespace) -> None:
@@ -115,15 +120,19 @@ def study(folder: Path, given: Namespace) -> None:
 def official(folder: Path, given: Namespace) -> None:
     heading("`ocrlab score --task pages` on the official evaluator's reference cases")
     score = ("ocrlab", "score", "--task", "pages")
+    took = {}
     for case, truth, more in (("model_olmocr2", "core", ()), ("wide_olmocr2", "wide", ("--no-cdm",))):
         answers = inputs.reference_case(folder, given.reference, case)
-        timed(
-            " ".join([case, *more]), *score, given.reference / f"gt/{truth}.json", answers, *more, cwd=folder
-        )
+        labels = given.reference / f"gt/{truth}.json"
+        took[case] = timed(" ".join([case, *more]), *score, labels, answers, *more, cwd=folder).cpu
     loops = inputs.long_loops(folder, given.reference)
     costs = {name: timed(None, *score, *files, cwd=folder) for name, files in loops.items()}
     slowest = max(costs, key=lambda name: costs[name].cpu)
     row(f"the slowest looping page ({slowest})", costs[slowest])
+    print()
+    for case, (plain, quick) in _OMNIDOCBENCH_SECONDS.items():
+        beside(f"{case}, CPU s", took[case], "the official evaluator", plain, target=25)
+        beside(f"{case}, CPU s", took[case], "with its time-saving switches", quick)
 
 
 def olmocr(folder: Path, given: Namespace) -> None:
@@ -133,7 +142,8 @@ def olmocr(folder: Path, given: Namespace) -> None:
     total = Cost()
     for candidate in write_reference(given.reference.with_name("olmocr-bench") / "generated_2", folder):
         total += timed(candidate.name, "ocrlab", "score", folder, candidate, "--task", "olmocr", cwd=folder)
-    row("all three", total)
+    print()
+    beside("All three, CPU s", total.cpu, "the official scorer", _OLMOCR_SECONDS, target=25)
 
 
 def slots(folder: Path, given: Namespace) -> None:

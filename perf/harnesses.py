@@ -7,11 +7,12 @@ from pathlib import Path
 
 import inputs
 from bench import bench
-from measure import Cost, heading, row, timed
+from measure import Cost, beside, heading, row, timed
 
 from ocrlab._util.files import write_jsonl
 
 _SIZES, _ROUNDS = (1000, 10_000), 3
+_WHOLE_RUNS = ("`dvc repro`", "evalscope")
 
 
 def harnesses(folder: Path, given: Namespace) -> None:
@@ -27,11 +28,20 @@ def harnesses(folder: Path, given: Namespace) -> None:
     middle = {key: sorted(runs, key=lambda cost: cost.cpu)[_ROUNDS // 2] for key, runs in costs.items()}
     for (what, count), cost in sorted(middle.items()):
         row(f"{what}, {count:,} crops", cost)
-    print()
+    if given.evalscope:
+        print()
+        _targets({key: cost.cpu for key, cost in middle.items()})
+
+
+def _targets(cpu: dict[tuple[str, int], float]) -> None:
     few, many = _SIZES
-    for what in sorted(what for what, count in middle if count == many):
-        milliseconds = (middle[what, many].cpu - middle[what, few].cpu) / (many - few) * 1000
-        print(f"Each further sample costs {what} {milliseconds:.2f} ms.")
+    for count, target in ((few, 1), (many, 2)):
+        ours, theirs = (cpu[what, count] for what in _WHOLE_RUNS)
+        beside(f"A whole run of {count:,} crops, CPU s", ours, "evalscope", theirs, target)
+    ours, theirs = ((cpu[what, many] - cpu[what, few]) / (many - few) * 1000 for what in _WHOLE_RUNS)
+    beside("Each further sample, CPU ms", ours, "evalscope", theirs, target=2)
+    ours, theirs = cpu["`ocrlab score`", few], cpu["evalscope, re-scoring", few]
+    beside(f"Scoring {few:,} stored answers, CPU s", ours, "evalscope", theirs, target=2)
 
 
 def _one_round(folder: Path, data: inputs.DataSet, given: Namespace) -> Iterator[tuple[str, Cost]]:

@@ -31,6 +31,12 @@ def row(what: str, cost: Cost) -> None:
     print(f"| {what} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |", flush=True)
 
 
+def beside(what: str, ours: float, other: str, theirs: float, target: float | None = None) -> None:
+    """Prints a cost beside its baseline. `target` is how many times as fast ocrlab should be."""
+    aim = f" (target {target:g}: {'met' if theirs >= target * ours else 'missed'})" if target else ""
+    print(f"- {what}: ocrlab {ours:.2f}, {other} {theirs:.2f}; {theirs / ours:.2f} times as fast{aim}.")
+
+
 def timed(what: str | None, *command: object, cwd: Path, stages: bool = False, verdict: bool = False) -> Cost:
     """With `stages`, each DVC stage is timed too. With `verdict`, a non-zero status is a result."""
     with TemporaryDirectory() as scratch:

@@ -43,6 +43,7 @@ def loops(folder: Path, given: Namespace) -> None:
         server.answer = lambda label, body: pages[int(label)]
         whole, cut = (_read(server, OLLAMA, len(pages), cut_loops=on) for on in (False, True))
     print(f"\nWith {_LOOPING_SHARE:.0%} of pages looping, cut_loops takes {cut / whole:.1%} of the tokens.")
+    print("The target is a third or less.")
 
 
 def _read(server: ScriptedServer, entry: dict, count: int, cut_loops: bool = False) -> int:

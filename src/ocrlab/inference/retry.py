@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from ocrlab import workspace
 from ocrlab.data.selection import read_selection
@@ -44,7 +45,9 @@ def reopen(
     chosen: dict[str, set[str]] = defaultdict(set)
     requests, known_flags = set(), {*TEXT_FLAGS, *_REPLY_FLAGS, "model_format"}
     for run in runs:
-        for key, answer in store.find(run.labels).items():
+        # The store can pick out the failed ones, which spares the usual call a search of every text.
+        keys = store.failed(run.labels) if set(flags or ()) == {"failed"} else run.labels
+        for key, answer in store.find(keys).items():
             known_flags.update(answer.flags)
             was_asked = answer.latency is not None  # a recorded answer would only be read again
             if was_asked and (flags is None or _flags(answer, run.labels[key], run) & set(flags)):
@@ -66,12 +69,17 @@ def _flags(answer: Answer, label: str, run: _Run) -> set[str]:
     return flags
 
 
+def _labels_by_id(benchmark: str) -> dict[str, str]:
+    file = workspace.samples_file(benchmark)
+    return {sample.id: sample.text for sample in read_selection(file).by_page} if file.exists() else {}
+
+
 def _runs(params: Params, store: Store) -> Iterator[_Run]:
     """Yields the workspace's runs: the finished ones, the unfinished ones, and the guards' readings."""
+    labels_of = cache(_labels_by_id)
     for path in exports():
         manifest, _, ids, keys = read_export(path)
-        file = workspace.samples_file(manifest.benchmark)
-        texts = {sample.id: sample.text for sample in read_selection(file).by_page} if file.exists() else {}
+        texts = labels_of(manifest.benchmark)
         labels = {key: texts.get(name, "") for name, key in zip(ids, keys, strict=True)}
         title = f"{manifest.model} on {manifest.benchmark}"
         run = _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
