@@ -120,3 +120,12 @@ def test_init_takes_pdfs_and_a_workbook_that_names_them_without_a_suffix():
     Path("007.png").touch()
     with pytest.raises(UserError, match=r"both 007\.pdf and 007\.png fit"):
         fetch(entry.source, entry.label_format)
+
+
+def test_a_vendors_column_that_a_spreadsheet_rewrote_is_refused_but_one_odd_cell_is_scored():
+    labels = save("l.csv", "image,x\na.pdf,2024-03-25\nb.pdf,2024-03-26\n")
+    options = {"fields": {"x": "date"}}
+    odd = save("a.csv", "image,x\na.pdf,45376\nb.pdf,2024-03-26\n")
+    assert score(labels, odd, **options).metrics["field_accuracy"] == 0.5
+    with pytest.raises(UserError, match=r"line 2: x: .*number for a day"):
+        score(labels, save("b.csv", "image,x\na.pdf,45376\nb.pdf,45377\n"), **options)

@@ -11,6 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 from click.testing import CliRunner
 from PIL import Image
+from support.pdfs import tiff
 
 from ocrlab.cli.analyse import check_command
 from ocrlab.report.html import INDEX
@@ -77,6 +78,17 @@ def test_a_wrong_field_stands_beside_its_crop(boxed):
     assert [cell.text for cell in row.select("td")[2:4]] == ["王建國", "王建華"]
     crop = Image.open(BytesIO(b64decode(row.img["src"].partition(",")[2]))).convert("L")
     assert crop.size == (140, 60) and crop.getpixel((70, 30)) < 20 and crop.getpixel((2, 2)) > 235
+
+
+def test_a_box_on_one_of_several_pages_is_cropped_from_the_page_that_the_label_names(boxed):
+    folder = Path("data/documents")
+    (folder / "0.tif").write_bytes(tiff(Image.new("RGB", (200, 300), "white"), Image.open(folder / "0.png")))
+    for name in ("names.json", "answers.json"):
+        text = (folder / name).read_text().replace("0.png", "0.tif")
+        (folder / name).write_text(text.replace('"box"', '"page": 2, "box"'))
+    boxed.run_stages()
+    source = page().select_one(".doubted tbody img")["src"]
+    assert Image.open(BytesIO(b64decode(source.partition(",")[2]))).convert("L").getpixel((70, 30)) < 20
 
 
 def test_a_summary_has_the_verdict_and_no_field(boxed):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ocrlab.data.formats.base import FIELDS, SPACE, InputRow, Location, ReadContext, column_key, quoted
@@ -11,9 +11,12 @@ from ocrlab.records import Sample
 from ocrlab.scoring.names.fields import AMOUNT, DATE, read_kind
 
 # What spreadsheets leave in place of a value. No document has it, so every right answer would be wrong.
-_DAMAGED = (
+_REWRITTEN = (
     ((DATE,), re.compile(r"[2-5]\d{4}(\.\d+)?"), "a spreadsheet's number for a day. Format it as a date"),
     ((AMOUNT, "id"), re.compile(r"-?\d(\.\d+)?E[+-]\d+", re.I), "in exponent notation. Type all its digits"),
+)
+_DAMAGED = (
+    *_REWRITTEN,
     ((AMOUNT, DATE), re.compile(r"n/?a|nan|-?inf|null|#.+", re.I), "no value. Mend the cell, or empty it"),
 )
 
@@ -98,7 +101,7 @@ def as_labels(rows: Sequence[InputRow], kinds: Mapping[str, str], context: ReadC
     return moved
 
 
-def as_answers(rows: Sequence[InputRow], names: Collection[str], context: ReadContext) -> list[InputRow]:
+def as_answers(rows: Sequence[InputRow], names: Mapping[str, str], context: ReadContext) -> list[InputRow]:
     """Makes each row a JSON object by field name. Beside a text, it takes a column for every field."""
     if any(row.text is not None for row in rows):
         if not names or _lacking(rows, names):
@@ -107,12 +110,26 @@ def as_answers(rows: Sequence[InputRow], names: Collection[str], context: ReadCo
         return [row._replace(text=_json(row.other.get(FIELDS) or [])) for row in rows]
     elif len(_lacking(rows, names)) == len(names) or not _has_columns(rows, names, context):
         return list(rows)
+    _refuse_damaged_columns(rows, names, context)
     answers = []
     for row in rows:
         cells = _cells(row)
         values = {name: "" if (it := cells.get(column_key(name))) is None else it for name in names}
         answers.append(row._replace(text=_json(values | ({"text": row.text} if row.text else {}))))
     return answers
+
+
+def _refuse_damaged_columns(rows: Sequence[InputRow], kinds: Mapping[str, str], context: ReadContext) -> None:
+    """Refuses answers that a spreadsheet rewrote. One odd cell in a column may be a misreading."""
+    table = [(row.location, _cells(row)) for row in rows]
+    for name, kind in kinds.items():
+        cells = [
+            (at, text) for at, row in table if (text := str(row.get(column_key(name)) or "").strip(SPACE))
+        ]
+        for damaged, pattern, cause in _REWRITTEN:
+            found = [(at, text) for at, text in cells if pattern.fullmatch(text)]
+            if read_kind(name, kind) in damaged and 2 * len(found) > len(cells):
+                context.report(found[0][0], f"{name}: {quoted(found[0][1])} is {cause}")
 
 
 def _cells(row: InputRow) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def _read_answer_table(path: Path, samples: Sequence[Sample], context: ReadConte
     if context.fields:
         known = {_bare(sample.id) for sample in samples}
         given = with_image_column(given, context, lambda cell: _bare(cell) in known)
-        given = as_answers(given, context.fields[:-1], context)
+        given = as_answers(given, field_kinds(samples), context)
     rows = _answers(given, context)
     chosen, surplus = _match_rows(samples, rows, context)
     _require_a_match(path, samples, chosen, rows, context)

@@ -47,12 +47,14 @@ def doubted_fields(board: Board, dataset: Path) -> list[FieldList]:
 
 
 def _add_crops(fields: list[DoubtedField], dataset: Path, pdf_side: int) -> None:
-    # A box does not say which of several pages it is on.
-    pages = {sample.id: sample.pages[0] for sample in read_samples(dataset) if len(sample.pages) == 1}
+    pages = {sample.id: sample.pages for sample in read_samples(dataset)}
     by_page: dict[str, list[DoubtedField]] = {}
     for field in fields:
-        if field.sample in pages:
-            by_page.setdefault(pages[field.sample], []).append(field)
+        own = pages.get(field.sample, ())
+        # Of several pages, the label must name the one that its box is on.
+        number = 1 if len(own) == 1 else field.reading.get("page", 0)
+        if 1 <= number <= len(own):
+            by_page.setdefault(own[number - 1], []).append(field)
     for name, data in read_pages(dataset, by_page, pdf_side, to_bitmap):
         with open_image(data) as image:
             page = upright_on_white(image)

@@ -91,6 +91,8 @@ def _judge(field: Field, found: Found, values: set[str], scorer: str) -> Reading
     )
     if field.box:
         reading["box"] = field.box
+        if field.page:
+            reading["page"] = field.page
     return reading
 
 

@@ -31,6 +31,7 @@ class Field:
     value: str
     spans: tuple[Span, ...] = ()  # offsets in `clean(text)`; none if the label has values only
     box: Any = None  # as the label gives it
+    page: int | None = None  # of the sample's pages, the one that the box is on
 
 
 Verdict = Literal["right", "wrong", "unsure"]
@@ -48,6 +49,7 @@ class Reading(TypedDict):
     error: str | None  # the kind of error, if the verdict is `wrong`
     key: NotRequired[str]  # names this verdict in the file of overrules
     box: NotRequired[list[float]]
+    page: NotRequired[int]
 
 
 class Found(NamedTuple):
@@ -84,7 +86,7 @@ def read_fields(text: str, annotation: Mapping[str, Any]) -> list[Field]:
 
 def read_kind(field: str, given: object) -> str:
     """Reads a field's kind, from a label or a template, in any case and width."""
-    kind = unicodedata.normalize("NFKC", str(given)).strip().lower()
+    kind = unicodedata.normalize("NFKC", str(given)).strip().rstrip(".。").lower()
     if kind != PERSON and OSA.distance(kind, PERSON) == 1:  # a typing slip would take a name out of NRR
         raise UserError(f"field {field}: {unknown('kind', kind, [PERSON])}")
     return kind
@@ -117,7 +119,8 @@ def _field(entry: dict[str, Any], text: str, cleaned: str) -> Field | None:
         spans = _spans(value, kind, entry.get("start"), text, cleaned) if text.strip() else ()
     except UserError as error:
         raise UserError(f"field {name}: {error}") from error
-    return Field(name, kind, value, spans, entry.get("box"))
+    page = str(entry.get("page"))
+    return Field(name, kind, value, spans, entry.get("box"), int(page) if page.isdecimal() else None)
 
 
 def _spans(value: str, kind: str, start: object, text: str, cleaned: str) -> tuple[Span, ...]:

@@ -40,6 +40,7 @@ CURRENCY = "|".join(
 _UNITS = [re.compile(f"(?:{signs})+", re.IGNORECASE) for signs in _CURRENCIES]
 _AMOUNT = re.compile(r"(\D*?(?:R[sp]\.)?)(\.?\d(?:[\d.,']*\d)?)(\D*)")
 _POINTED = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,']\d{2,3})*[,']\d{3})(?:\.\d+)?")
+_POINT_OR_GROUP = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![.,]?\d)")
 _WITH_COMMA = re.compile(r"\d+,\d{1,2}|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?")
 
 _DIGITS = {
@@ -101,7 +102,11 @@ def compare(kind: str, value: str, found: str, scorer: str = "strict") -> Verdic
     if kind == DATE and (ours := read_date(value)) and (theirs := read_date(found)):
         return "right" if ours == theirs else "wrong" if set(ours).isdisjoint(theirs) else "unsure"
     if kind == AMOUNT and (wanted := read_amount(value)) and (given := read_amount(found)):
-        if wanted.number != given.number or not _is_same_unit(wanted.unit, given.unit):
+        if not _is_same_unit(wanted.unit, given.unit):
+            return "wrong"
+        if _POINT_OR_GROUP.search(value) or _POINT_OR_GROUP.search(found):
+            return _compare_doubtful(wanted, given, "," in value + found)
+        if wanted.number != given.number:
             return "wrong"
         # 65,20 for 65.20 is a misread point, or a decimal comma.
         return "unsure" if "." in value and value.replace(".", ",") == found else "right"
@@ -110,6 +115,18 @@ def compare(kind: str, value: str, found: str, scorer: str = "strict") -> Verdic
     if (kind == AMOUNT or kind not in KNOWN_KINDS) and _numbers(value) != _numbers(found):
         return "wrong"
     return "right" if plain == lenient_form(found).casefold() else "wrong"
+
+
+def _compare_doubtful(ours: Amount, theirs: Amount, has_comma: bool) -> Verdict:
+    """Compares amounts of which one is written as 12.000, which is twelve or twelve thousand."""
+    (sign, digits, places), (its_sign, its_digits, its_places) = (
+        ours.number.as_tuple(),
+        theirs.number.as_tuple(),
+    )
+    if ours.number == theirs.number:
+        return "right" if places == its_places else "unsure"
+    is_grouped = (sign, digits) == (its_sign, its_digits) and 0 in (places, its_places) and not has_comma
+    return "unsure" if is_grouped else "wrong"
 
 
 def _numbers(text: str) -> list[str]:
