@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from ocrlab.analysis.ablation.effects import measure_effects
 from ocrlab.analysis.ablation.plan import Plan, configure, read_plan, scope
 from ocrlab.errors import UserError
 from ocrlab.params import load_params
+from ocrlab.records import Engineering
 from ocrlab.report.tables import effects_blocks
 from ocrlab.report.terminal import as_text
 
@@ -129,3 +131,17 @@ def test_seeds_give_the_mean_and_spread_and_repeats_add_no_evidence():
     assert "20 samples, mean of 2 seeds" in text and "7.07" in text and "65.00 to 75.00" in text
     (repeated,) = measure_effects(variants, [baseline, cool] * 10).comparisons
     assert (repeated.differences[0].delta, repeated.verdict) == (pytest.approx(0.15), "unclear")
+
+
+def test_the_cost_of_a_variant_is_the_mean_of_its_seeds():
+    def costing(tokens):
+        result = right_on("m", [1] * 10)
+        manifest = replace(result.manifest, engineering=Engineering(output_tokens=10 * tokens))
+        return replace(result, manifest=manifest, money_per_1000=tokens / 10)
+
+    effects = measure_effects(Plan(variants={"cool": {}}).expand(), [*map(costing, (10, 10, 90, 10))])
+    costs = effects.comparisons[0].costs
+    assert [(cost.output_tokens, cost.money_per_1000) for cost in costs] == [
+        (50, 5),
+        (10, 1),
+    ]

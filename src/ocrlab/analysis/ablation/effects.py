@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from ocrlab.analysis.ablation.plan import Variant
 from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, NamedResult, compare, confounding
@@ -11,6 +12,8 @@ from ocrlab.analysis.stats.significance import contrast, holm
 from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.records import Notice, Result, attributes_of, dump_mapping
 from ocrlab.scoring.metric import Metric
+
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,24 @@ def _pooled(repeats: Sequence[Result]) -> Result:
     ]
     metrics = {metric.name: metric.value(rows) for metric in first.task.headline}
     notices = list(dict.fromkeys(notice for result in repeats for notice in result.manifest.notices))
-    return replace(first, manifest=replace(first.manifest, notices=notices), metrics=metrics, rows=rows)
+    used = [result.manifest.engineering for result in repeats]
+    total = replace(
+        used[0],
+        prompt_tokens=_total([it.prompt_tokens for it in used]),
+        output_tokens=_total([it.output_tokens for it in used]),
+        truncation_unknown=sum(it.truncation_unknown for it in used),
+    )
+    data = replace(first.manifest.data, samples=len(rows))
+    manifest = replace(first.manifest, notices=notices, engineering=total, data=data)
+    money = _total([result.money_per_1000 for result in repeats])
+    return replace(
+        first, manifest=manifest, metrics=metrics, rows=rows, money_per_1000=money and money / len(repeats)
+    )
+
+
+def _total(values: Sequence[Number | None]) -> Number | None:
+    known: list[Number] = [value for value in values if value is not None]
+    return sum(known) if len(known) == len(values) else None
 
 
 def _warnings(found: Comparison, siblings: list[Comparison], planned_changes: int) -> list[Notice]:
