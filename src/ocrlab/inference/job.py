@@ -80,8 +80,11 @@ def plan_request(params: Params, benchmark: str, model: str, identity: Identity)
         settings, notices = asked.settings(question, identity), asked.notices(question, identity)
     except UserError as error:
         raise UserError(f"params.yaml: {benchmark} with {model}: {error}") from error
-    if get_task(entry.task).question and QUESTION not in (settings.get("prompt") or QUESTION):
-        raise UserError(f"params.yaml: {benchmark} with {model}: the prompt must hold {QUESTION}")
+    if get_task(entry.task).question:
+        if (prompt := settings.get("prompt")) and QUESTION not in prompt:
+            raise UserError(f"params.yaml: {benchmark} with {model}: the prompt must hold {QUESTION}")
+        if not prompt and isinstance(asked, LiveModel):
+            notices = [Notice("not_asked"), *notices]
     if recipe.max_side:
         settings["max_side"] = recipe.max_side
     if recipe.model_fields_set:
