@@ -276,3 +276,4 @@ benchmarks:
     min_side: 32
     postprocess: clean
     scorer: strict
+    rank_by: contains  # OCRBench's own score

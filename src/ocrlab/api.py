@@ -87,7 +87,7 @@ def score(
         manifest.with_conditions(**profile_conditions(profile), **found.conditions(how)).with_notices(
             [*format_notices(rows), *found.notices(rows)]
         ),
-        found,
+        found.ranked(settings),
         summarise(found, rows) | counts | _slices(found, by, samples, rows),
         rows,
     )

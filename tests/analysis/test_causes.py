@@ -1,3 +1,4 @@
+import json
 from random import Random
 
 import numpy as np
@@ -30,6 +31,19 @@ def test_each_wrong_answer_has_one_cause(answer, flags, cause):
     assert cause_of(row | {"flags": row["flags"] + flags}) == cause
 
 
+@pytest.mark.parametrize(
+    ("label", "answer", "cause"),
+    [
+        ("23", "1230", "misread"),
+        ("A", "Cat", "misread"),
+        ("23", "共23元", "wrapped"),
+        ("Open", "It says OPEN.", "wrapped"),
+    ],
+)
+def test_part_of_a_longer_number_or_word_is_not_a_right_answer(label, answer, cause):
+    assert cause_of(text_result("m", [label], [answer]).rows[0]) == cause
+
+
 @pytest.mark.parametrize("name", task_names())
 def test_the_parts_add_up_to_the_gap_on_every_metric(name):
     task, random = get_task(name), Random(0)
@@ -38,6 +52,7 @@ def test_the_parts_add_up_to_the_gap_on_every_metric(name):
         for _ in "ab":
             rows = [
                 {"label": "甲", "prediction": "乙", "flags": random.choice([[], ["loop"], ["refusal"]])}
+                | {"by_group": json.dumps({random.choice("xy"): [random.randint(0, 3), 3]})}
                 | {term.denominator: random.randint(0, 9) for term in metric.terms}
                 | {term.numerator: random.choice([None, 0, 1, random.random(), 7]) for term in metric.terms}
                 for _ in range(60)

@@ -114,6 +114,29 @@ def test_experiments_are_ranked_with_their_settings_and_a_clone_ranks_what_git_h
     assert re.search(r"100.00 +\+37.50 +untested +prompt=", text) and "as git recorded them" in text
 
 
+def test_the_advice_credits_no_kinder_scorer_or_lucky_seed_and_names_the_best_baseline(workspace):
+    script_study(workspace)
+    workspace.set({"run.models": ["wrapper", "steady"]})
+    scripted = workspace.server.answer
+    workspace.server.answer = lambda label, body: (
+        label if body["options"].get("seed") else scripted(label, body).replace("圖中的文字是", "")
+    )
+    head = record(workspace)
+    for name, (key, value) in {
+        "kind": ("scorer", "lenient"),
+        "terse": ("prompt", "只要文字"),
+        "lucky": ("options", {"temperature": 0, "num_predict": 80, "seed": 2}),
+    }.items():
+        workspace.set({f"benchmarks.words.{key}": value})
+        workspace.git("update-ref", experiment_ref(head, name), record(workspace))
+        workspace.git("reset", "--hard", head)
+    assert "Keep HEAD: only runs that were scored" in call("leaderboard", "HEAD", "kind").stdout
+    text = call("leaderboard", "HEAD", "kind", "terse").stdout
+    assert "Keep terse:wrapper" in text and "best, HEAD:steady, is 2.50 points" in text
+    text = call("leaderboard", "HEAD", "lucky").stdout
+    assert "may be a lucky one" in text and "Keep" not in text
+
+
 def test_a_public_report_keeps_prompts_sources_and_slices_and_no_canary(workspace, monkeypatch):
     script_study(workspace)
     sources = {"steady": "https://canary:key@example.org/steady.gguf", "looper": "/home/canary/looper.gguf"}

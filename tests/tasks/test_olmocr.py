@@ -6,11 +6,13 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from analysis.made import call_json
 from support.commands import ocrlab
 from support.file_servers import HubServer
 from support.needs import REPO, SHARED, needs_shared
 from support.olmocr_cases import EVERY_KIND, EVERY_KIND_PAGE, lines, write_files, write_reference
 from support.pdfs import bars
+from support.study import commit_scores
 
 from ocrlab import compare, load, score
 from ocrlab.analysis.slices import slice_places
@@ -157,6 +159,25 @@ def test_own_tests_run_page_by_page_to_a_report_and_may_be_chinese(workspace, tm
     html = (workspace.root / "data/report/index.html").read_text("utf-8")
     shown = zlib.decompress(b64decode(re.search(r'"chunks": ?\[\[1, ?"([^"]+)', html)[1])).decode()
     assert "There is no table to hold “36,000”" in shown and "No table has the cell “36,000”" in shown
+    assert "<del>" not in html.partition("<dialog")[0]
+    commit_scores(workspace)
+    (ranking,) = call_json("leaderboard", "HEAD")["rankings"]
+    assert [entry["value"] for entry in ranking["entries"]] == [pytest.approx(250 / 3)] * 2
+
+
+def test_a_gap_is_put_down_to_the_kind_of_test_that_failed():
+    tests = {"t.jsonl": lines(HELLO, NO_FOOTER | {"pdf": "b.pdf"}, HELLO | {"pdf": "c.pdf"})}
+    good = scored(tests, {f"{name}_pg1_repeat1.md": "hello" for name in "abc"})
+    Path("answers/c_pg1_repeat1.md").unlink()
+    bad = scored(tests, {"a_pg1_repeat1.md": "goodbye", "b_pg1_repeat1.md": "the footer"})
+    found = compare(good, bad)
+    counts = {part.cause: part.b for part in found.causes}
+    assert counts == {
+        "gave_up": 1,
+        "text_missing": 1,
+        "text_unwanted": 1,
+    }
+    assert ("a.pdf", "", "✗ t0") in [(it.image, it.a, it.b) for it in found.examples]
 
 
 @pytest.mark.parametrize("place", ["hub", "copy", "copy/bench_data"])

@@ -1,15 +1,21 @@
 """The `questions` task."""
 
 import json
+import re
+import zlib
+from base64 import b64decode
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from analysis.made import call, call_json
 from support.needs import SHARED, needs_shared
 
 import ocrlab
-from ocrlab.params import read_yaml
+from ocrlab.backends.base import Identity
+from ocrlab.inference.job import plan_request
+from ocrlab.params import load_params, read_yaml
 from ocrlab.tasks import read_task_labels
 
 LABELS = 'image,question,answers\n0.png,誰?,王建國\n0.png,Total?,"[""1,250"", ""1250""]"\n1.png,誰?,[1]\n'
@@ -95,3 +101,38 @@ def test_a_prompt_without_the_question_is_refused(workspace, questions):
     workspace.set({"benchmarks.words.prompt": "Answer."})
     with pytest.raises(ocrlab.UserError, match=r"must hold \{question\}"):
         workspace.run_stages()
+
+
+def test_replies_with_no_id_are_matched_by_their_image_and_question():
+    Path("l.csv").write_text(LABELS, encoding="utf-8")
+    Path("p.csv").write_text(
+        "image,Question,prediction\n0.png,Total?,1250\n0.png,誰?,王\n9.png,誰?,x\n", "utf-8"
+    )
+    result = ocrlab.score("l.csv", "p.csv")
+    assert [row["raw"] for row in result.rows] == ["王", "1250", ""]
+    assert (result.metrics["missing"], result.metrics["surplus"]) == (1, 1)
+
+
+def test_the_report_and_compare_show_the_question_and_go_by_the_chosen_metric(workspace, server, questions):
+    replies = {"vlm": ("王建國", "It is 1250."), "other": ("是王建國", "1250")}
+    server.answer = lambda label, body: replies[body["model"].split(":")[0]]["Total" in body["prompt"]]
+    workspace.set({"run.models": ["vlm", "other"], "benchmarks.words.rank_by": "em"})
+    workspace.run_stages()
+    (found,) = call_json("compare", "vlm", "other")["comparisons"]
+    assert [(it["question"], it["label"], it["cause"]) for it in found["examples"]] == [
+        ("Total?", "1250", "wrapped"),
+        ("誰?", "王建國", "wrapped"),
+    ]
+    page = Path("data/report/index.html").read_text("utf-8")
+    shown = json.loads(zlib.decompress(b64decode(re.search(r'"chunks": ?\[\[3, ?"([^"]+)', page)[1])))
+    assert ("Total?", ["1,250", "1250"]) in [(it["question"], it["accepted"]) for it in shown]
+
+    workspace.set({"benchmarks.words.rank_by": "contains"})
+    workspace.run_stages()
+    assert "have the same contains" in call("compare", "vlm", "other").stdout
+    assert "words · Contains" in Path("data/report/index.html").read_text("utf-8")
+
+
+def test_an_engine_that_takes_no_prompt_is_noted_as_never_asked(questions):
+    request = plan_request(load_params(), "words", "ppocr", Identity(""))
+    assert "not_asked" in [notice.code for notice in request.notices]

@@ -1,6 +1,7 @@
 """Gives each lost point one cause, so that a score's shortfall, or the gap between two, can be split."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,28 +12,43 @@ from ocrlab.analysis.stats.tally import Floats, Tally
 from ocrlab.scoring.explain import explain
 from ocrlab.scoring.metric import Rows
 
-CAUSES = ("gave_up", "looped", "cut_off", "wrapped", "script", "look_alike", "misread")
+# Where tests stand in for a label, the task's own `fault` column names one of the last five.
+CAUSES = (
+    "gave_up", "looped", "cut_off", "wrapped", "script", "look_alike", "misread",
+    "text_missing", "text_unwanted", "order", "table", "formula",
+)  # fmt: skip
 NOT_READINGS = CAUSES[:3]  # such an answer says nothing of how well the model sees
 LOOP_FLAGS = frozenset({"loop", "repeat_guard"})
+_WORD = re.compile("[a-z]+|[0-9]+")
 _LONGEST_EXPLAINED = 200  # a longer label has errors of many kinds
 
 
 def cause_of(row: Mapping[str, Any]) -> str:
     """Names what an answer's lost points are put down to. The first cause that fits counts."""
-    flags, label, prediction = set(row["flags"]), row["label"].strip(), row["prediction"].strip()
+    flags, prediction = set(row["flags"]), row["prediction"].strip()
     if flags & LOOP_FLAGS:
         return "looped"
     if flags & {"refusal", "failed", "missing"}:
         return "gave_up"
     # An answer that holds the whole label lost nothing by being cut off.
-    if label and label != prediction and label in prediction:
+    if any(_is_wrapped(label.strip(), prediction) for label in row.get("answers") or [row["label"]]):
         return "wrapped"
     if "truncated" in flags:
         return "cut_off"
     kind = _kind_of(row)
     if not prediction or "control_tokens" in flags or kind == "unreadable":
         return "gave_up"
-    return kind if kind in ("script", "look_alike") else "misread"
+    return kind if kind in ("script", "look_alike") else row.get("fault") or "misread"
+
+
+def _is_wrapped(label: str, prediction: str) -> bool:
+    """Says whether the label stands amid other text. `23` in `1230` is no right answer."""
+    return 0 < len(label) < len(prediction) and _delimited(label) in _delimited(prediction)
+
+
+def _delimited(text: str) -> str:
+    """Marks both ends of each number and Latin word, so that only whole ones match."""
+    return _WORD.sub("\0\\g<0>\0", text.lower())
 
 
 def _kind_of(row: Mapping[str, Any]) -> str | None:

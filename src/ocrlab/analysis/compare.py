@@ -1,5 +1,6 @@
 """A comparison sets two runs side by side: their conditions, paired tests, slices and examples."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,16 +28,8 @@ _SHOWN_EXAMPLES = 3  # each way
 _SMALLEST_SLICE = 5  # and at least 1% of the samples, or the list would hold only noise
 
 MODEL_CONDITIONS = {"backend", "digest"}
-_AFTER_THE_ANSWER = {
-    "task",
-    "task_version",
-    "postprocess",
-    "postprocess_code",
-    "scorer",
-    "scorer_version",
-    "scored_with",
-    "evaluator",
-}
+SCORING_CONDITIONS = {"task", "task_version", "scorer", "scorer_version", "scored_with", "evaluator"}
+_AFTER_THE_ANSWER = {"postprocess", "postprocess_code", *SCORING_CONDITIONS}
 _PENALTIES = {"options.repeat_penalty", "options.presence_penalty", "options.frequency_penalty"}
 MAY_BE_IGNORED = Notice("penalty_ignored")
 
@@ -62,11 +55,12 @@ class MovedSlice:
 class Example:
     image: str
     label: str
-    a: str  # the predictions
+    a: str  # the predictions or, where tests stand in for the label, those that only this run failed
     b: str
     gained: bool
     cause: str  # why the worse of the two lost points
     slice: tuple[str, str] | None  # the attribute and value of the first listed slice that holds it
+    question: str | None = None
 
 
 @dataclass(frozen=True)
@@ -226,11 +220,23 @@ def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -
     for sign, worse in ((1, a), (-1, b)):
         order = np.lexsort((-sign * moves, holders))
         for place in order[sign * moves[order] > 0][:_SHOWN_EXAMPLES]:
-            image, label = a.keys[place]
-            answers = a.rows[place]["prediction"], b.rows[place]["prediction"]
-            cause = str(worse.losses(metric).causes[place])
-            examples.append(Example(image, label, *answers, sign > 0, cause, names[holders[place]]))
+            row, cause = a.rows[place], str(worse.losses(metric).causes[place])
+            texts, holder = _texts(row, b.rows[place]), names[holders[place]]
+            examples.append(Example(row["image"], *texts, sign > 0, cause, holder, row.get("question")))
     return examples
+
+
+def _texts(a: Row, b: Row) -> tuple[str, str, str]:
+    """Returns an example's label and its two sides. Of accepted answers, one that was given is the label."""
+    if "failed_tests" in a:
+        left, right = ([it["id"] for it in json.loads(row["failed_tests"])] for row in (a, b))
+        return "", _marked(left, right), _marked(right, left)
+    given = (it for it in a.get("answers", ()) if it in (a["prediction"], b["prediction"]))
+    return next(given, a["label"]), a["prediction"], b["prediction"]
+
+
+def _marked(failed: list[str], others: list[str]) -> str:
+    return " ".join(f"✗ {name}" for name in failed if name not in others)
 
 
 def confounding(changes: list[Change]) -> list[Notice]:

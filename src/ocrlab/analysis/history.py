@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ocrlab.analysis.compare import SCORING_CONDITIONS
 from ocrlab.analysis.cost import COST_COLUMNS, Cost, cost_of
 from ocrlab.analysis.ranking import same_predictions
 from ocrlab.analysis.stats.intervals import Interval, interval_of
@@ -14,6 +15,7 @@ from ocrlab.errors import UserError, unknown
 from ocrlab.pipeline.freshness import OutOfDateError
 from ocrlab.pipeline.results import NoScoresError, Revision
 from ocrlab.records import Change, Conditions, Notice, Result
+from ocrlab.scoring.group_mean import GROUPS, GroupMean
 from ocrlab.scoring.metric import Metric
 from ocrlab.tasks import get_task
 
@@ -34,6 +36,7 @@ class Entry:
     difference: Difference | None
     cost: Cost | None
     notices: list[Notice]
+    other_rules: bool  # it was scored otherwise than the baseline, so a gain is no better reading
 
     @property
     def verdict(self) -> str:
@@ -126,6 +129,7 @@ def _read(revision: Revision, benchmark: str, model: str, metric: str | None) ->
     headline = get_task(revision.settings(benchmark, model)["task"]).headline
     terms = [term for one in headline if metric in (None, one.name) for term in one.terms]
     counts = [column for term in terms for column in (term.numerator, term.denominator) if column]
+    counts += [GROUPS] if any(isinstance(one, GroupMean) for one in headline) else []
     columns = list(dict.fromkeys(["image", "label", "prediction", "attributes", *COST_COLUMNS, *counts]))
     try:
         result = revision.load(benchmark, model, columns)
@@ -139,7 +143,8 @@ def _read(revision: Revision, benchmark: str, model: str, metric: str | None) ->
 
 def _rank(runs: list[_Run], wanted: str | None) -> Ranking | None:
     first = runs[0]
-    metrics = [one for one in get_task(first.settings["task"]).headline if wanted in (None, one.name)]
+    task = get_task(first.settings["task"]).ranked(first.settings)
+    metrics = [one for one in task.headline if wanted in (None, one.name)]
     if not (metric := next((one for one in metrics if all(one.name in it.headline for it in runs)), None)):
         return None
     sign = -1 if metric.higher_is_better else 1
@@ -173,6 +178,7 @@ def _entry(run: _Run, base: _Run, metric: Metric, tallies: dict[_Run, Tally]) ->
             found = difference(tallies[base], tallies[run], same_predictions(theirs.rows, ours.rows))
     else:
         changes = base.settings.changes(run.settings)
+    rules = {*SCORING_CONDITIONS, *get_task(run.settings["task"]).settings.own_keys()} - {"rank_by"}
     return Entry(
         run.revision.name,
         run.revision.commit,
@@ -184,6 +190,7 @@ def _entry(run: _Run, base: _Run, metric: Metric, tallies: dict[_Run, Tally]) ->
         changes=changes if run.model == base.model else [Change("model", base.model, run.model), *changes],
         interval=interval_of(tallies[run]) if ours else None,
         difference=found,
+        other_rules=any(change.name in rules for change in changes),
         cost=cost_of(ours) if ours else None,
         notices=run.notices,
     )

@@ -238,7 +238,8 @@ def load_result(
             f"{model} has no scores on {benchmark} yet. Run `dvc repro`, or `dvc pull`."
         ) from error
     manifest = Manifest.from_json(about["manifest"])
-    result = Result(manifest, get_task(manifest.conditions["task"]), about["summary"], rows)
+    task = get_task(manifest.conditions["task"]).ranked(manifest.conditions)
+    result = Result(manifest, task, about["summary"], rows)
     try:
         with open_file(workspace.official_file(benchmark)) as file:
             evaluated = json.load(file).get(model)

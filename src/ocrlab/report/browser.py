@@ -149,16 +149,15 @@ def _record(rows: tuple[Row, ...], metrics: list[Metric], language: str) -> Row:
             answer["fields"] = readings_of(row)
         if row.get("failed_tests"):  # tests stand in for the label, so there is nothing to differ from
             answer |= {"diff": [], "failed": _failed_tests(row, language), "tests": row["tests_run"]}
+        if prediction in row.get("answers", ()):  # it need not be the first, which is the label
+            answer["diff"] = []
         if row.get("latency"):
             answer["latency"] = round(row["latency"], 3)
         answers.append(answer | {key: row[key] for key in ("steps", "error") if row.get(key)})
-    attributes = json.loads(rows[0]["attributes"])
-    return {
-        "image": rows[0]["image"],
-        "label": label,
-        "attributes": [*attributes.items()],
-        "answers": answers,
-    }
+    first = rows[0]
+    asked = {"question": first["question"], "accepted": first["answers"]} if "question" in first else {}
+    attributes = [*json.loads(first["attributes"]).items()]
+    return {"image": first["image"], "label": label, "attributes": attributes, "answers": answers, **asked}
 
 
 def _failed_tests(row: Row, language: str) -> list[Row]:

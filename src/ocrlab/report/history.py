@@ -32,21 +32,30 @@ def advice(ranking: Ranking, t: Strings) -> str:
     """Says which run to keep: the best one, if it is the baseline's or is shown to beat it."""
     metric = ranking.metric
     base = next(entry for entry in ranking.entries if entry.is_baseline)
-    top = next(entry for entry in ranking.entries if entry.verdict != "other_data")
+    top = next(it for it in ranking.entries if it.verdict != "other_data" and not it.other_rules)
     about = {"baseline": ranking.baseline, "metric": t.term("metric", metric.name)}
     if len(ranking.entries) == 1 or not base.interval or top.verdict == "untested":
         return ""
+    if any(it.changes and all(_is_seed(one.name) for one in it.changes) for it in ranking.entries):
+        return t("history.seeds")
     if top.value == base.value:
-        return t("history.keep_baseline", **about)
+        is_passed = ranking.entries[0].value != base.value
+        return t("history.keep_by_same_rules" if is_passed else "history.keep_baseline", **about)
     if not _has_one_model(ranking):
         about["baseline"] += f":{top.against}"
     run = top.name if _has_one_model(ranking) else f"{top.name}:{top.model}"
     about |= {"run": run, "delta": points(abs(top.delta or 0), metric)}
     if top.verdict != "better":
         return t("history.unclear", **about)
-    return t(
-        "history.keep", **about, settings=t("page.comma").join(settings_of(top)) or t("history.no_change")
-    )
+    settings = t("page.comma").join(settings_of(top)) or t("history.no_change")
+    if top.against == base.model:
+        return t("history.keep", **about, settings=settings)
+    best, lead = f"{ranking.baseline}:{base.model}", points(abs(top.value - base.value), metric)
+    return t("history.keep", **about, settings=settings) + t("history.over_best", best=best, lead=lead)
+
+
+def _is_seed(name: str) -> bool:
+    return name.rpartition(".")[2] == "seed"
 
 
 def _has_one_model(ranking: Ranking) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
@@ -174,11 +175,14 @@ def _statistics(comparison: Comparison) -> Iterator[Passage]:
                 t.term("cause", example.cause),
                 *excerpts(": ".join(example.slice or ())),
                 *excerpts(example.image, width=60),
+                *excerpts(example.question or ""),
                 *excerpts(example.label, example.a, example.b),
             ]
             for example in comparison.examples
         ]
-        yield TextTable(["example", "cause", "slice", "image", "label", "A", "B"], rows)
+        heads = ["example", "cause", "slice", "image", "question", "label", "A", "B"]
+        used = [head in ("A", "B") or any(row[place] for row in rows) for place, head in enumerate(heads)]
+        yield TextTable([*compress(heads, used)], [[*compress(row, used)] for row in rows])
 
 
 def check_blocks(checked: Checked) -> Iterator[Passage]:

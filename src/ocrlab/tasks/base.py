@@ -5,7 +5,7 @@ params.yaml names, so a task's module imports its heavy libraries where it uses 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -163,6 +163,12 @@ class Task:
         if self.version != 1:
             conditions["task_version"] = self.version
         return conditions
+
+    def ranked(self, settings: Mapping[str, Any]) -> "Task":
+        """Returns the task with the metric that the setting `rank_by` names, if any, as its first."""
+        if not (first := settings.get("rank_by")):
+            return self
+        return replace(self, headline=tuple(sorted(self.headline, key=lambda metric: metric.name != first)))
 
     def summarise(self, rows: Rows) -> dict[str, Any]:
         metrics = {metric.name: metric.value(rows) for metric in self.headline + self.other}

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 from ocrlab._util.files import Row
@@ -28,6 +29,14 @@ _TYPES = {
     "baseline": "基本",
     "format": "格式",
     "footnote": "註腳",
+}
+# The cause of lost points, by the type of which most tests failed.
+_FAULTS = {
+    "present": "text_missing",
+    "absent": "text_unwanted",
+    "order": "order",
+    "table": "table",
+    "math": "formula",
 }
 # Each is a column that counts tests, and the code of a notice.
 _COUNTED = {
@@ -152,7 +161,12 @@ def _row(sample: Sample, prediction: str, settings: OlmocrSettings, katex: "Kate
     }
     for name in _TYPES:
         row |= {f"{name}_passed": shares[name], f"{name}_run": counts[name]}
+    row["fault"] = mode(map(_fault, failures)) if failures else None
     return {"overall": OVERALL.value([row]), **row, **{name: counts[name] for name in _COUNTED}}
+
+
+def _fault(failure: Row) -> str:
+    return "gave_up" if failure["code"] == "unanswered" else _FAULTS.get(failure["type"], "misread")
 
 
 def _totals(rows: Rows) -> dict[str, int]:

@@ -1,12 +1,13 @@
 """The `questions` task: each sample asks its own question of an image, as in OCRBench and DocVQA."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from operator import eq, itemgetter
+from dataclasses import dataclass, replace
+from operator import eq
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rapidfuzz.distance import Levenshtein
 
@@ -34,6 +35,11 @@ _ID_COLUMNS = ("id", "question_id", "questionid")
 _SET_COLUMNS = ("dataset_name", "dataset")
 _REPLY_COLUMNS = ("predict", "result")  # OCRBench's script adds these to its labels
 _FORMULAS = "HME100k"  # OCRBench's set of handwritten formulas, which has a rule of its own
+
+
+@dataclass(frozen=True)
+class QuestionSettings(ScoreSettings):
+    rank_by: Literal["em", "contains", "anls"] = "em"  # each benchmark has its own official score
 
 
 def contains(answer: str, reply: str, is_formula: bool = False) -> bool:
@@ -124,6 +130,26 @@ def _accepted(cell: object) -> list[str]:
     return accepted
 
 
+def _match_by_question(path: Path, samples: Sequence[Sample], context: ReadContext) -> Matched | None:
+    """Matches a table's replies by their image and question. Returns None if it does not name them so."""
+    trial = replace(context, problems=[], unmatched=set())
+    replies: dict[tuple[str, str], list[InputRow]] = defaultdict(list)
+    for row in read_rows(path, trial):
+        cells = {column_key(name): cell for name, cell in row.other.items()}
+        replies[str(row.image), str(cells.get("question")).strip()].append(row)
+    found = [replies.get((sample.pages[0], _question(sample).strip())) for sample in samples]
+    if not any(found):
+        return None
+    context.problems += trial.problems
+    # A question that is asked twice of one image takes its replies in turn.
+    rows = [own.pop(0) if own else None for own in found]
+    for row in filter(None, rows):
+        if not isinstance(row.text, str | None):
+            context.report(row.location, not_text(str(row.image), row.text))
+    answers = [row.text if row and isinstance(row.text, str) else None for row in rows]
+    return Matched(answers, sum(map(len, replies.values())))
+
+
 class OCRBench(OwnFormat):
     """Reads OCRBench's JSON. Its script writes each reply into the same file, as `predict`."""
 
@@ -139,7 +165,7 @@ class OCRBench(OwnFormat):
         if not self.recognises(path, context.encoding):
             context.image_columns = (*_ID_COLUMNS, *context.image_columns)
             context.text_columns = (*context.text_columns, "predict")
-            return None
+            return _match_by_question(path, samples, context) if path.is_file() else None
         replies: dict[str | None, str | None] = {}
         for location, item in json_items(path, context):
             if not isinstance(item, dict) or not (name := _id_of(item)):
@@ -156,10 +182,6 @@ class OCRBench(OwnFormat):
         return Matched(answers, len(replies))
 
 
-def _is_contained(row: Row) -> bool:
-    return bool(row["contains"])
-
-
 TASK = Task(
     name="questions",
     score=_score,
@@ -170,16 +192,16 @@ TASK = Task(
         own=OCRBench(),
         prepare_rows=_as_questions,
     ),
+    settings=QuestionSettings,
     problems=_problems,
     question=_question,
-    defaults=Defaults(prompt="{question}", options={"temperature": 0, "num_predict": 256}, layout="page"),
+    defaults=Defaults(
+        prompt="{question}",
+        options={"temperature": 0, "num_predict": 256},
+        layout="page",
+        settings={"rank_by": "em"},
+    ),
     view=View(
-        merit=itemgetter("anls"),
-        right=_is_contained,
-        right_means=(
-            "Right means that the reply contains an accepted answer.",
-            "「正確」指回答包含任一可接受的答案。",
-        ),
         stressed=("contains",),
         title=("Questions", "問答"),
         metric_titles={"contains": ("Contains", "包含答案")},

@@ -127,7 +127,7 @@ def _metric_and_sizes(
     entry: Benchmark, samples: Sequence[Sample], numbers: Places, lead: str | None
 ) -> tuple[Metric, Floats]:
     """Returns the judging metric, and each group's denominators, which the labels alone decide."""
-    task = get_task(entry.task)
+    task = get_task(entry.task).ranked(entry.own)
     blank = task.score(samples, [""] * len(samples), entry.score_settings(workspace.cache_dir("scores")))
     for metric in sorted(task.headline, key=lambda metric: metric.name != lead):
         tally = Tally(metric, blank, numbers)

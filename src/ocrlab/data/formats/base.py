@@ -84,7 +84,7 @@ class ReadContext:
 
     @property
     def is_answers(self) -> bool:
-        return self.text_columns == ANSWER_COLUMNS
+        return self.text_columns[: len(ANSWER_COLUMNS)] == ANSWER_COLUMNS
 
     def find_columns(self, names: Iterable[str]) -> tuple[str, str] | None:
         """Returns the image's and the text's column, as the file spells them.

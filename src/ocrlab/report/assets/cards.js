@@ -85,6 +85,8 @@ function block(className, ...children) {
 
 const titled = (key, content) => element("div", "", element("h4", "", t(key)), content);
 const rawAnswer = (answer) => block("source", orNothing(answer.raw ?? answer.prediction));
+const labelText = (sample) => orNothing(sample.accepted?.join(" | ") ?? sample.label);
+const question = (sample) => (sample.question ? [block("question", sample.question)] : []);
 const predictionDiff = (sample, answer) => block("", ...diffed(sample.label, answer));
 
 // For each of views.py's displays: an answer in the list, and the ways to show the label and an answer in full.
@@ -94,7 +96,7 @@ const DISPLAYS = {
     brief: (sample, answer) => (answer.prediction ? diffed(sample.label, answer, true) : [orNothing("")]),
     modes: {
       diff: {
-        label: (sample) => [block("", orNothing(sample.label))],
+        label: (sample) => [block("", labelText(sample))],
         answer: (sample, answer) => [
           titled("samples.prediction", predictionDiff(sample, answer)),
           titled("samples.raw", rawAnswer(answer)),
@@ -148,7 +150,7 @@ const DISPLAYS = {
 };
 
 function sampleCard(sample, display, onOpen) {
-  const label = [element("dt", "", t("samples.label")), element("dd", "", element("b", "", orNothing(sample.label)))];
+  const label = [element("dt", "", t("samples.label")), element("dd", "", element("b", "", labelText(sample)))];
   const answers = sample.answers.flatMap((answer) => [
     element("dt", "", mark(answer.right), answer.model),
     element("dd", "", ...display.brief(sample, answer)),
@@ -158,6 +160,7 @@ function sampleCard(sample, display, onOpen) {
     "card",
     button(sample.image, onOpen, "open"),
     element("div", "picture", pictures(sample)[0]),
+    ...question(sample),
     element("dl", "", ...(display.labelled ? label : []), ...answers),
   );
 }
@@ -208,7 +211,7 @@ function sampleDetail(sample, display, chosen) {
   const controls = [element("div", "modes", ...switches)];
   if (pickers.length > 2) controls.push(element("div", "modes pickers", ...pickers));
   return [
-    element("div", "original", zoom, element("div", "chips", ...attributes)),
+    element("div", "original", zoom, ...question(sample), element("div", "chips", ...attributes)),
     element("div", "", ...(names.length > 1 ? controls : []), panels),
   ];
 }

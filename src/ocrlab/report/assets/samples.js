@@ -51,8 +51,8 @@ class Samples {
     if (wanted) {
       const all = await Promise.all(found.map((number) => this.texts(number)));
       found = found.filter((_, place) => {
-        const { image, label, answers } = all[place];
-        const texts = [image, label, ...answers.flatMap((answer) => [answer.prediction, answer.raw ?? ""])];
+        const { image, label, question = "", answers } = all[place];
+        const texts = [image, label, question, ...answers.flatMap((answer) => [answer.prediction, answer.raw ?? ""])];
         return texts.some((text) => folded(text).includes(wanted));
       });
     }
