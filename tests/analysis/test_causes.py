@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from analysis.made import text_result
 
+from ocrlab import compare
 from ocrlab.analysis.causes import Losses, cause_of, split_gap
 from ocrlab.analysis.stats.tally import Tally
 from ocrlab.scoring.prediction import flag_answer
@@ -42,6 +43,12 @@ def test_each_wrong_answer_has_one_cause(answer, flags, cause):
 )
 def test_part_of_a_longer_number_or_word_is_not_a_right_answer(label, answer, cause):
     assert cause_of(text_result("m", [label], [answer]).rows[0]) == cause
+
+
+def test_the_examples_show_the_largest_cause():
+    labels, answers = ["藥局"] * 9, [""] * 4 + ["是藥局"] * 5
+    found = compare(text_result("a", labels, labels), text_result("b", labels, answers))
+    assert [example.cause for example in found.examples] == ["wrapped"] * 3
 
 
 @pytest.mark.parametrize("name", task_names())

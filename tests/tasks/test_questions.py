@@ -126,6 +126,7 @@ def test_the_report_and_compare_show_the_question_and_go_by_the_chosen_metric(wo
     page = Path("data/report/index.html").read_text("utf-8")
     shown = json.loads(zlib.decompress(b64decode(re.search(r'"chunks": ?\[\[3, ?"([^"]+)', page)[1])))
     assert ("Total?", ["1,250", "1250"]) in [(it["question"], it["accepted"]) for it in shown]
+    assert not any(one["diff"] for it in shown for one in it["answers"] if it["question"] == "Total?")
 
     workspace.set({"benchmarks.words.rank_by": "contains"})
     workspace.run_stages()

@@ -43,12 +43,14 @@ def cause_of(row: Mapping[str, Any]) -> str:
 
 def _is_wrapped(label: str, prediction: str) -> bool:
     """Says whether the label stands amid other text. `23` in `1230` is no right answer."""
-    return 0 < len(label) < len(prediction) and _delimited(label) in _delimited(prediction)
+    label, prediction = label.lower(), prediction.lower()
+    is_inside = label not in ("", prediction) and label in prediction
+    return is_inside and _delimited(label) in _delimited(prediction)
 
 
 def _delimited(text: str) -> str:
     """Marks both ends of each number and Latin word, so that only whole ones match."""
-    return _WORD.sub("\0\\g<0>\0", text.lower())
+    return _WORD.sub("\0\\g<0>\0", text)
 
 
 def _kind_of(row: Mapping[str, Any]) -> str | None:

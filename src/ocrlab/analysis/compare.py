@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab._util.files import Row
-from ocrlab.analysis.causes import GapPart, Losses, split_gap
+from ocrlab.analysis.causes import CAUSES, GapPart, Losses, split_gap
 from ocrlab.analysis.cost import Cost, cost_of
 from ocrlab.analysis.ranking import same_predictions, shared_metrics
 from ocrlab.analysis.slices import slice_places
@@ -210,7 +210,7 @@ def _moved_slices(a: _Tallied, b: _Tallied, metric: str) -> list[MovedSlice]:
 
 
 def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -> list[Example]:
-    """Picks the largest gains and losses, from the first of the slices that have any."""
+    """Picks the largest gains and losses, from the first slices that have any, and of the main cause."""
     moves = sample_moves(a.tallies[metric], b.tallies[metric])
     holders = np.full(len(moves), len(slices))
     for number, moved in reversed([*enumerate(slices)]):
@@ -218,9 +218,11 @@ def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -
     names = [*((moved.attribute, moved.value) for moved in slices), None]
     examples = []
     for sign, worse in ((1, a), (-1, b)):
-        order = np.lexsort((-sign * moves, holders))
-        for place in order[sign * moves[order] > 0][:_SHOWN_EXAMPLES]:
-            row, cause = a.rows[place], str(worse.losses(metric).causes[place])
+        causes, sizes = worse.losses(metric).causes, np.maximum(sign * moves, 0)
+        main = CAUSES[np.argmax([sizes[causes == cause].sum() for cause in CAUSES])]
+        order = np.lexsort((-sizes, causes != main, holders))
+        for place in order[sizes[order] > 0][:_SHOWN_EXAMPLES]:
+            row, cause = a.rows[place], str(causes[place])
             texts, holder = _texts(row, b.rows[place]), names[holders[place]]
             examples.append(Example(row["image"], *texts, sign > 0, cause, holder, row.get("question")))
     return examples

@@ -149,7 +149,8 @@ def _record(rows: tuple[Row, ...], metrics: list[Metric], language: str) -> Row:
             answer["fields"] = readings_of(row)
         if row.get("failed_tests"):  # tests stand in for the label, so there is nothing to differ from
             answer |= {"diff": [], "failed": _failed_tests(row, language), "tests": row["tests_run"]}
-        if prediction in row.get("answers", ()):  # it need not be the first, which is the label
+        # A reply to a question may be prose, or another accepted answer. Only a near miss has a diff.
+        if "answers" in row and not 0 < row["anls"] < 1:
             answer["diff"] = []
         if row.get("latency"):
             answer["latency"] = round(row["latency"], 3)
