@@ -208,6 +208,13 @@ def test_a_vendors_answers_are_guarded_but_not_read_again(guarded):
     assert "1.png,party_a,陳曉雨,close to a listed name,陳小雨" in Path("data/review.csv").read_text("utf-8")
 
 
+def test_a_vendors_table_of_fields_is_guarded(guarded):
+    Path("vendor.csv").write_text("檔案,party_a,party_b\n1.png,陳曉雨,\n", "utf-8")
+    guarded.set({"models.vendor": {"backend": "files", "path": "vendor.csv"}})
+    guard("data/contracts", "--model", "vendor")
+    assert "1.png,party_a,陳曉雨,close to a listed name,陳小雨" in Path("data/review.csv").read_text("utf-8")
+
+
 def test_a_schema_is_sent_and_its_answer_is_scored_and_guarded(guarded):
     schema = {"type": "object", "properties": {"party_a": {"type": "string"}}, "required": ["party_a"]}
     guarded.set({"benchmarks.contracts.json_schema": schema, "benchmarks.contracts.guards.stability": 0})

@@ -8,7 +8,7 @@ from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import RecordedModel
 from ocrlab.data.documents import count_pages, is_document, page_images, pages_by_file, pages_of
 from ocrlab.data.fetch import read_file
-from ocrlab.data.formats.base import IMAGE_SUFFIXES
+from ocrlab.data.formats.base import FIELDS, IMAGE_SUFFIXES
 from ocrlab.data.formats.folder import list_files
 from ocrlab.data.images import prepare
 from ocrlab.errors import UserError
@@ -44,16 +44,18 @@ def _documents_in(folder: Path) -> list[Path]:
 class _Inbox:
     """Holds the documents that can be opened as samples, and why the others can't."""
 
-    def __init__(self, files: dict[str, Path], entry: Benchmark) -> None:
+    def __init__(self, files: dict[str, Path], entry: Benchmark, kinds: dict[str, str]) -> None:
         self._files, self._entry = files, entry
         self.samples: list[Sample] = []
         self.hashes: dict[str, str] = {}  # of what is sent, by page
         self.problems: dict[str, str] = {}
+        # The values are not known, but a vendor's table of fields is read by the samples' fields.
+        asked = {FIELDS: [{"name": name, "kind": kind, "value": "?"} for name, kind in kinds.items()]}
         for name, file in files.items():
             try:
                 pages = pages_of(name, count_pages(read_file(str(file))) if is_document(name) else 1)
                 self.hashes |= {page: hash_bytes(data) for page, data in self._sent(name, pages)}
-                self.samples.append(Sample(name, "", pages=pages))
+                self.samples.append(Sample(name, "", annotation=asked, pages=pages))
             except (UserError, OSError) as error:
                 self.problems[name] = f"could not be opened: {error}"
         self.by_page = [part for sample in self.samples for part in sample.by_page()]
@@ -73,7 +75,8 @@ class _Inbox:
 def review_queue(params: Params, benchmark: str, model: str, files: dict[str, Path]) -> list[tuple[str, ...]]:
     """Reads the documents as the benchmark would, and gives a row of `HEADER` for each doubt."""
     entry = params.entry(benchmark, model)
-    guards, inbox = Guards(params, benchmark, plan_guards(params, benchmark, {})), _Inbox(files, entry)
+    guards = Guards(params, benchmark, plan_guards(params, benchmark, {}))
+    inbox = _Inbox(files, entry, guards.kinds)
     queue: list[tuple[str, ...]] = [(name, "", "", problem, "") for name, problem in inbox.problems.items()]
     if not inbox.samples:
         return queue

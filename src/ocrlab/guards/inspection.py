@@ -122,6 +122,11 @@ class Guards:
         self._benchmark, self._settings = benchmark, self._entry.guards
         self._forms, self._known = _read_files(self._settings)
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Returns the kind of each field of the template."""
+        return {name: slot.kind for form in self._forms for name, slot in form.items()}
+
     def prepare(self, job: Job, samples: Sequence[Sample], predicted: Rows) -> Inspection:
         """Finds the fields and plans the extra readings. It asks nothing, and reads no label."""
         documents = [
