@@ -1,5 +1,6 @@
 """An export holds a run's raw answers as a DVC output: a line for the manifest, then one for each sample."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,6 +16,7 @@ from ocrlab.inference.store import RETRIED, Store
 from ocrlab.records import Answer, Manifest, StoreKeys
 
 _MANIFEST_START = re.compile(rb'\{"benchmark": "[^"]+", "model": "[^"]+", "conditions": ')
+_ROW_START = re.compile(rb'\{"image": (".*?"), "key": "(\w+)"')
 
 
 class Export(NamedTuple):
@@ -47,6 +49,15 @@ def read_export(path: Path) -> Export:
             f"{path} is damaged. Delete it, or restore it with `dvc checkout --force`."
         ) from error
     return Export(Manifest.from_json(manifest), [Answer.from_json(row) for row in rows], ids, keys)
+
+
+def read_keys(path: Path) -> tuple[Manifest, dict[str, str]]:
+    """Returns the manifest, and each key's id. It reads no answer, and so suits only an imported export."""
+    with path.open("rb") as file:
+        manifest = Manifest.from_json(json.loads(file.readline()))
+        starts = list(filter(None, map(_ROW_START.match, file)))
+    ids = json.loads(b"[%s]" % b",".join(start[1] for start in starts))
+    return manifest, {start[2].decode(): name for start, name in zip(starts, ids, strict=True)}
 
 
 def exports() -> list[Path]:

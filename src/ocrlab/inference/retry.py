@@ -7,7 +7,7 @@ from functools import cache
 
 from ocrlab import workspace
 from ocrlab.data.selection import read_selection
-from ocrlab.inference.export import exports, import_exports, read_export, store_keys
+from ocrlab.inference.export import exports, import_exports, read_keys, store_keys
 from ocrlab.inference.job import planned_jobs
 from ocrlab.inference.store import RETRIED, UNEXPORTED, Store
 from ocrlab.params import Params, require_known
@@ -78,9 +78,9 @@ def _runs(params: Params, store: Store) -> Iterator[_Run]:
     """Yields the workspace's runs: the finished ones, the unfinished ones, and the guards' readings."""
     labels_of = cache(_labels_by_id)
     for path in exports():
-        manifest, _, ids, keys = read_export(path)
+        manifest, ids = read_keys(path)
         texts = labels_of(manifest.benchmark)
-        labels = {key: texts.get(name, "") for name, key in zip(ids, keys, strict=True)}
+        labels = {key: texts.get(name, "") for key, name in ids.items()}
         title = f"{manifest.model} on {manifest.benchmark}"
         run = _Run(title, store_keys(manifest).request, labels, manifest.conditions.get("prompt"))
         if manifest.benchmark in params.benchmarks and manifest.model in params.models:
