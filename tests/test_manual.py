@@ -98,7 +98,7 @@ def save(path, text):
 
 def words_of(output):
     """Figures and hashes vary with the machine, and a table's widths with them."""
-    lines = (re.sub(r"\b[0-9a-f]{8,}\b|[\d\W]+", " ", line).split() for line in output.splitlines())
+    lines = (re.sub(r"\b[0-9a-f]{8,}\b|[\d\W]", " ", line).split() for line in output.splitlines())
     return [" ".join(words) for words in lines if words]
 
 
