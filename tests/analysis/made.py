@@ -53,7 +53,7 @@ def names_result(model, extra, wrong):
     ]
     result = _result(model, "names", samples, answers, {})
     rows = [
-        row | dict.fromkeys(("char_edits", "chars", "cer")) if count is None else row
+        row | dict.fromkeys(("char_edits", "unordered_edits", "chars", "cer")) if count is None else row
         for row, count in zip(result.rows, extra, strict=True)
     ]
     return replace(result, rows=rows, metrics=summarise(result.task, rows))

@@ -11,6 +11,7 @@ from string import ascii_lowercase
 
 import httpx
 import pytest
+from analysis.made import call
 from PIL import Image
 from support.commands import run
 from support.needs import SHARED, needs_program, needs_shared
@@ -18,6 +19,7 @@ from support.needs import SHARED, needs_program, needs_shared
 from ocrlab.backends.base import Question
 from ocrlab.backends.ollama import OllamaModel
 from ocrlab.backends.options import Options
+from ocrlab.errors import UserError
 from ocrlab.inference.worker import warm_up_image
 from ocrlab.pipeline.results import load_result
 
@@ -59,6 +61,11 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
             "benchmarks.words.options.num_predict": 6,
         }
     )
+    # Its random weights give every image the same nonsense, which only a person can tell from an outage.
+    for _ in ("native", "v1"):
+        with pytest.raises(UserError, match="approve --failures"):
+            workspace.run_stages(until="infer")
+        call("approve", "--failures", "--yes")
     workspace.dvc("repro")
     (listed,) = httpx.get(f"{ollama}/api/tags").json()["models"]
     for model in ("native", "v1"):
@@ -73,6 +80,9 @@ def test_the_pipeline_on_the_native_api_and_on_v1(workspace, ollama):
 
     unpenalised = [row["raw"] for row in load_result("words", "native").rows]
     workspace.set({"run.models": ["native"], "ollama.repeat_penalty": 1.6})
+    with pytest.raises(UserError, match="approve --failures"):
+        workspace.run_stages(until="infer")
+    call("approve", "--failures", "--yes")
     workspace.run_stages(until="score")
     result = load_result("words", "native")
     assert [row["raw"] for row in result.rows] == unpenalised
