@@ -59,6 +59,6 @@ def test_the_stored_names_stay_as_they_are(workspace, server):
     assert " ".join(records["exported"][0]) == "digest server_version verified quantisation server parameters"
     assert " ".join(records["setup"]) == (
         "concurrency gpu_share context_length other_models ignored_options gpu driver kv_cache_type "
-        "ocrlab lock_hash packages_hash node nodes"
+        "ocrlab lock_hash packages_hash node nodes unsent_options"
     )
     assert records["retries"] == 1

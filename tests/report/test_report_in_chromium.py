@@ -44,7 +44,7 @@ def test_sort_filter_and_open(two_models, visit):
     models = page.locator(".scores tbody th")
     expect(models).to_have_text(["vlm", "other"])
     for order in (["vlm", "other"], ["other", "vlm"]):
-        page.locator(".scores").get_by_role("button", name="EM ↑", exact=True).press("Enter")
+        page.locator(".scores").get_by_role("button", name="EM ↑").press("Enter")
         expect(models).to_have_text(order)
 
     def listed(*numbers):

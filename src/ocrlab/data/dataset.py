@@ -18,7 +18,8 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from ocrlab._util.files import Row, read_table, write_parquet
-from ocrlab.data.documents import Encoder, file_of, page_images, pages_by_file
+from ocrlab.data.documents import Encoder, page_images
+from ocrlab.data.formats.base import file_of, pages_by_file
 from ocrlab.data.images import to_png
 from ocrlab.records import Origin, Sample, from_json, page_names
 

@@ -1,7 +1,6 @@
 """Names, counts and draws the pages of PDFs and multi-page TIFFs."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import nextafter
 from threading import Lock
@@ -9,37 +8,16 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
+from ocrlab.data.formats.base import file_of, is_document
 from ocrlab.data.images import decoding, open_image, to_png, upright_on_white
 from ocrlab.errors import UserError
 
 MAX_PAGES = 2000
 Encoder = Callable[[Image.Image], bytes]
 
-_PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
 _PDF_MARGIN = 1024  # readers allow this many stray bytes before a PDF and after it
 _MOST_PADDING = 2**16  # some scanners fill a file up to a round size
 _PDFIUM = Lock()  # it is not thread-safe
-
-
-def file_of(page: str) -> str:
-    """Returns the file that holds a page: `a.pdf` for `a.pdf#page=2`."""
-    return match[1] if "#" in page and (match := _PAGE.fullmatch(page)) else page
-
-
-def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
-    files: dict[str, list[str]] = {}
-    for page in pages:
-        files.setdefault(file_of(page), []).append(page)
-    return files
-
-
-def is_document(page: str) -> bool:
-    """Says whether the name is of a kind of file that may have several pages."""
-    return bool(_PAGE.fullmatch(page))
-
-
-def is_named_pdf(page: str) -> bool:
-    return file_of(page).lower().endswith(".pdf")
 
 
 def is_pdf(data: bytes) -> bool:

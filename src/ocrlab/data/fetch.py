@@ -14,8 +14,14 @@ from ocrlab._util.code_hash import hash_code
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data import hub
 from ocrlab.data.archive import DamagedArchiveError, unpack
-from ocrlab.data.documents import count_pages, file_of, is_document, pages_by_file, pages_of
-from ocrlab.data.formats.base import LabelFormat, is_archive, is_image_name
+from ocrlab.data.formats.base import (
+    LabelFormat,
+    file_of,
+    is_archive,
+    is_document,
+    is_image_name,
+    pages_by_file,
+)
 from ocrlab.data.formats.folder import label_files, list_files, sample_files, stem
 from ocrlab.data.formats.parquet import embedded_images, has_images
 from ocrlab.data.labels import label_context, read_labels
@@ -121,6 +127,8 @@ class _LabelFiles:
             if not file:
                 raise UserError(f"no image at {self.image_folder / name}{hint}")
             if is_document(name):
+                from ocrlab.data.documents import count_pages, pages_of  # `probe` seldom needs Pillow
+
                 try:
                     counts[name] = counts.get(name) or count_pages(read_file(file))
                     expanded[page] = pages_of(whole, counts[name])

@@ -20,7 +20,8 @@ from ocrlab.data.dataset import (
     users_by_page,
     write_samples,
 )
-from ocrlab.data.documents import file_of, is_named_pdf, is_pdf, page_images, pages_by_file
+from ocrlab.data.documents import is_pdf, page_images
+from ocrlab.data.formats.base import file_of, is_named_pdf, pages_by_file
 from ocrlab.data.images import prepare
 from ocrlab.data.source import PDF_SIDE
 from ocrlab.errors import UserError, refuse

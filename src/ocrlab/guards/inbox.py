@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ocrlab._util.hashing import hash_bytes
 from ocrlab.backends.base import RecordedModel
-from ocrlab.data.documents import count_pages, is_document, page_images, pages_by_file, pages_of
+from ocrlab.data.documents import count_pages, page_images, pages_of
 from ocrlab.data.fetch import read_file
-from ocrlab.data.formats.base import FIELDS, IMAGE_SUFFIXES
+from ocrlab.data.formats.base import FIELDS, IMAGE_SUFFIXES, is_document, pages_by_file
 from ocrlab.data.formats.folder import list_files
 from ocrlab.data.images import prepare
 from ocrlab.errors import UserError

@@ -12,9 +12,9 @@ from typing import Any
 from PIL import Image
 
 from ocrlab import workspace
-from ocrlab.data.documents import file_of, is_pdf
+from ocrlab.data.documents import is_pdf
 from ocrlab.data.fetch import Fetched, fetch, label_place
-from ocrlab.data.formats.base import is_archive
+from ocrlab.data.formats.base import file_of, is_archive
 from ocrlab.data.images import open_image
 from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError, refuse

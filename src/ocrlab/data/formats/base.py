@@ -31,6 +31,7 @@ _TEXT_LIKE = re.compile(
     r"|ground[ _]?truth|gt|truth|caption|utf8_string|文字|文本|[內内]容|正解|[轉转][錄录寫写]"
 )
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}(#page=\d+)?\s*$")
 
 
@@ -204,6 +205,27 @@ TABLE = LabelFormat()  # images and their texts, with no annotation
 
 def column_key(name: str) -> str:
     return name.strip(SPACE).casefold()
+
+
+def file_of(page: str) -> str:
+    """Returns the file that holds a page: `a.pdf` for `a.pdf#page=2`."""
+    return match[1] if "#" in page and (match := _PAGE.fullmatch(page)) else page
+
+
+def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for page in pages:
+        files.setdefault(file_of(page), []).append(page)
+    return files
+
+
+def is_document(page: str) -> bool:
+    """Says whether the name is of a kind of file that may have several pages."""
+    return bool(_PAGE.fullmatch(page))
+
+
+def is_named_pdf(page: str) -> bool:
+    return file_of(page).lower().endswith(".pdf")
 
 
 def is_file_name(name: str) -> bool:
