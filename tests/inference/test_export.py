@@ -11,6 +11,7 @@ from support.jobs import in_turn, labels, make_job, only, texts
 from support.server import Response, Said
 from support.workspace import WORDS
 
+from ocrlab import load
 from ocrlab._util.hashing import hash_bytes
 from ocrlab.cli import ocrlab
 from ocrlab.errors import UserError
@@ -40,11 +41,13 @@ def test_retry_then_push_then_a_clone_rescores_with_no_server(workspace, server,
         'HTTP 400: {"error": "refused"}'
     ]
 
+    workspace.commit()
     workspace.dvc("remote", "add", "-d", "shelf", tmp_path / "shelf")
     workspace.commit()
     workspace.dvc("push")
     server.stop()
     run("git", "clone", workspace.root, clone := tmp_path / "clone")
+    assert load(clone, "HEAD~1")["words"]["vlm"].metrics["cm"] == 1  # that commit names no remote
     run("dvc", "pull", cwd=clone)
     run("dvc", "exp", "run", "-S", "benchmarks.words.scorer=lenient", cwd=clone)
     assert json.loads((clone / "metrics/metrics.json").read_text())["words"]["vlm"]["em"] == 1

@@ -43,7 +43,7 @@ def opener(root: Path, commit: str) -> Callable[[Path], IO[bytes]]:
     It goes straight to the cache, since DVC's own file system takes a second to open each commit.
     """
     outputs = outputs_in(git("show", f"{commit}:./dvc.lock", cwd=root, may_fail=True))
-    folder, has_remote = _cache_settings(root)
+    folder, remote = _cache_settings(root)
 
     def cached(md5: str) -> Path:
         return folder / "files" / "md5" / md5[:2] / md5[2:]
@@ -60,29 +60,32 @@ def opener(root: Path, commit: str) -> Callable[[Path], IO[bytes]]:
         except KeyError as error:
             raise FileNotFoundError(path) from error
         except FileNotFoundError:
-            if not has_remote:
+            if not remote:
                 raise
-            return _open_on_remote(root, commit, path)
+            return _open_on_remote(root, commit, path, remote)
 
     return open_file
 
 
-def _cache_settings(root: Path) -> tuple[Path, bool]:
-    """Returns the cache's folder, and whether there is a remote."""
+def _cache_settings(root: Path) -> tuple[Path, dict[str, Any] | None]:
+    """Returns the cache's folder, and the settings of the default remote if there is one."""
     from dvc.config import Config
 
     home = next((it / ".dvc" for it in (root, *root.parents) if (it / ".dvc").is_dir()), root / ".dvc")
     config = Config(str(home))
-    return Path(config["cache"].get("dir") or home / "cache"), bool(config["core"].get("remote"))
+    remote = config["remote"].get(config["core"].get("remote"))
+    return Path(config["cache"].get("dir") or home / "cache"), remote
 
 
-def _open_on_remote(root: Path, commit: str, path: Path) -> IO[bytes]:
+def _open_on_remote(root: Path, commit: str, path: Path, remote: dict[str, Any]) -> IO[bytes]:
+    """Reads from today's remote. DVC would take the commit's own, which may have none or an old one."""
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc_data.index import DataIndexDirError
 
     try:
-        return BytesIO(DVCFileSystem(str(root), rev=commit).read_bytes(f"/{path.as_posix()}"))
+        files = DVCFileSystem(str(root), rev=commit, remote="ocrlab", remote_config=remote)
+        return BytesIO(files.read_bytes(f"/{path.as_posix()}"))
     except (DvcException, DataIndexDirError) as error:
         raise FileNotFoundError(path) from error
 
