@@ -90,3 +90,15 @@ def test_a_commands_own_inputs_count_with_no_workspace():
     assert is_refused("labels.tsv", "labels.tsv") and is_refused("answers/a.txt", "answers")
     assert not is_refused("answers/rows.jsonl", "labels.tsv", "answers")
     assert not is_refused("new/rows.jsonl", "labels.tsv") and not is_refused(os.devnull, "labels.tsv")
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("export", "a.csv"), ("export", "a.jsonl"), ("report", "a.html")]
+)
+def test_a_file_that_ocrlab_did_not_write_is_kept_though_no_setting_names_it(scored, command, name):
+    (file := Path(name)).write_text('{"image": "a.png", "text": "last year"}')
+    with pytest.raises(UserError, match="did not write"):
+        call(command, file)
+    assert "last year" in file.read_text()
+    file.write_text("")
+    assert [call(command, file).exit_code for _ in range(2)] == [0, 0]

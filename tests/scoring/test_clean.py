@@ -2,10 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 from random import Random
 
 import pytest
-from support.needs import SHARED, needs_shared
+from support.needs import REPO, SHARED, needs_shared
 from support.page_cases import reference
 
 from ocrlab import score
@@ -206,3 +207,15 @@ def test_real_deepseek_answers_score_as_the_makers_converted_ones(tmp_path):
     metrics = score(SHARED / "data/omnidocbench/gt/core.json", tmp_path, no_cdm=True).metrics
     official = reference("expected/model_deepseek.json")["summary"]
     assert metrics["text_edit"] == pytest.approx(official["text_block_Edit_dist"], abs=0.001)
+
+
+def test_a_real_answer_of_granite_docling_to_a_demo_page():
+    """granite-docling-258M wrote it with its recipe. It misread one character, 逾 as 遗."""
+    answer = Path(__file__).with_name("granite-docling-columns.txt").read_text(encoding="utf-8")
+    labels = REPO / "data/demo/pages/labels.json"
+    raw, clean = (
+        score(labels, [answer, "", ""], postprocess=profile, no_cdm=True).rows[0]
+        for profile in ("raw", "clean")
+    )
+    assert clean["steps"] == ["doctags"] and "<" not in clean["prediction"]
+    assert 0 < clean["text_edit"] < 0.01 and raw["text_edit"] > 0.5 and "model_format" in raw["flags"]

@@ -71,7 +71,8 @@ class PythonModel(LiveModel):
         return {"prompt": question.prompt, "options": question.sent_options}
 
     def notices(self, question: Question, identity: Identity) -> list[Notice]:
-        return [] if question.json_schema is None else [Notice("schema_not_sent")]
+        unused = {"schema_not_sent": question.json_schema is not None, "loops_not_cut": question.cut_loops}
+        return [Notice(code) for code, is_asked in unused.items() if is_asked]
 
     @contextmanager
     def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:

@@ -1,6 +1,8 @@
 """Lists the user's inputs, and checks that no command writes onto one."""
 
 import os
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -15,10 +17,18 @@ if TYPE_CHECKING:
 
 _WRITTEN_BY_COMMANDS = (".csv", ".jsonl", ".html", ".htm")
 _LABEL_STEMS = ("labels", "metadata")
+# How an export, --per-sample's rows, a review queue and a page begin.
+_OUR_STARTS = re.compile(
+    rb"\W*benchmark\W[^\n]*?model\W[^\n]*?signature\W"
+    rb'|\{"image": [^\n]*?, "label": [^\n]*?, "raw": '
+    rb"|\W*image\W+field\W+value\W+reason\W"
+    rb"|<!doctype html>\n(?:.*\n){3}.*default-src 'none'; img-src data:;"
+)
+_LONGEST_START = 2**20  # a label comes before the answer in a row
 
 
 def refuse_overwrite(target: Path, inputs: Iterable[Path] = ()) -> None:
-    """Stops a command from writing onto an input, an image, or a file that a workspace needs.
+    """Stops a command from writing onto an input, a workspace's file, or any file that ocrlab did not write.
 
     `inputs` are the command's own files and folders. The workspaces that count are those around the
     current folder and around the target, and there need be none.
@@ -39,6 +49,14 @@ def _roles(target: Path, inputs: list[Path]) -> Iterator[str]:
             yield role
     if target.is_file() and _is_scan(target):  # labels may name an image anywhere
         yield "an image or a PDF"
+    if target.is_file() and not _is_earlier_output(target):
+        yield "a file that ocrlab did not write"
+
+
+def _is_earlier_output(file: Path) -> bool:
+    with file.open("rb") as opened:
+        start = opened.read(_LONGEST_START)
+    return not start or bool(_OUR_STARTS.match(start.removeprefix(BOM_UTF8)))
 
 
 def _is_workspace(folder: Path) -> bool:
