@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ocrlab.errors import UserError
     from ocrlab.records import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Result", "UserError", "compare", "load", "score"]
 
 # Every stage imports this package, so its public names are loaded when they are first used.

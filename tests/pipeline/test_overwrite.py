@@ -86,7 +86,7 @@ def test_an_earlier_export_may_be_replaced_even_beside_the_labels(scored):
 def test_a_commands_own_inputs_count_with_no_workspace():
     Path("answers").mkdir()
     for name in ("labels.tsv", "answers/a.txt", "answers/rows.jsonl"):
-        Path(name).write_text("a")
+        Path(name).write_text('{"image": "a.png", "label": "a", "raw": "a"}')
     assert is_refused("labels.tsv", "labels.tsv") and is_refused("answers/a.txt", "answers")
     assert not is_refused("answers/rows.jsonl", "labels.tsv", "answers")
     assert not is_refused("new/rows.jsonl", "labels.tsv") and not is_refused(os.devnull, "labels.tsv")
