@@ -14,8 +14,8 @@ from ocrlab.data.documents import MAX_PAGES, count_pages, page_images
 from ocrlab.data.selection import read_selection
 from ocrlab.data.source import Source
 from ocrlab.errors import UserError
+from ocrlab.pipeline.own_entry import own_entry
 from ocrlab.pipeline.results import load_result, load_results
-from ocrlab.pipeline.scaffold import own_entry
 from ocrlab.records import Origin, Sample
 
 DATASET, SAMPLES = Path("data/datasets/words.parquet"), Path("data/samples/words.parquet")

@@ -21,7 +21,7 @@ from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.data.documents import page_images, pages_of
 from ocrlab.data.source import PDF_SIDE, Source
 from ocrlab.errors import UserError
-from ocrlab.pipeline.scaffold import own_entry
+from ocrlab.pipeline.own_entry import own_entry
 from ocrlab.scoring.olmocr import katex
 from ocrlab.tasks.olmocr import OVERALL
 

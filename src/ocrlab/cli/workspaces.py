@@ -42,7 +42,7 @@ def init_command(
     if data:
         from ocrlab.data.field_tables import parse_fields
         from ocrlab.data.source import Columns, Source
-        from ocrlab.pipeline.scaffold import own_entry
+        from ocrlab.pipeline.own_entry import own_entry
 
         columns = Columns(image=image_column, text=text_column)
         source = Source(
