@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from support.commands import ocrlab, refusal, run
+from support.needs import REPO
 
 from ocrlab.params import parse_params, read_yaml
 
@@ -125,3 +126,8 @@ def test_bad_labels_leave_nothing_behind():
     add_scans("scans").with_name(f"{SECRET}.png").unlink()
     assert "line 1: no image" in refusal("init", "lab", "--data", "scans/labels.jsonl")
     assert not Path("lab").exists()
+
+
+def test_a_clone_spares_a_users_files_as_a_new_workspace_does():
+    ocrlab("init", "lab")
+    assert (REPO / ".dvcignore").read_text() == Path("lab/.dvcignore").read_text()
