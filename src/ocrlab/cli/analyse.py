@@ -86,7 +86,7 @@ def compare_command(
 def check_command(benchmarks: tuple[str, ...], models: tuple[str, ...], form: str | None) -> None:
     """Judge the scores against the `thresholds` in params.yaml.
 
-    The exit status is the verdict: 0 pass, 1 fail, 3 too few samples to tell, and 2 if there is none.
+    The exit status is the verdict: 0 pass, 1 fail, 3 too few samples or undecided, and 2 if there is none.
     """
     from ocrlab.analysis.check import check_workspace, overall
     from ocrlab.params import load_params
