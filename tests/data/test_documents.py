@@ -54,6 +54,21 @@ def test_filled_fields_and_annotations_show():
     assert ink(drawn(pdf("", page="/Annots[3 0 R]", extra=[square])))
 
 
+def in_a_font_without_chinese(text):
+    """`A` and `B` stand for 租 and 約, which Helvetica lacks as a machine without CJK fonts does."""
+    font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[65/uni79DF/uni7D04]>>>>"
+    return pdf(f"BT /F1 24 Tf 10 40 Td {text} ET", page=f"/Resources<</Font<</F1{font}>>>>")
+
+
+def test_a_page_whose_characters_no_font_can_draw_is_refused():
+    with pytest.raises(UserError, match="no font for 租約"):
+        drawn(in_a_font_without_chinese("(No. 1 ABA) Tj"))
+
+
+def test_a_scans_invisible_text_needs_no_font():
+    assert ink(drawn(in_a_font_without_chinese("(No. 1) Tj 3 Tr (AB) Tj")))
+
+
 def test_a_tiffs_pages_keep_their_order_and_its_previews_are_no_pages():
     with TiffImagePlugin.AppendingTiffWriter(buffer := BytesIO()) as file:
         for width, kind in ((40, 2), (4, 1), (60, 2)):

@@ -1,7 +1,9 @@
 """Names, counts and draws the pages of PDFs and multi-page TIFFs."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from ctypes import c_size_t
 from math import nextafter
 from threading import Lock
 from typing import Any
@@ -18,6 +20,7 @@ Encoder = Callable[[Image.Image], bytes]
 _PDF_MARGIN = 1024  # readers allow this many stray bytes before a PDF and after it
 _MOST_PADDING = 2**16  # some scanners fill a file up to a round size
 _PDFIUM = Lock()  # it is not thread-safe
+_CJK = re.compile("[\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]")  # kana, Han and hangul
 
 
 def is_pdf(data: bytes) -> bool:
@@ -93,10 +96,36 @@ def _frames(image: Image.Image) -> list[int]:
 def _render(data: bytes, name: str, side: int) -> Image.Image:
     # Opened anew for each page, so that memory stays flat and no picture depends on the pages before it.
     with _open_pdf(data) as pdf, closing(pdf[_index(name, len(pdf))]) as page:
+        _check_fonts(page)
         scale = nextafter(side / max(page.get_size()), 0)  # the renderer rounds sizes up
         with closing(page.render(scale, rev_byteorder=True)) as bitmap:
             picture: Image.Image = bitmap.to_pil().convert("RGB")
             return picture
+
+
+def _check_fonts(page: Any) -> None:
+    """Refuses a page whose CJK text needs a font that the machine lacks. PDFium would leave it blank."""
+    from pypdfium2 import raw
+
+    needed: dict[str, bool] = {}  # whether each character that relies on the machine's fonts has a glyph
+    with closing(page.get_textpage()) as text:
+        for index in range(text.count_chars() if _CJK.search(text.get_text_range()) else 0):
+            code = raw.FPDFText_GetUnicode(text, index)
+            if code > 0xFFFF or not _CJK.match(character := chr(code)) or character in needed:
+                continue
+            run = raw.FPDFText_GetTextObject(text, index)
+            if not run or raw.FPDFTextObj_GetTextRenderMode(run) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+                continue
+            font, size = raw.FPDFTextObj_GetFont(run), c_size_t()
+            raw.FPDFFont_GetFontData(font, None, 0, size)  # a Type 3 font has none, and draws itself
+            if size.value and not raw.FPDFFont_GetIsEmbedded(font):
+                needed[character] = bool(raw.FPDFFont_GetGlyphPath(font, code, 1))
+    # A few rare characters are missing from any font, and no installation would mend that.
+    if 2 * len(lost := [character for character, is_drawn in needed.items() if not is_drawn]) > len(needed):
+        raise UserError(
+            f"the PDF does not embed its font, and this machine has no font for {''.join(lost[:5])}. "
+            "Install CJK fonts (fonts-noto-cjk on Debian), or save the PDF with its fonts embedded"
+        )
 
 
 @contextmanager
