@@ -25,6 +25,11 @@ def is_litter(file: Path) -> bool:
     return bool(_LITTER.fullmatch(file.name))
 
 
+def files_under(path: Path) -> list[Path]:
+    """Lists all the files below a folder in order. A file stands for itself."""
+    return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+
+
 def create(path: Path) -> TextIO:
     """Opens a text file for writing, and makes its folder."""
     path.parent.mkdir(parents=True, exist_ok=True)

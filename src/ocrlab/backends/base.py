@@ -227,6 +227,11 @@ class RecordedModel(Model):
     def look_up(self, samples: Sequence[Sample], label_format: LabelFormat) -> list[Reply]: ...
 
 
+def warm_up_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the same options with the answer cut to WARM_UP_TOKENS."""
+    return options | {"num_predict": min(options.get("num_predict", WARM_UP_TOKENS), WARM_UP_TOKENS)}
+
+
 def timed_out(timeout: float) -> Failure:
     return Failure(f"no answer within {timeout:g} s", worth_retrying=True)
 

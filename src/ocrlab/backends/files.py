@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
+from ocrlab._util.files import files_under
 from ocrlab._util.hashing import hash_json
 from ocrlab.backends.base import Outage, Question, RecordedModel, Reply, RequestSettings
 from ocrlab.data.formats.base import LabelFormat
@@ -22,7 +23,7 @@ class FilesModel(RecordedModel):
         path = workspace.locate(self.path)
         if not path.exists():
             raise Outage(f"there is nothing at {self.path}")
-        files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+        files = files_under(path)
         names = [file.relative_to(path).as_posix() for file in files]
         return Identity(hash_json([names, stamp_files(files), self.encoding]), verified=False)
 

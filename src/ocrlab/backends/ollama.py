@@ -13,7 +13,6 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from ocrlab.backends.base import (
-    WARM_UP_TOKENS,
     Busy,
     Loaded,
     Outage,
@@ -21,6 +20,7 @@ from ocrlab.backends.base import (
     Question,
     Reply,
     RequestSettings,
+    warm_up_options,
 )
 from ocrlab.backends.http import Api, ServedModel, system_messages
 from ocrlab.backends.options import OPENAI_ONLY, OllamaSettings
@@ -74,7 +74,7 @@ class OllamaModel(ServedModel):
         common = {"model": self.tag, "truncate": False, "shift": False, "keep_alive": "10m"}
         common |= {key: settings[key] for key in ("think", "format") if settings[key] is not None}
         options = settings["options"]
-        brief = options | {"num_predict": min(options.get("num_predict", WARM_UP_TOKENS), WARM_UP_TOKENS)}
+        brief = warm_up_options(options)
         silent_guard = has_silent_guard(identity)
         with self._connect() as server, server.loaded(common | {"options": options, "stream": False}):
 

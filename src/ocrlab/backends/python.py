@@ -20,11 +20,11 @@ from pydantic import Field
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
+from ocrlab._util.files import files_under
 from ocrlab._util.hashing import hash_json
 from ocrlab._util.user_code import module_files, with_original
 from ocrlab.backends.base import (
     MAX_REPLY_BYTES,
-    WARM_UP_TOKENS,
     Failure,
     LiveModel,
     Loaded,
@@ -34,6 +34,7 @@ from ocrlab.backends.base import (
     RequestSettings,
     over_size_limit,
     timed_out,
+    warm_up_options,
 )
 from ocrlab.errors import UserError
 from ocrlab.records import Identity, Notice
@@ -78,7 +79,7 @@ class PythonModel(LiveModel):
     def load(self, settings: RequestSettings, identity: Identity, timeout: float) -> Iterator[Loaded]:
         engine = _Engine(self.function, timeout)
         prompt, options = settings["prompt"], settings["options"]
-        brief = options | {"num_predict": min(options.get("num_predict", WARM_UP_TOKENS), WARM_UP_TOKENS)}
+        brief = warm_up_options(options)
         try:
             yield Loaded(
                 lambda image: engine.read(image, prompt, options),
@@ -96,7 +97,7 @@ class PythonModel(LiveModel):
 def _files_at(path: str) -> list[Path]:
     if not (found := workspace.locate(path)).exists():
         raise Outage(f"`files`: there is nothing at {path}")
-    return sorted(filter(Path.is_file, found.rglob("*"))) if found.is_dir() else [found]
+    return files_under(found)
 
 
 def _installed_version(module: str) -> str:

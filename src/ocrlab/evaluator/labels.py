@@ -3,7 +3,8 @@
 from itertools import count
 from typing import Any
 
-_CONTENT_OF = {"table": "html", "equation_isolated": "latex"}
+from ocrlab.tasks.omnidocbench import CONTENT_OF
+
 _ENDS = ("source_anno_id", "target_anno_id")
 
 
@@ -27,7 +28,7 @@ def complete_label(record: dict[str, Any], name: str) -> dict[str, Any]:
 def _complete_block(block: dict[str, Any], spare_id: int) -> dict[str, Any]:
     # A block of any kind needs a text once a link joins it to another.
     defaults = {"anno_id": spare_id, "order": None, "ignore": False, "text": ""}
-    defaults[_CONTENT_OF.get(block["category_type"], "text")] = ""
+    defaults[CONTENT_OF.get(block["category_type"], "text")] = ""
     attribute = block["attribute"] if isinstance(block.get("attribute"), dict) else {}
     missing = {key: value for key, value in defaults.items() if block.get(key) is None}
     return block | missing | {"attribute": attribute}

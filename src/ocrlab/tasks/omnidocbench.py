@@ -12,7 +12,7 @@ from ocrlab.records import PackedAnnotation, Sample
 
 # Never scored, and most of the file's size.
 _SPAN_LEVEL = ("line_with_spans", "merge_list")
-_CONTENT_OF = {"table": "html", "equation_isolated": "latex"}
+CONTENT_OF = {"table": "html", "equation_isolated": "latex"}
 _ENDS = ("source", "target")
 _TYPES = {
     "text": ("a string", str),
@@ -113,7 +113,7 @@ def _block_problem(block: dict[str, Any]) -> str | None:
     for key, (wanted, kind) in _TYPES.items():
         if block.get(key) is not None and not isinstance(block[key], kind):
             return f"{key} must be {wanted}, not {block[key]!r:.40}"
-    content = _CONTENT_OF.get(category)
+    content = CONTENT_OF.get(category)
     if content and content not in block and block.get("text") and not block.get("ignore"):
         return f"the content of a block of type {category} belongs in '{content}', not in 'text'"
     return None
