@@ -4,7 +4,6 @@ import re
 import time
 from email.utils import formatdate
 
-import httpx
 import pytest
 from pydantic import ValidationError
 from support.jobs import OLLAMA, labels, make_job, only, openai, texts
@@ -72,10 +71,10 @@ def test_other_hosts_go_through_the_proxy(server, monkeypatch):
 
 
 def test_retry_after_in_all_its_forms():
-    assert retry_after(httpx.Headers({"Retry-After": "7"})) == 7
-    assert retry_after(httpx.Headers({"retry-after-ms": "250"})) == 0.25
-    assert 60 < retry_after(httpx.Headers({"Retry-After": formatdate(time.time() + 120, usegmt=True)})) <= 120
-    assert retry_after(httpx.Headers({"Retry-After": "soon"})) is None
+    assert retry_after({"retry-after": "7"}) == 7
+    assert retry_after({"retry-after-ms": "250"}) == 0.25
+    assert 60 < retry_after({"retry-after": formatdate(time.time() + 120, usegmt=True)}) <= 120
+    assert retry_after({"retry-after": "soon"}) is None
 
 
 def test_a_json_schema_reaches_both_apis(server):

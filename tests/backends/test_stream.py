@@ -1,7 +1,7 @@
 """Streamed replies: how they end, the errors inside them, and `cut_loops`."""
 
 import json
-from itertools import repeat
+from itertools import pairwise, repeat
 from random import Random
 
 import pytest
@@ -10,6 +10,9 @@ from support.server import Endless, Response, Said, Stream
 from support.workspace import WORDS
 
 from ocrlab.backends.base import Busy, Failure, Outage, RateLimited
+from ocrlab.backends.ollama import OllamaDraft
+from ocrlab.backends.openai import OpenAIDraft
+from ocrlab.backends.stream import events
 from ocrlab.errors import UserError
 from ocrlab.inference.runner import complete
 from ocrlab.inference.store import open_store
@@ -58,6 +61,37 @@ def test_other_framings_may_come_a_byte_at_a_time(server, sent):
     server.flavour = "hosted"
     reply = read(server, openai(server), Stream([bytes([byte]) for byte in sent.encode()]))
     assert (reply.text, reply.flags, reply.error) == ("巷", [], None)
+
+
+@pytest.mark.parametrize("api", ["generate", "chat", "v1"])
+def test_a_reply_does_not_depend_on_how_its_events_come_together(api):
+    def event(text, ending=None, **thinking):
+        if api == "v1":
+            return {"id": "a", "choices": [{"delta": {"content": text, **thinking}, "finish_reason": ending}]}
+        said = {"message": {"content": text, **thinking}} if api == "chat" else {"response": text, **thinking}
+        return said | {"done": bool(ending), "done_reason": ending}
+
+    def result(chunks):
+        draft = OpenAIDraft() if api == "v1" else OllamaDraft()
+        for it in events(iter(chunks), draft.add_tokens):
+            if it.get("error"):
+                return draft.texts, it
+            draft.add(it)
+        return draft.reply(draft.whole(), None)
+
+    random, thinking = Random(0), {"reasoning" if api == "v1" else "thinking": "hm"}
+    form = "data: {}\n\n" if api == "v1" else "{}\n"
+    odd = [event("\ud83d"), event("", **thinking), event("a") | {"x": float("nan")}, event("a") | GUARD]
+    for _ in range(300):
+        texts = random.choice([[""], ["臺", "\ndata: ", '"', ""]])
+        sent = [event(text) for text in random.choices(texts, k=random.randrange(30))]
+        if random.random() < 0.5:
+            sent.insert(random.randint(0, len(sent)), random.choice(odd))
+        lines = [form.format(json.dumps(it)) for it in [*sent, event("", "stop")]]
+        lines += random.choice([[], ["\n"], [": ping\n\n"], ["data: [DONE]\n\n"]])
+        whole = "".join(lines).encode()
+        cuts = [0, *sorted(random.sample(range(len(whole)), random.randrange(4))), len(whole)]
+        assert result(whole[start:end] for start, end in pairwise(cuts)) == result(map(str.encode, lines))
 
 
 def test_the_text_before_the_repeat_guard_is_kept(server, entry):

@@ -1,135 +1,225 @@
-"""Sends HTTP with a deadline and a size limit. Loopback skips proxies, which would get the user's images."""
+"""Sends HTTP with a deadline and a size limit. Loopback skips proxies, which would get the user's images.
+
+A streamed reply has a chunk for each token, and httpx takes them apart in Python, one at a time. So this
+takes its connections from httpx's core, and leaves the parsing to httptools, at a twentieth of the cost.
+"""
 
 from __future__ import annotations
 
-import socket
 import time
+from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from ipaddress import ip_address
-from math import inf
-from threading import Event, Lock, Thread, local
-from typing import TYPE_CHECKING, Any
+from threading import local
+from typing import TYPE_CHECKING, Self
+from urllib.parse import quote, unquote, urlsplit
 
-from ocrlab._util.imports import without
+from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 if TYPE_CHECKING:
-    import httpx
+    from ssl import SSLContext
+
+    from httpcore import NetworkStream
 
 _CONNECT_SECONDS = 10
-_WATCH_SECONDS = 0.1
-_MAX_ERROR_BYTES = 32 * 2**20
+_IDLE_SECONDS = 5  # after this, a server or a firewall may be dropping the connection
+_BLOCK_BYTES = 2**16
+_MAX_HEADER_BYTES = 2**20
+# Waking up costs more than a token does, so a reply that is no longer short gets one read in each interval.
+_SHORT_BYTES, _READ_INTERVAL = 2048, 0.001
+_PORTS = {"http": 80, "https": 443}
+
+
+class AddressError(Exception):
+    """The server's or the proxy's address can't be used."""
+
+
+class UnreachableError(Exception):
+    """No connection could be made."""
+
+
+class BrokenError(Exception):
+    """The connection broke, or what came over it is not HTTP."""
 
 
 class TooLargeError(Exception):
     """A reply is over its size limit."""
 
 
-class Session:
-    """Sends many requests to one server, from any number of threads.
+@dataclass(frozen=True)
+class _Address:
+    is_tls: bool
+    host: str
+    port: int
+    path: str
+    login: str | None
 
-    Each thread has its own connection, since httpx's shared pool slows down as it grows. httpx limits only
-    silence, so a watchdog thread cuts each connection whose request is overdue, whatever it is waiting for.
-    """
+    @classmethod
+    def parse(cls, url: str, what: str) -> Self:
+        try:
+            parts = urlsplit(url)
+            default_port = _PORTS[parts.scheme]
+            host, port = (parts.hostname or "").encode("idna").decode(), parts.port or default_port
+        except (ValueError, KeyError) as error:
+            raise AddressError(f"{what} is not an http or https address") from error
+        login = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
+        return cls(parts.scheme == "https", host, port, quote(parts.path, safe="/%:@!$&'()*+,;="), login)
 
-    def __init__(self, url: str, headers: dict[str, str]) -> None:
-        with without("pygments"), without("rich"):  # only httpx's own command uses them
-            import_module("httpx")
-        self._url, self._headers = url, headers
-        self._thread = local()
-        self._connections: list[_Connection] = []
-        self._closed = Event()
-        Thread(target=self._watch, daemon=True).start()
+    def authority(self, with_default_port: bool = False) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        is_default = self.port == _PORTS["https" if self.is_tls else "http"]
+        return host if is_default and not with_default_port else f"{host}:{self.port}"
+
+
+class Response:
+    """Reads one reply. Its status and headers are there from the start, and its body comes as it arrives."""
+
+    def __init__(self, stream: NetworkStream, deadline: float) -> None:
+        self.status = 0
+        self.headers: dict[str, str] = {}  # by their names in lower case
+        self.is_complete = self.keeps_alive = False
+        self._stream, self._deadline = stream, deadline
+        self._pieces: list[bytes] = []
+        self.on_body = self._pieces.append  # the parser calls each `on_…`
+        self._parser = HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(lenient_chunked_length=True, lenient_optional_cr_before_lf=True)
+        self._size, self._limit = 0, _MAX_HEADER_BYTES
+        # TLS gives one record at a time, so fewer reads would hold its stream back.
+        self._next_read = None if stream.get_extra_info("ssl_object") else time.monotonic()
+        while not self.status:
+            self._read()
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    def chunks(self, max_bytes: int) -> Iterator[bytes]:
+        self._limit = max_bytes
+        while self._pieces or not self.is_complete:
+            if self._pieces:
+                yield b"".join(self._pieces)
+                self._pieces.clear()
+            else:
+                self._read()
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) < 200:  # it only says that a reply follows
+            self.headers.clear()
+        else:
+            self.status, self.keeps_alive = status, self._parser.should_keep_alive()
+
+    def on_message_complete(self) -> None:
+        self.is_complete = bool(self.status)
+
+    def _read(self) -> None:
+        if self._next_read and (early := self._next_read - time.monotonic()) > 0:
+            time.sleep(early)
+        data = self._stream.read(_BLOCK_BYTES, _time_left(self._deadline))
+        self._size += len(data)
+        if self._size > self._limit:
+            raise TooLargeError
+        if self._next_read and self._size > _SHORT_BYTES and len(data) < _BLOCK_BYTES:
+            self._next_read += _READ_INTERVAL
+        if data:
+            self._parser.feed_data(data)
+        elif self.status and self.headers.keys().isdisjoint({"content-length", "transfer-encoding"}):
+            self.is_complete = True
+        else:
+            raise BrokenError(f"the server hung up {'in mid-reply' if self.status else 'without a reply'}")
+
+
+class _Connection:
+    """Holds one thread's stream, and opens another when that can't be used again."""
+
+    def __init__(self, server: _Address, proxy: _Address | None) -> None:
+        self._server, self._proxy = server, proxy
+        self._stream: NetworkStream | None = None
+        self._idle_since = 0.0
+
+    def send(self, method: str, path: str, headers: dict[str, str], body: bytes, deadline: float) -> Response:
+        is_old = time.monotonic() - self._idle_since > _IDLE_SECONDS
+        if not self._stream or is_old or self._stream.get_extra_info("is_readable"):  # as it is once closed
+            self.close()
+            self._stream = self._open(deadline)
+        host, target = self._server.authority(), self._server.path + path
+        if self._proxy and not self._server.is_tls:
+            target, headers = f"http://{host}{target}", headers | _proxy_login(self._proxy)
+        return _exchange(self._stream, f"{method} {target}", {"Host": host} | headers, body, deadline)
+
+    def release(self, response: Response | None) -> None:
+        if response and response.is_complete and response.keeps_alive:
+            self._idle_since = time.monotonic()
+        else:
+            self.close()
 
     def close(self) -> None:
-        self._closed.set()
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
+
+    def _open(self, deadline: float) -> NetworkStream:
+        import httpcore
+
+        first = self._proxy or self._server
+        stream = self._stream = httpcore.SyncBackend().connect_tcp(first.host, first.port, _CONNECT_SECONDS)
+        if first.is_tls:
+            stream = self._stream = stream.start_tls(_tls_context(), first.host, _CONNECT_SECONDS)
+        if self._proxy and self._server.is_tls:
+            host = self._server.authority(with_default_port=True)
+            headers = {"Host": host} | _proxy_login(self._proxy)
+            if not (tunnel := _exchange(stream, f"CONNECT {host}", headers, b"", deadline)).is_success:
+                raise UnreachableError(f"the proxy answered HTTP {tunnel.status}")
+            stream = stream.start_tls(_tls_context(), self._server.host, _CONNECT_SECONDS)
+        return stream
+
+
+class Session:
+    """Sends many requests to one server, from any number of threads. Each has its own connection."""
+
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self._url, self._headers = url, {"Accept-Encoding": "identity"} | headers
+        self._thread = local()
+        self._connections: list[_Connection] = []
+
+    def close(self) -> None:
         for connection in self._connections:
-            connection.transport.close()
+            connection.close()
 
     @contextmanager
-    def stream(
-        self, path: str, content: bytes | None, timeout: float, max_bytes: int
-    ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
-        """Sends a POST, or a GET if there is no content, and gives the response and its body's chunks.
+    def stream(self, path: str, body: bytes | None, timeout: float) -> Iterator[Response]:
+        """Sends a POST, or a GET if there is no body.
 
         Leaving the block early closes the connection, which makes a server stop generating.
-        Raises `httpx.TimeoutException` if the block lasts longer than `timeout` seconds.
+        Raises `TimeoutError` if the reply has not ended within `timeout` seconds.
         """
-        import httpx
+        import httpcore
 
-        connection = self._connection()
-        limits = {"connect": _CONNECT_SECONDS, "read": timeout, "write": timeout, "pool": timeout}
-        request = httpx.Request(
-            "GET" if content is None else "POST",
-            _parsed_url(self._url + path),
-            headers=self._headers,
-            content=content,
-            extensions={"timeout": limits, "trace": connection.note_socket},
-        )
-        with connection.deadline(timeout), closing(connection.transport.handle_request(request)) as response:
-            response.request = request
-            yield response, self._limited(response, max_bytes if response.is_success else _MAX_ERROR_BYTES)
-
-    def _limited(self, response: httpx.Response, max_bytes: int) -> Iterator[bytes]:
-        size = 0
-        for chunk in response.iter_bytes():
-            size += len(chunk)
-            if size > max_bytes:
-                raise TooLargeError
-            yield chunk
+        connection, response = self._connection(), None
+        method, deadline = "POST" if body else "GET", time.monotonic() + timeout
+        try:
+            yield (response := connection.send(method, path, self._headers, body or b"", deadline))
+        except (httpcore.ConnectError, httpcore.ConnectTimeout) as error:
+            raise UnreachableError(str(error)) from error
+        except httpcore.TimeoutException as error:
+            raise TimeoutError from error
+        except (httpcore.NetworkError, HttpParserError, HttpParserUpgrade) as error:
+            raise BrokenError(str(error)) from error
+        finally:
+            connection.release(response)
 
     def _connection(self) -> _Connection:
         connection: _Connection | None = getattr(self._thread, "connection", None)
         if connection is None:
-            connection = self._thread.connection = _Connection(_new_transport(_parsed_url(self._url)))
+            server = _Address.parse(self._url, self._url)
+            connection = self._thread.connection = _Connection(server, _proxy_for(server))
             self._connections.append(connection)
         return connection
-
-    def _watch(self) -> None:
-        while not self._closed.wait(_WATCH_SECONDS):
-            for connection in self._connections:
-                connection.cut_if_overdue()
-
-
-class _Connection:
-    """Holds one thread's transport, the socket that it now uses, and its request's deadline."""
-
-    def __init__(self, transport: httpx.HTTPTransport) -> None:
-        self.transport = transport
-        self._socket: socket.socket | None = None
-        self._due = inf
-        self._was_cut = False
-        self._lock = Lock()  # so that a late cut cannot hit the next request
-
-    def note_socket(self, event: str, details: dict[str, Any]) -> None:
-        """Learns each new socket from httpx's `trace` extension."""
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            self._socket = details["return_value"].get_extra_info("socket")
-
-    @contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
-        import httpx
-
-        self._due, self._was_cut = time.monotonic() + seconds, False
-        try:
-            yield
-        except Exception:  # a reply that was cut may look garbled, too
-            if not self._was_cut:
-                raise
-        finally:
-            with self._lock:
-                self._due = inf
-        if self._was_cut:  # a body with no stated length just ends, with no error
-            raise httpx.ReadTimeout("the deadline has passed")
-
-    def cut_if_overdue(self) -> None:
-        with self._lock, suppress(OSError):
-            if self._socket and time.monotonic() > self._due and self._socket.fileno() >= 0:
-                self._was_cut = True
-                # An SSL socket's own method would drop its TLS state under the thread that is reading.
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
 
 def is_loopback(host: str) -> bool:
@@ -139,30 +229,46 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def new_client(url: str, timeout: float) -> httpx.Client:
-    """Makes a client for downloads from `url`'s host. They may take hours, so only silence is limited."""
-    import httpx
+def _exchange(
+    stream: NetworkStream, start: str, headers: dict[str, str], body: bytes, deadline: float
+) -> Response:
+    import httpcore
 
-    return httpx.Client(timeout=timeout, trust_env=not is_loopback(httpx.URL(url).host))
+    if body:
+        headers = headers | {"Content-Length": str(len(body))}
+    lines = [f"{start} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+    request = "\r\n".join(lines).encode() + body
+    with suppress(httpcore.WriteError):  # a server that refuses a large image may say so and hang up
+        for place in range(0, len(request), _BLOCK_BYTES):
+            stream.write(request[place : place + _BLOCK_BYTES], _time_left(deadline))
+    return Response(stream, deadline)
 
 
-def _new_transport(url: httpx.URL) -> httpx.HTTPTransport:
-    """Makes a bare transport. With no cookies or redirects, a request costs a third less than a client's."""
+def _time_left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
+
+
+def _proxy_for(server: _Address) -> _Address | None:
+    if is_loopback(server.host):
+        return None
     from urllib.request import getproxies, proxy_bypass
 
-    import httpx
+    proxy = getproxies().get("https" if server.is_tls else "http") or getproxies().get("all")
+    if not proxy or proxy_bypass(server.authority()):
+        return None
+    # Its address is not shown, since it may hold a password.
+    return _Address.parse(proxy if "://" in proxy else f"http://{proxy}", "the proxy that is set")
 
-    proxy = None
-    if not is_loopback(url.host) and not proxy_bypass(url.netloc.decode()):
-        proxy = getproxies().get(url.scheme) or getproxies().get("all")
-    if proxy and "://" not in proxy:
-        proxy = f"http://{proxy}"
-    # Loading the certificates is slow, and plain HTTP has no use for them.
-    return httpx.HTTPTransport(verify=url.scheme == "https", proxy=proxy)
+
+def _proxy_login(proxy: _Address) -> dict[str, str]:
+    return {"Proxy-Authorization": f"Basic {b64encode(proxy.login.encode()).decode()}"} if proxy.login else {}
 
 
 @cache
-def _parsed_url(url: str) -> httpx.URL:
+def _tls_context() -> SSLContext:
+    """Trusts what downloads do: the usual authorities, or those in SSL_CERT_FILE or SSL_CERT_DIR."""
     import httpx
 
-    return httpx.URL(url)
+    return httpx.create_ssl_context()

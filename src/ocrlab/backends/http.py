@@ -1,18 +1,17 @@
 """Sends JSON to a model's server, tells whose fault each error is, and checks the entry's pins."""
 
-from __future__ import annotations
-
 import json
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from urllib.parse import urlsplit
 
+import msgspec
 from pydantic import Field, field_validator, model_validator
 
-from ocrlab._util.http import Session, TooLargeError, is_loopback
+from ocrlab._util.http import AddressError, BrokenError, Session, TooLargeError, UnreachableError, is_loopback
 from ocrlab.backends.base import (
     MAX_REPLY_BYTES,
     Busy,
@@ -30,9 +29,6 @@ from ocrlab.backends.options import Options
 from ocrlab.backends.stream import Draft, Event, events, parse_json
 from ocrlab.errors import unknown
 from ocrlab.records import Identity, Notice
-
-if TYPE_CHECKING:
-    import httpx
 
 T = TypeVar("T")
 
@@ -105,7 +101,7 @@ class Api:
         try:
             try:
                 with self._stream(path, body, timeout, _MAX_STREAM_BYTES) as chunks:
-                    for event in events(chunks):
+                    for event in events(chunks, draft.add_tokens):
                         if event.get("error"):
                             raise self._fault_in_stream(event)
                         draft.add(event)
@@ -133,26 +129,24 @@ class Api:
     @contextmanager
     def _stream(self, path: str, body: object, timeout: float, max_bytes: int) -> Iterator[Iterator[bytes]]:
         """Gives a successful reply's chunks as they come. Anything else is a `Failure` or an `Outage`."""
-        import httpx
-
-        content = None if body is None else json.dumps(body).encode()
+        content = None if body is None else msgspec.json.encode(body)  # it writes bytes as base64
         try:
-            with self._session.stream(path, content, timeout, max_bytes) as (response, chunks):
+            with self._session.stream(path, content, timeout) as response:
                 if response.is_success:
-                    yield chunks
+                    yield response.chunks(max_bytes)
                     return
-                text = b"".join(chunks).decode(errors="replace")
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+                text = b"".join(response.chunks(MAX_REPLY_BYTES)).decode(errors="replace")
+        except UnreachableError as error:
             raise Busy(f"nothing answers at {self.url} ({error}). Is the server running?") from error
-        except httpx.TimeoutException as error:
+        except TimeoutError as error:
             raise timed_out(timeout) from error
         except TooLargeError as error:
             raise over_size_limit() from error
-        except httpx.InvalidURL as error:
-            raise Outage(f"{self.url} is not an address: {error}") from error
-        except httpx.HTTPError as error:
+        except AddressError as error:
+            raise Outage(str(error)) from error
+        except BrokenError as error:
             raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from None
-        raise self._fault(response.status_code, text, retry_after(response.headers), path)
+        raise self._fault(response.status, text, retry_after(response.headers), path)
 
     def _shown(self, error: str) -> str:
         return (self._key.hide_in_error(error) if self._key else error).strip()[:_SHOWN_CHARACTERS]
@@ -219,7 +213,7 @@ def _any_spelling(character: str) -> str:
     return rf"(?:{plain}|(?:\\{{1,4}}u00|%)(?i:{ord(character):02x}))"
 
 
-def retry_after(headers: httpx.Headers) -> float | None:
+def retry_after(headers: dict[str, str]) -> float | None:
     """Returns the seconds that the server asks us to wait."""
     from email.utils import parsedate_to_datetime
 

@@ -3,14 +3,15 @@
 import os
 import re
 import time
-from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import ip_address
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit
+
+import msgspec
 
 from ocrlab.backends.base import (
     Busy,
@@ -97,21 +98,46 @@ class OllamaModel(ServedModel):
 
     @contextmanager
     def _connect(self) -> Iterator["OllamaServer"]:
-
         with Api(server_url()) as api:
             yield OllamaServer(api, self.tag)
 
 
 def _content(settings: RequestSettings, image: bytes) -> dict[str, Any]:
-    images = [b64encode(image).decode()]
     if settings["endpoint"] == "chat":
-        asked = {"role": "user", "content": settings["prompt"], "images": images}
+        asked = {"role": "user", "content": settings["prompt"], "images": [image]}
         return {"messages": [*system_messages(settings), asked]}
-    return {key: settings[key] for key in ("system", "prompt") if key in settings} | {"images": images}
+    return {key: settings[key] for key in ("system", "prompt") if key in settings} | {"images": [image]}
+
+
+class _ChatToken(msgspec.Struct, gc=False):
+    content: str
+    thinking: None = None
+
+
+class _Token(msgspec.Struct, gc=False):
+    """Describes a line with a piece of the answer, and with no thinking, ending or error."""
+
+    done: Literal[False]
+    response: str | None = None
+    message: _ChatToken | None = None
+    thinking: None = None
+    error: None = None
+
+
+_read_tokens = msgspec.json.Decoder(_Token).decode_lines
 
 
 class OllamaDraft(Draft):
     """Reads lines of JSON, of which the last has the ending and the counts."""
+
+    ending_lines = 1
+
+    def tokens(self, lines: bytes) -> dict[str, list[str]]:
+        tokens = _read_tokens(lines)
+        return {
+            "response": [it.response for it in tokens if it.response is not None],
+            "content": [it.message.content for it in tokens if it.message],
+        }
 
     def add(self, event: Event) -> None:
         self.body = event

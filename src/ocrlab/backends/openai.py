@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
+import msgspec
 from pydantic import field_validator
 
 from ocrlab._util.http import is_loopback
@@ -254,10 +255,38 @@ def _is_closed(schema: object) -> bool:
     return all(map(_is_closed, schema.values()))
 
 
+class _Delta(msgspec.Struct, gc=False):
+    content: str
+    reasoning: None = None
+    reasoning_content: None = None
+    refusal: None = None
+
+
+class _Choice(msgspec.Struct, gc=False):
+    delta: _Delta
+    finish_reason: None = None
+
+
+class _Token(msgspec.Struct, gc=False):
+    """Describes a chunk with a piece of the answer, and with no reasoning, ending, counts or error."""
+
+    choices: tuple[_Choice]
+    usage: None = None
+    error: None = None
+
+
+_read_tokens = msgspec.json.Decoder(_Token).decode_lines
+
+
 class OpenAIDraft(Draft):
     """Reads the chunks of a chat completion, or a whole one."""
 
+    ending_lines = 6  # the ending, the usage and `[DONE]`, each with a blank line
     _ending: str | None = None
+
+    def tokens(self, lines: bytes) -> dict[str, list[str]]:
+        tokens = _read_tokens((b"\n" + lines).replace(b"\ndata:", b"\n"))
+        return {"content": [it.choices[0].delta.content for it in tokens]}
 
     def add(self, event: Event) -> None:
         self.body |= {name: value for name, value in event.items() if value}

@@ -2,8 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+import msgspec
 
 from ocrlab.backends.base import MAX_REPLY_BYTES, Failure, Reply, over_size_limit
 from ocrlab.scoring.loops import LOOK_BACK, STEP, loops_at
@@ -14,9 +16,13 @@ _OTHER_FIELDS = (":", "event:", "id:", "retry:")  # of server-sent events; a col
 parse_json = json.JSONDecoder(parse_constant=lambda not_a_number: None).decode
 
 
-def events(chunks: Iterator[bytes]) -> Iterator[Event]:
-    """Yields server-sent events or lines of JSON. A server that ignores `stream` gives a single one."""
-    lines = _lines(chunks)
+def events(chunks: Iterator[bytes], add_tokens: Callable[[bytes], bytes]) -> Iterator[Event]:
+    """Yields server-sent events or lines of JSON. A server that ignores `stream` gives a single one.
+
+    `add_tokens` sees the lines first, and returns those that it leaves.
+    """
+    blocks = map(add_tokens, _whole_lines(chunks))
+    lines = (line for block in blocks for line in block.decode(errors="replace").split("\n"))
     for line in lines:
         if line.startswith("data:"):
             if (data := line[5:].strip()) not in ("", "[DONE]"):
@@ -29,7 +35,7 @@ def events(chunks: Iterator[bytes]) -> Iterator[Event]:
             yield event
 
 
-def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
+def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     pending = bytearray()
     for chunk in chunks:
         pending += chunk
@@ -37,8 +43,8 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
             raise over_size_limit()
         if b"\n" in chunk:
             whole, _, pending = pending.rpartition(b"\n")
-            yield from whole.decode(errors="replace").split("\n")
-    yield pending.decode(errors="replace")
+            yield bytes(whole)
+    yield bytes(pending)
 
 
 def _with_rest(first: str, lines: Iterator[str]) -> str:
@@ -82,6 +88,8 @@ class Text:
 class Draft(ABC):
     """Adds up one reply's events to the body that the server would have sent whole."""
 
+    ending_lines: ClassVar[int]  # so many lines at the end of a stream hold more than a token
+
     def __init__(self, silent_guard: bool = False, cut_loops: bool = False) -> None:
         self.silent_guard = silent_guard  # the server's repeat guard ends a reply without a word
         self.loops = False
@@ -93,11 +101,27 @@ class Draft(ABC):
     def add(self, event: Event) -> None: ...
 
     @abstractmethod
+    def tokens(self, lines: bytes) -> dict[str, list[str]]:
+        """Returns the pieces of the answer by their field. A line that holds more is a `DecodeError`."""
+
+    @abstractmethod
     def whole(self) -> Event: ...
 
     @abstractmethod
     def reply(self, body: Event, stopped_by: str | None) -> Reply:
         """Reads the whole body. `stopped_by` is the flag of what stopped it, should it have no ending."""
+
+    def add_tokens(self, lines: bytes) -> bytes:
+        """Adds the plain tokens that these lines start with, far quicker than `add`, and returns the rest."""
+        tokens, *last = lines.rsplit(b"\n", self.ending_lines)
+        if len(last) < self.ending_lines or self._cut_loops:  # a loop is cut at the token that shows it
+            return lines
+        try:
+            found = self.tokens(tokens)
+        except (msgspec.DecodeError, UnicodeError):
+            return lines
+        self.gather({name: "".join(pieces) for name, pieces in found.items() if pieces}, tuple(found))
+        return b"\n".join(last)
 
     def gather(self, message: Event, names: tuple[str, ...]) -> None:
         """Appends these fields of an event to those of the earlier ones."""

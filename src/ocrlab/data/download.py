@@ -8,11 +8,11 @@ from tqdm import tqdm
 
 from ocrlab import workspace
 from ocrlab._util.hashing import hash_json
-from ocrlab._util.http import new_client
+from ocrlab._util.http import is_loopback
 from ocrlab.data.archive import MAX_UNPACKED_BYTES
 from ocrlab.errors import UserError
 
-_TIMEOUT = 60
+_TIMEOUT = 60  # of silence; a download may take hours
 
 
 def download(url: str) -> Path:
@@ -43,7 +43,7 @@ def _continue(url: str, partial: Path) -> None:
         if version.exists() and (validator := version.read_text()):
             headers["If-Range"] = validator
     with (
-        new_client(url, _TIMEOUT) as client,
+        httpx.Client(timeout=_TIMEOUT, trust_env=not is_loopback(httpx.URL(url).host)) as client,
         client.stream("GET", url, headers=headers, follow_redirects=True) as reply,
     ):
         if have and not _can_use(reply, have):
