@@ -36,6 +36,8 @@ OUTPUTS = (
 )
 
 SCRATCH = Path(".dvc/tmp/ablate")  # the clone in which `ocrlab ablate` runs its variants
+CACHE = Path(".store/cache")
+REVIEW_QUEUE = Path("data/review.csv")  # it holds people's names, and git ignores `data`
 REPORT_PROBE = PROBE / "report.json"
 REPORT_PAGE = REPORT / "index.html"
 METRICS_FILES = (METRICS / "metrics.json", METRICS / "plots/custom/leaderboard.json")
@@ -79,7 +81,7 @@ def store_path() -> Path:
 
 def cache_dir(name: str) -> Path:
     """Returns a folder for what can be made again, such as downloads, file hashes and page scores."""
-    folder = root() / ".store" / "cache" / name
+    folder = root() / CACHE / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

@@ -76,6 +76,11 @@ def stamp_files(files: Sequence[Path | str]) -> str:
     return cached(workspace.cache_dir("stamps"), states, hash_contents)
 
 
+def cached_for_file(file: Path, compute: Callable[[Path], str]) -> str:
+    """Return what `compute` gives for a file. It runs again only if the size, a time or the inode changes."""
+    return cached(workspace.cache_dir("stamps"), [compute.__name__, _file_state(file)], lambda: compute(file))
+
+
 def _file_state(file: Path | str) -> tuple[str, int, int, int, int] | None:
     try:
         stat = os.stat(file)  # noqa: PTH116

@@ -116,7 +116,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    text = value.replace("\0", "\ufffd")
+    text = value[: _LONGEST_CELL + 1].replace("\0", "\ufffd")
     units = text.encode("utf-16-le", errors="replace")
     if len(units) > 2 * _LONGEST_CELL:
         text = units[: 2 * _LONGEST_CELL].decode("utf-16-le", errors="ignore") + "…"

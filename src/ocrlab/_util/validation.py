@@ -1,14 +1,16 @@
 """Checks the sections of params.yaml, and words their problems."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
+from ocrlab import workspace
+from ocrlab._util.cache import CacheEntry
+from ocrlab._util.hashing import hash_bytes
 from ocrlab.errors import UserError, refuse, unknown
 
 
@@ -53,8 +55,24 @@ def _describe(error: ValidationError) -> list[str]:
 
 
 def read_yaml(path: Path) -> Any:
-    """Reads YAML 1.2, as DVC does: `no` is a word and `1e-5` a number."""
+    """Reads a YAML file. A workspace caches what it holds, since every stage would parse it again."""
+    text = path.read_bytes()
+    entry, stamp = CacheEntry(workspace.root() / workspace.CACHE / "yaml", str(path)), hash_bytes(text)
+    if (known := entry.read()) and known[0] == stamp:
+        return known[1]
+    document = parse_yaml(text, path)
+    with suppress(TypeError, ValueError, OSError):  # JSON has no dates, and a workspace may be read-only
+        if (workspace.root() / workspace.CACHE).is_dir() and json.loads(json.dumps(document)) == document:
+            entry.write([stamp, document])
+    return document
+
+
+def parse_yaml(text: str | bytes, place: object) -> Any:
+    """Parses YAML 1.2, as DVC does: `no` is a word and `1e-5` a number."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
     try:
-        return YAML(typ="safe").load(path.read_bytes())
+        return YAML(typ="safe").load(text)
     except YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise UserError(f"{place} is not valid YAML: {' '.join(str(error).split())}") from error

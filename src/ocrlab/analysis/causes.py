@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def cause_of(row: Mapping[str, Any]) -> str:
     return kind if kind in ("script", "look_alike") else row.get("fault") or "misread"
 
 
+@lru_cache(maxsize=4096)
 def _is_wrapped(label: str, prediction: str) -> bool:
     """Says whether the label stands amid other text. `23` in `1230` is no right answer."""
     label, prediction = label.lower(), prediction.lower()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import permutations, product
 
 from ocrlab import workspace
@@ -12,7 +13,7 @@ from ocrlab.records import Result, Sample
 from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.postprocess import PROFILES
 from ocrlab.scoring.scorers import SCORERS
-from ocrlab.tasks import ScoreSettings, get_task
+from ocrlab.tasks import ScoreSettings, Task, get_task
 from ocrlab.tasks.grading import postprocess_pages
 
 Scoring = tuple[str, str]  # a profile and a scorer
@@ -64,7 +65,17 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
     in_use = {result.model: result.manifest.conditions["postprocess"] for result in results}
     own = in_use[results[0].model] if len(set(in_use.values())) == 1 else EACH_ITS_OWN, scorer
     profiles = list(dict.fromkeys([*PROFILES, *in_use.values()]))
-    found = {it.model: _rescored(it, selection.samples, metric, settings, profiles) for it in results}
+    task = get_task(results[0].manifest.conditions["task"])
+
+    @cache  # models agree on many answers
+    def by_profile(*raw_pages: str) -> dict[str, str]:
+        return {profile: postprocess_pages(task, raw_pages, profile) for profile in profiles}
+
+    found = {}
+    for result in results:
+        cleaned = [by_profile(*row.get("raw_pages") or [row["raw"]]) for row in result.rows]
+        predictions = {profile: [it[profile] for it in cleaned] for profile in profiles}
+        found[result.model] = _rescored(task, selection.samples, predictions, metric, settings)
     for model, scores in found.items():
         if (in_use[model], scorer) not in scores:
             raise UserError(f"{metric.name} can't be computed on this machine. Choose another with --metric.")
@@ -79,31 +90,21 @@ def sensitivity(results: Sequence[Result], metric: Metric, settings: ScoreSettin
 
 
 def _rescored(
-    result: Result, samples: Sequence[Sample], metric: Metric, settings: ScoreSettings, profiles: list[str]
+    task: Task,
+    samples: Sequence[Sample],
+    predictions: dict[str, list[str]],
+    metric: Metric,
+    settings: ScoreSettings,
 ) -> dict[Scoring, float]:
-    task = get_task(result.manifest.conditions["task"])
-    cleaned = {
-        profile: [
-            (place, postprocess_pages(task, row.get("raw_pages") or [row["raw"]], profile))
-            for place, row in enumerate(result.rows)
-        ]
-        for profile in profiles
-    }
-    # Profiles agree on most answers, so each distinct prediction is scored once.
-    distinct = list(dict.fromkeys(pair for pairs in cleaned.values() for pair in pairs))
-    asked, predictions = [samples[place] for place, _ in distinct], [text for _, text in distinct]
+    """Scores one model's predictions by profile. Most are the same in each, and are scored once."""
+    distinct = list(dict.fromkeys(pair for texts in predictions.values() for pair in enumerate(texts)))
+    asked, texts = [samples[place] for place, _ in distinct], [text for _, text in distinct]
     scored = {
-        scorer: dict(
-            zip(
-                distinct,
-                task.score(asked, predictions, replace(settings, scorer=scorer)),
-                strict=True,
-            )
-        )
+        scorer: dict(zip(distinct, task.score(asked, texts, replace(settings, scorer=scorer)), strict=True))
         for scorer in SCORERS
     }
     return {
         (profile, scorer): value
-        for profile, scorer in product(profiles, SCORERS)
-        if (value := metric.value([scored[scorer][pair] for pair in cleaned[profile]])) is not None
+        for profile, scorer in product(predictions, SCORERS)
+        if (value := metric.value([scored[scorer][it] for it in enumerate(predictions[profile])])) is not None
     }

@@ -4,12 +4,10 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import pairwise
 from os.path import exists, isdir, isfile
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -18,9 +16,10 @@ from pydantic import Field
 
 from ocrlab import workspace
 from ocrlab._util.cache import stamp_files
+from ocrlab._util.command_files import code_files, paths_in, shebang, shell_words, walk
 from ocrlab._util.hashing import hash_json
 from ocrlab._util.process import Programs, TooMuchOutputError
-from ocrlab._util.user_code import imported_files, module_files, read_source, with_original
+from ocrlab._util.user_code import with_original
 from ocrlab.backends.base import (
     MAX_REPLY_BYTES,
     Failure,
@@ -42,19 +41,15 @@ _IMAGE = "{image}"
 _VERSION_SECONDS = 60
 _SHOWN_CHARACTERS = 500
 _PYTHON = re.compile(r"(?:\S*/)?python[\d.]*")
-_MODULE = re.compile(r"(?<!\S)-[a-zA-Z]?m\s*([\w.]+)")
-_SHELL_CALL = re.compile(r"(?:\S*/)?(?:ba|da|z)?sh -[a-z]*c")
-_CD = re.compile(r"\bcd\s+([\w./-]+)")
-_SCRIPT = re.compile(r"(?<![\w./-])[\w./-]+\.(?:py|sh)\b")
 # These change with every run or experiment, and are no part of a model.
 _OUR_PATHS = (
     *workspace.OUTPUTS,
     workspace.PARAMS,
-    "dvc.yaml",
-    "dvc.lock",
+    workspace.DVC_YAML,
+    workspace.DVC_LOCK,
+    workspace.REVIEW_QUEUE,
     "dvc_plots",
     "experiments",
-    "data/review.csv",
 )
 
 
@@ -76,7 +71,7 @@ class CommandModel(LiveModel):
         version = self._version(program)
         # A script is the real program, whatever version its interpreter or an old constant in it gives.
         files = [Path(word) for word in arguments if isfile(word) and not self._ignores(Path(word))]
-        if version is None or _shebang(Path(found)):
+        if version is None or shebang(Path(found)):
             files.append(Path(found))
         # A command with nothing more must keep the digest that ocrlab 0.1 gave it.
         more = self._further_stamps({file.resolve() for file in files})
@@ -126,15 +121,15 @@ class CommandModel(LiveModel):
 
     def _named_paths(self) -> list[Path]:
         """Lists the paths in the arguments: `A`, `--key=A`, `@A`, `A,B` and Docker's `A:/mount`."""
-        paths = _paths_in(self.command[1:])
+        paths = paths_in(self.command[1:])
         # A word of a shell's line may well be a folder's name by chance, so only files count there.
-        paths += filter(Path.is_file, _paths_in(_shell_words(self.command)))
+        paths += filter(Path.is_file, paths_in(shell_words(self.command)))
         scratch = (Path("/"), Path(gettempdir()).resolve())
         return [path for path in dict.fromkeys(paths) if path not in scratch and not self._ignores(path)]
 
     def _code(self) -> list[Path]:
         program, *arguments = _located(self.command)
-        files = _code_files([shutil.which(program) or program, *arguments])
+        files = code_files([shutil.which(program) or program, *arguments], _python_path)
         return [file for file in files if not self._ignores(file)]
 
     def _ignores(self, path: Path) -> bool:
@@ -145,7 +140,7 @@ class CommandModel(LiveModel):
         skipped = {*_resolved([*self.ignore, *map(str, _OUR_PATHS)]), workspace.store_path().resolve()}
         files: dict[str, Path] = {}
         for top in with_original(folder):
-            for file in _walk(top, skipped):
+            for file in walk(top, skipped):
                 files.setdefault(file.relative_to(top).as_posix(), file)
                 if len(files) > MAX_FOLDER_FILES:
                     raise UserError(
@@ -153,79 +148,6 @@ class CommandModel(LiveModel):
                         "files. List it, or what the program does not read of it, in the model's `ignore`."
                     )
         return dict(sorted(files.items()))
-
-
-def _paths_in(words: list[str]) -> list[Path]:
-    names = []
-    for word in words:
-        value = word.split("=", 1)[-1]
-        names += [word, value, *(part.partition(":")[0].removeprefix("@") for part in value.split(","))]
-    return [path for name in names if name and (path := _existing(name))]
-
-
-def _shell_words(command: list[str]) -> list[str]:
-    """Lists the relative names in the line after `sh -c`, less the files that it writes to."""
-    words = [""]
-    for shell, option, line in zip(command, command[1:], command[2:], strict=False):
-        if _SHELL_CALL.fullmatch(f"{shell} {option}"):
-            lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-            lexer.whitespace_split = True
-            with suppress(ValueError):  # the shell itself will report an open quote
-                words.extend(lexer)
-    written = {word for before, word in pairwise(words) if ">" in before}
-    return [word for word in words if word not in written and not word.startswith("/")]
-
-
-def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    """Gives a folder's files, less hidden ones, bytecode and virtual environments. It follows links."""
-    seen = set(skipped)
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        if real in seen or "pyvenv.cfg" in names:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
-        for name in names:
-            file = Path(parent, name)
-            if not name.startswith(".") and real / name not in skipped and _is_readable(file):
-                yield file
-
-
-def _code_files(command: list[str]) -> list[Path]:
-    """Lists the user's code that a command runs, through shell scripts too, and all that it imports."""
-    shell = " ".join(command)  # grows by each shell script and each script's first line
-    python = [(word, Path.cwd()) for word in command if "import" in word]  # as in `python -c`
-    unread = [Path(word).resolve() for word in command if _is_readable(Path(word))]
-    unread += _scripts_in(shell, Path.cwd())
-    files: list[Path] = []
-    while unread:
-        if (script := unread.pop()) in files:
-            continue
-        shebang = _shebang(script)
-        if script.suffix == ".py" or "python" in shebang:
-            files.append(script)
-            python.append((read_source(script), script.parent))
-            shell += f"\n{shebang.removeprefix('#!')}"
-        elif script.suffix == ".sh" or re.search(r"sh\b", shebang):
-            files.append(script)
-            source = re.sub(r"(?m)^\s*#.*", "", read_source(script))
-            unread += _scripts_in(source, script.parent)
-            shell += f"\n{source}"
-    path = _python_path(shell.split())
-    for source, folder in python:
-        files += imported_files(source, folder, path)
-    for module in _MODULE.findall(shell):
-        files += module_files(f"{module}.__main__", path)
-    return list(dict.fromkeys(files))
-
-
-def _scripts_in(line: str, folder: Path) -> list[Path]:
-    """Lists the scripts that a shell's text names. `$HERE/ocr.py` is taken to lie in `folder`."""
-    places = ["", f"{folder}/", *(f"{entered}/" for entered in _CD.findall(line))]
-    found = ([_existing(place + name) for place in places] for name in _SCRIPT.findall(line))
-    paths = (next(filter(None, choices), None) for choices in found)
-    return [path for path in paths if path and _is_readable(path)]
 
 
 def _python_path(words: list[str]) -> list[str]:
@@ -257,23 +179,8 @@ def _located(command: list[str]) -> list[str]:
     return located
 
 
-def _existing(name: str) -> Path | None:
-    return next((Path(path).resolve() for path in (name, workspace.root() / name) if exists(path)), None)
-
-
 def _resolved(names: list[str]) -> list[Path]:
     return [twin for name in names for twin in with_original(Path(name).expanduser())]
-
-
-def _is_readable(path: Path) -> bool:
-    return isfile(path) and os.access(path, os.R_OK)
-
-
-def _shebang(program: Path) -> str:
-    """Returns a script's first line. It is empty for any other file."""
-    with program.open("rb") as file:
-        line = file.readline(256)
-    return line.decode(errors="replace") if line.startswith(b"#!") else ""
 
 
 def _ask(words: list[str]) -> subprocess.CompletedProcess[bytes]:

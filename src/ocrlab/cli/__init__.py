@@ -47,7 +47,7 @@ def ocrlab() -> None:
 
 def main() -> None:
     # A quarter of a short stage went on collecting garbage: during the imports, and again at exit.
-    gc.set_threshold(10_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     # Else numpy's and SciPy's idle threads spin for a while, at half the cost of the import itself.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from ocrlab import stages
+from ocrlab import stages, workspace
 from ocrlab.errors import UserError
 
 
@@ -131,7 +131,7 @@ def retry_command(flags: tuple[str, ...], everything: bool, models: tuple[str, .
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
-    default="data/review.csv",  # the queue holds people's names, and git ignores `data`
+    default=workspace.REVIEW_QUEUE,
     show_default=True,
 )
 @click.option("--force", is_flag=True, help="Replace an existing queue.")

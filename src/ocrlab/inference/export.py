@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ocrlab import workspace
+from ocrlab._util.cache import stamp_files
 from ocrlab._util.files import Row, read_jsonl, replacing, write_jsonl
-from ocrlab._util.hashing import hash_bytes
 from ocrlab.errors import UserError
 from ocrlab.inference.store import RETRIED, Store
 from ocrlab.records import Answer, Manifest, StoreKeys
@@ -73,7 +73,7 @@ def _is_export(path: Path) -> bool:
 def import_exports(store: Store) -> None:
     """Makes the answers in the workspace's exports stand, whether `dvc pull` or a checkout brought them."""
     for path in exports():
-        if store.imported.get(_place(path)) != _stamp(path):
+        if store.imported.get(_place(path)) != stamp_files([path]):
             export = read_export(path)
             with store.transaction():
                 _import(store, export)
@@ -124,14 +124,8 @@ def _note_imported(store: Store, path: Path, manifest: Manifest) -> None:
     entry = store_keys(manifest).entry
     earlier = [identity for identity in store.finished.get(entry) or [] if identity != manifest.identity]
     store.finished.set(entry, [*earlier, manifest.identity])
-    store.imported.set(_place(path), _stamp(path))
+    store.imported.set(_place(path), stamp_files([path]))
 
 
 def _place(path: Path) -> str:
     return f"{workspace.identity()}/{path.as_posix()}"
-
-
-def _stamp(path: Path) -> str:
-    """Identifies the file without reading all of it. Its manifest sums up the answers' latencies."""
-    with path.open("rb") as file:
-        return hash_bytes(file.readline() + f"{path.stat().st_size} {path.stat().st_mtime_ns}".encode())

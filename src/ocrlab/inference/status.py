@@ -110,7 +110,8 @@ def statuses(jobs: list[Job], store: Store, waiting: Collection[str]) -> list[St
         if record.state == "running" and not _is_locked(store, request):
             progress[request] = replace(record, state="killed")
     found = [
-        _status(job, store, progress.get(job.request.signature), job.signature in waiting) for job in jobs
+        _status(job, store, progress.get(job.request.signature), bool(waiting) and job.signature in waiting)
+        for job in jobs
     ]
     listed = {(job.request.signature, job.benchmark) for job in jobs}
     copied = {request: it for request, it in progress.items() if it.copy_of == workspace.identity()}
@@ -125,15 +126,16 @@ def statuses(jobs: list[Job], store: Store, waiting: Collection[str]) -> list[St
 
 
 def _status(job: Job, store: Store, recorded: Progress | None, needs_approval: bool) -> Status:
-    total, pending = len(set(job.keys)), len(job.pending(store))
+    total, (answered, failed) = len(set(job.keys)), store.count(job.keys)
+    pending = total - answered
     state = "waiting" if pending else "done"
     if needs_approval:
         state = "needs approval"
     elif pending and recorded and recorded.benchmark == job.benchmark and recorded.state != "done":
         state = recorded.state
     pace = recorded.seconds_each if recorded else None
-    progress = Progress(job.benchmark, job.model_name, state, total - pending, total, pace)
-    return Status(progress, len(store.failed(job.keys)))
+    progress = Progress(job.benchmark, job.model_name, state, answered, total, pace)
+    return Status(progress, failed)
 
 
 def _is_locked(store: Store, name: str) -> bool:

@@ -144,6 +144,12 @@ class Store:
         query = f"SELECT key FROM ({_STANDING}) WHERE json_extract(standing, '$.error') IS NOT NULL"
         return [key for (key,) in self._select(query, keys)]
 
+    def count(self, keys: Collection[str]) -> tuple[int, int]:
+        """Counts the keys that have an answer, and those whose answer is a failure."""
+        query = f"SELECT count(*), count(json_extract(standing, '$.error')) FROM ({_STANDING})"
+        answered, failed = self._select(query, keys).fetchone()
+        return answered, failed
+
     def find(self, keys: Collection[str]) -> dict[str, Answer]:
         """Returns the answers that there are for these keys, without their attempts."""
         return {key: Answer.from_json(json.loads(answer)) for key, answer in self._select(_STANDING, keys)}

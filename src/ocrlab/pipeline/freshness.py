@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab._util.cache import stamp_files
+from ocrlab._util.cache import cached_for_file, stamp_files
 from ocrlab._util.files import read_json, read_jsonl
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data.fetch import stamp
@@ -64,7 +64,7 @@ class Freshness:
         changed += _changed_data(self.params, self._lock, manifest)
         if self._stamp(manifest.benchmark) not in (None, self._source_of(manifest)):
             changed.append("the data")
-        if _is_reopened(manifest):
+        if manifest.store and self._retry_rounds.get(manifest.store.request, 0) > manifest.store.retry_round:
             changed.append("the answers (`ocrlab retry`)")
         elif self._has_other_answers(manifest):
             changed.append("the answers")
@@ -79,11 +79,22 @@ class Freshness:
     def _has_other_answers(self, manifest: Manifest) -> bool:
         """Says whether dvc.lock records another export than the one here, as after a `git checkout`."""
         export = workspace.raw_file(manifest.benchmark, manifest.model)
-        return export in self._outputs and export.exists() and md5_of(export) != self._outputs[export]
+        return (
+            export in self._outputs
+            and export.exists()
+            and cached_for_file(export, md5_of) != self._outputs[export]
+        )
 
     @cached_property
     def _outputs(self) -> dict[Path, str]:
         return recorded_outputs()
+
+    @cached_property
+    def _retry_rounds(self) -> dict[str, int]:
+        if not workspace.store_path().exists():
+            return {}
+        with open_store() as store:
+            return store.retry_rounds.all()
 
     def _changed_scoring(self, manifest: Manifest, now: Conditions) -> list[str]:
         entry, then = self.params.benchmarks[manifest.benchmark], manifest.conditions
@@ -195,10 +206,3 @@ def _stamp(entry: Benchmark) -> str | None:
     """Stamps a source on this disk. It returns None for one that is elsewhere or absent, as in a clone."""
     content = stamp(entry.source, entry.label_format) if entry.source.path else None
     return LockedSource(LockedSource.entry_of(entry.source), content).stamp if content else None
-
-
-def _is_reopened(manifest: Manifest) -> bool:
-    if not manifest.store or not workspace.store_path().exists():
-        return False
-    with open_store() as store:
-        return store.retry_round(manifest.store.request) > manifest.store.retry_round

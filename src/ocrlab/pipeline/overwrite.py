@@ -148,7 +148,7 @@ def is_same(one: Path, other: Path) -> bool:
 
 def lies_in(path: Path, place: Path) -> bool:
     """Says whether a path is this file or lies in this folder, as it is spelt or through links."""
-    spellings = {Path(os.path.normpath(path.absolute())), Path(os.path.realpath(path))}
     if not place.is_dir() and place.suffix:
         return is_same(path, place)
-    return any(is_same(it, place) for spelling in spellings for it in (spelling, *spelling.parents))
+    spellings = {Path(os.path.normpath(path.absolute())), Path(os.path.realpath(path))}
+    return any(is_same(it, place) for it in {it for path in spellings for it in (path, *path.parents)})

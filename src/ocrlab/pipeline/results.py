@@ -8,11 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from ruamel.yaml import YAML
-
 from ocrlab import workspace
 from ocrlab._util.files import read_table
-from ocrlab._util.validation import read_yaml
+from ocrlab._util.validation import parse_yaml, read_yaml
 from ocrlab.errors import UserError, unknown
 from ocrlab.evaluator.records import OfficialFigures
 from ocrlab.params import Params, chosen, load_params, parse_params
@@ -154,7 +152,7 @@ class Revision:
             return read_yaml(workspace.PARAMS)
         if not (text := self._show(workspace.PARAMS)):
             raise UserError(f"{self.name} has no {workspace.PARAMS}.")
-        return YAML(typ="safe").load(text)
+        return parse_yaml(text, f"{self.name}'s {workspace.PARAMS}")
 
     @cached_property
     def _open(self) -> Opener:

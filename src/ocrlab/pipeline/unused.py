@@ -4,11 +4,9 @@ import os
 import re
 from contextlib import suppress
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from ocrlab import workspace
-from ocrlab._util.validation import read_yaml
+from ocrlab._util.validation import parse_yaml, read_yaml
+from ocrlab.errors import UserError
 from ocrlab.params import Params
 from ocrlab.pipeline.git import git
 
@@ -37,8 +35,8 @@ def _on_command_line() -> set[str]:
 
 def _edited(baseline: str) -> set[str]:
     """Compares with the experiment's commit, since a queued one runs under another command."""
-    with suppress(YAMLError):
-        then = YAML(typ="safe").load(git("show", f"{baseline}:./{workspace.PARAMS}", may_fail=True))
+    with suppress(UserError):
+        then = parse_yaml(git("show", f"{baseline}:./{workspace.PARAMS}", may_fail=True), baseline)
         if isinstance(then, dict):
             now = read_yaml(workspace.PARAMS)
             return {name for name in _SECTIONS if then.get(name) != now.get(name)}

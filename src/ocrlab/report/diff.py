@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from heapq import nsmallest
 
 from rapidfuzz.distance import Levenshtein
@@ -42,18 +43,20 @@ def diff(label: str, prediction: str) -> list[int]:
     return counts
 
 
-def excerpt(label: str, prediction: str) -> Iterator[tuple[str, str]]:
-    """Yields the first changes and their context, as pieces that are `kept`, `missing` or `added`."""
-    shown = 0
+@lru_cache(maxsize=1024)  # a model's answer is an example in many of its pairs
+def excerpt(label: str, prediction: str) -> tuple[tuple[str, str], ...]:
+    """Returns the first changes and their context, as pieces that are `kept`, `missing` or `added`."""
+    pieces, shown = [], 0
     for kind, text in _pieces(strict_form(label), strict_form(prediction)):
         if shown > _LONGEST_EXCERPT:
-            yield "kept", "…"
-            return
+            pieces.append(("kept", "…"))
+            break
         most = 2 * _CONTEXT if kind == "kept" else _LONGEST_PIECE
         brief = text if len(text) <= most + 1 else f"{text[: most // 2]}…{text[-most // 2 :]}"
         shown += len(brief)
         if brief:
-            yield kind, brief
+            pieces.append((kind, brief))
+    return tuple(pieces)
 
 
 def _pieces(label: str, prediction: str) -> Iterator[tuple[str, str]]:

@@ -39,7 +39,7 @@ UNREADABLE = re.compile(
 )
 _DIGIT_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)")
 # Only forms that differ in width are mapped: NFKC at large would also turn ① into 1.
-_NARROW = {code: unicodedata.normalize("NFKC", chr(code)) for code in (0x3000, *range(0xFF01, 0xFFEF))}
+_OTHER_WIDTH = re.compile("[\u3000\uff01-\uffee]")
 
 _FIRST_HAN = "\u3400"
 
@@ -102,7 +102,7 @@ def count_kinds(kinds: Iterable[str | None]) -> dict[str, int]:
 
 def narrow(text: str) -> str:
     """Replace full-width and half-width forms with the ordinary characters."""
-    return normal_form("NFC", text.translate(_NARROW))
+    return normal_form("NFC", _OTHER_WIDTH.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text))
 
 
 def _letters(text: str) -> str:

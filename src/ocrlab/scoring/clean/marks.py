@@ -4,9 +4,9 @@ import re
 
 from ocrlab.scoring.clean.markdown import outside_code, without_cut_tag
 
-_OPENER = r"<think>|<thought>|◁think▷|<\|channel>thought"
-_CLOSER = r"</think>|</thought>|◁/think▷|<channel\|>"
-REASONING_MARK = re.compile(f"({_OPENER})|{_CLOSER}")
+_OPENERS = ("<think>", "<thought>", "◁think▷", "<|channel>thought")
+_CLOSERS = ("</think>", "</thought>", "◁/think▷", "<channel|>")
+REASONING_MARK = re.compile("|".join(map(re.escape, _OPENERS + _CLOSERS)))
 _END_TOKEN = re.compile(
     r"(?<![ `])(?:<\|(?:end_of_text|endoftext|im_end|eot_id)\|>|<end_of_(?:utterance|turn)>"
     r"|<｜end▁of▁sentence｜>)\s*+\Z"
@@ -35,7 +35,7 @@ def reasoning(text: str) -> str:
     blank_until = _skip_blank(text, 0)
     inside = mentioned = False
     for mark in REASONING_MARK.finditer(text):
-        if mark[1]:
+        if mark[0] in _OPENERS:
             if mark.start() == blank_until:
                 inside = True
             elif not inside:
@@ -51,7 +51,7 @@ def reasoning(text: str) -> str:
 def after_reasoning(text: str) -> str:
     """Returns the part of an answer that may be searched for a name. In doubt, a mark is a mark."""
     marks = list(REASONING_MARK.finditer(text))
-    start = next((mark.end() for mark in reversed(marks) if not mark[1]), 0)
+    start = next((mark.end() for mark in reversed(marks) if mark[0] in _CLOSERS), 0)
     end = next((mark.start() for mark in marks if mark.start() >= start), len(text))
     return text[start:end].strip()
 

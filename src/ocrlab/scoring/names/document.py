@@ -1,15 +1,17 @@
 """Judges one document's fields, and counts the verdicts."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ocrlab.scoring.clean.marks import after_reasoning
 from ocrlab.scoring.explain import explain, narrow
 from ocrlab.scoring.names.fields import PERSON, Field, Found, Reading, Verdict, clean
 from ocrlab.scoring.names.json_answer import read_json_answer
 from ocrlab.scoring.names.kinds import compare
-from ocrlab.scoring.names.letters import bare, without_markup
+from ocrlab.scoring.names.letters import bare, code_points, without_markup
 from ocrlab.scoring.names.locate import locate
 from ocrlab.scoring.names.values import Captions, find_without_text
 from ocrlab.scoring.scorers import SCORERS
@@ -99,9 +101,15 @@ def _judge(field: Field, found: Found, values: set[str], scorer: str) -> Reading
 def count_characters(label: str, transcription: str, scorer: str) -> dict[str, Any]:
     """Returns the counts behind CER, and behind the CER that ignores order, white space and width."""
     label, transcription = SCORERS[scorer].forms(clean(label), clean(transcription))
-    ours, theirs = (Counter(narrow("".join(text.split()))) for text in (label, transcription))
-    edits = max(ours.total(), theirs.total()) - (ours & theirs).total()
+    ours, theirs = (code_points(narrow("".join(text.split()))) for text in (label, transcription))
+    edits = max(len(ours), len(theirs)) - _count_shared(np.sort(ours), np.sort(theirs))
     return character_errors(label, transcription) | {"unordered_edits": edits}
+
+
+def _count_shared(ours: NDArray[np.uint32], theirs: NDArray[np.uint32]) -> int:
+    """Counts what two sorted texts share: a character's nth use counts if the other text has n of it."""
+    earlier = np.arange(len(ours)) - ours.searchsorted(ours)
+    return int(np.sum(earlier < theirs.searchsorted(ours, "right") - theirs.searchsorted(ours)))
 
 
 def count_verdicts(readings: Sequence[Reading]) -> dict[str, Any]:

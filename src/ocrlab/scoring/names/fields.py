@@ -3,9 +3,11 @@
 import json
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from rapidfuzz.distance import OSA
@@ -144,13 +146,22 @@ def _spans(value: str, kind: str, start: object, text: str, cleaned: str) -> tup
 
 def _written(value: str, text: str) -> Iterator[Span]:
     wanted = "".join(value.split())
-    packed, offsets = _packed(text)
+    packed, starts, offsets = _packed(text)
+
+    def offset(at: int) -> int:
+        word = bisect_right(starts, at) - 1
+        return offsets[word] + at - starts[word]
+
     at = -1
     while (at := packed.find(wanted, at + 1)) >= 0:
-        yield offsets[at], offsets[at + len(wanted) - 1] + 1
+        yield offset(at), offset(at + len(wanted) - 1) + 1
 
 
 @lru_cache(maxsize=1)
-def _packed(text: str) -> tuple[str, list[int]]:
-    """Returns the text without white space, and where each character of that stood."""
-    return "".join(text.split()), [at for at, character in enumerate(text) if not character.isspace()]
+def _packed(text: str) -> tuple[str, list[int], list[int]]:
+    """Returns the text without white space, and where each word starts in that and in the text."""
+    words, offsets, end = text.split(), [], 0
+    for word in words:
+        offsets.append(start := text.index(word, end))
+        end = start + len(word)
+    return "".join(words), [0, *accumulate(map(len, words))], offsets

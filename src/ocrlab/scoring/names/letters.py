@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrlab.scoring.explain import UNREADABLE, narrow, simplified
 from ocrlab.scoring.names.fields import Span
@@ -49,9 +50,13 @@ def _is_mark(character: str) -> bool:
 _FOLDED = np.zeros(sys.maxunicode + 1, "<u4")  # filled as characters are met
 
 
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
 def _folded(text: str) -> str:
     """Folds each character. On a page of Chinese this is far quicker than `str.translate`."""
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    codes = code_points(text)
     for code in set(codes[_FOLDED[codes] == 0].tolist()):
         _FOLDED[code] = ord(_fold(chr(code)))
     return str(_FOLDED[codes].tobytes(), "utf-32-le")
