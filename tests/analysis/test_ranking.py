@@ -6,6 +6,7 @@ from analysis.made import names_result, right_on
 
 from ocrlab.analysis.compare import NamedResult, compare
 from ocrlab.analysis.ranking import standings
+from ocrlab.analysis.tallied import TalliedRun
 
 
 def in_benchmark(name, result):
@@ -15,7 +16,7 @@ def in_benchmark(name, result):
 def separated(results):
     """Checks each pair that the leaderboard separates against `compare A B`, and counts them."""
     count = 0
-    for upper, lower in combinations(standings(results), 2):
+    for upper, lower in combinations(standings(list(map(TalliedRun, results))), 2):
         if lower.result.model not in upper.tied_with:
             pairs = [(in_benchmark(name, lower.result), in_benchmark(name, upper.result)) for name in "xy"]
             assert [found.differences[0].verdict for found in compare(pairs)] == ["better", "better"]

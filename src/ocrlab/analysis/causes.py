@@ -74,12 +74,13 @@ class Losses:
         self.causes = np.array(
             [cause_of(row) if is_lost else "" for row, is_lost in zip(rows, lost, strict=True)]
         )
+        self.places = {cause: np.flatnonzero(self.causes == cause) for cause in CAUSES}
 
     def count(self, cause: str) -> int:
-        return int((self.causes == cause).sum())
+        return len(self.places[cause])
 
     def total(self, cause: str) -> float:
-        return float(self.by_sample[self.causes == cause].sum())
+        return float(self.by_sample[self.places[cause]].sum())
 
     @property
     def main_cause(self) -> str | None:

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import combinations
 from math import isnan
 from typing import NamedTuple
@@ -12,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrlab._util.files import Row
-from ocrlab.analysis.causes import CAUSES, GapPart, Losses, split_gap
-from ocrlab.analysis.cost import Cost, cost_of
-from ocrlab.analysis.ranking import same_predictions, shared_metrics
-from ocrlab.analysis.slices import slice_places
+from ocrlab.analysis.causes import CAUSES, GapPart, split_gap
+from ocrlab.analysis.cost import Cost
+from ocrlab.analysis.ranking import same_predictions
 from ocrlab.analysis.stats.significance import Difference, corrected, difference, sample_moves
-from ocrlab.analysis.stats.tally import Places, Tally, groups_of
+from ocrlab.analysis.tallied import TalliedRun, shared_metrics
 from ocrlab.errors import UserError, unknown
 from ocrlab.params import load_params
 from ocrlab.pipeline.results import WORKSPACE, Revision, find_revision, revision_names
@@ -90,41 +88,19 @@ class Comparison:
         return self.differences[0].verdict if self.differences else None
 
 
-class _Tallied:
-    """Holds one run's tallies and slices, which all its pairs reuse."""
-
-    def __init__(self, result: Result, rows: list[Row], grouped_as: "_Tallied | None" = None) -> None:
-        self.result, self.rows = result, rows
-        self.keys: list[tuple[str, str]] = [(row["image"], row["label"]) for row in rows]
-        self.groups: Places = grouped_as.groups if grouped_as else groups_of(rows)
-        self._losses: dict[str, Losses] = {}
-
-    @cached_property
-    def tallies(self) -> dict[str, Tally]:
-        metrics = shared_metrics([self.result])
-        return {metric.name: Tally(metric, self.rows, self.groups) for metric in metrics}
-
-    @cached_property
-    def slices(self) -> dict[str, dict[str, list[int]]]:
-        return slice_places(self.rows)
-
-    @cached_property
-    def cost(self) -> Cost:
-        return cost_of(self.result)
-
-    def losses(self, metric: str) -> Losses:
-        if metric not in self._losses:
-            self._losses[metric] = Losses(self.tallies[metric], self.rows)
-        return self._losses[metric]
-
-
-def compare(pairs: Sequence[tuple[NamedResult, NamedResult]], metric: str | None = None) -> list[Comparison]:
+def compare(
+    pairs: Sequence[tuple[NamedResult, NamedResult]],
+    metric: str | None = None,
+    counted: Sequence[TalliedRun] = (),
+) -> list[Comparison]:
     """Compares each pair, and judges it on `metric`, or else on the one that ranks the benchmark's runs.
 
-    Holm's correction is across the pairs of one benchmark, as on its leaderboard.
+    Holm's correction is across the pairs of one benchmark, as on its leaderboard. `counted` has the
+    runs that the caller has tallied already.
     """
     results = {id(run.result): run.result for pair in pairs for run in pair}
-    tallied = {key: _Tallied(result, result.rows) for key, result in results.items()}
+    tallied = {id(run.result): run for run in counted}
+    tallied |= {key: TalliedRun(result) for key, result in results.items() if key not in tallied}
     found = []
     for a, b in pairs:
         peers = [result for result in results.values() if result.benchmark == a.result.benchmark]
@@ -147,7 +123,9 @@ def _with_correction(comparisons: list[Comparison]) -> list[Comparison]:
     return [replace(one, differences=[after[id(found)] for found in one.differences]) for one in comparisons]
 
 
-def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lead: str | None) -> Comparison:
+def _compare(
+    name_a: str, name_b: str, whole_a: TalliedRun, whole_b: TalliedRun, lead: str | None
+) -> Comparison:
     a, b = _paired(whole_a, whole_b)
     changes = a.result.manifest.conditions.changes(b.result.manifest.conditions)
     warnings = confounding(changes)
@@ -186,15 +164,15 @@ def _compare(name_a: str, name_b: str, whole_a: _Tallied, whole_b: _Tallied, lea
     )
 
 
-def _paired(a: _Tallied, b: _Tallied) -> tuple[_Tallied, _Tallied]:
+def _paired(a: TalliedRun, b: TalliedRun) -> tuple[TalliedRun, TalliedRun]:
     if a.keys == b.keys and np.array_equal(a.groups, b.groups):
         return a, b
     others = dict(zip(b.keys, b.rows, strict=True))
-    a = _Tallied(a.result, [row for key, row in zip(a.keys, a.rows, strict=True) if key in others])
-    return a, _Tallied(b.result, [others[key] for key in a.keys], grouped_as=a)
+    a = TalliedRun(a.result, [row for key, row in zip(a.keys, a.rows, strict=True) if key in others])
+    return a, TalliedRun(b.result, [others[key] for key in a.keys], grouped_as=a)
 
 
-def _moved_slices(a: _Tallied, b: _Tallied, metric: str) -> list[MovedSlice]:
+def _moved_slices(a: TalliedRun, b: TalliedRun, metric: str) -> list[MovedSlice]:
     """Lists first the slices that carry most of the gap, beyond what their size would."""
     left, right = a.tallies[metric], b.tallies[metric]
     parts, gap = right.from_perfect - left.from_perfect, right.value - left.value
@@ -209,7 +187,7 @@ def _moved_slices(a: _Tallied, b: _Tallied, metric: str) -> list[MovedSlice]:
     return sorted(moved, key=lambda one: sign * (gap * one.samples / len(a.rows) - one.part))[:_SHOWN_SLICES]
 
 
-def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -> list[Example]:
+def _examples(a: TalliedRun, b: TalliedRun, metric: str, slices: list[MovedSlice]) -> list[Example]:
     """Picks the largest gains and losses, from the first slices that have any, and of the main cause."""
     moves = sample_moves(a.tallies[metric], b.tallies[metric])
     holders = np.full(len(moves), len(slices))
@@ -219,7 +197,7 @@ def _examples(a: _Tallied, b: _Tallied, metric: str, slices: list[MovedSlice]) -
     examples = []
     for sign, worse in ((1, a), (-1, b)):
         causes, sizes = worse.losses(metric).causes, np.maximum(sign * moves, 0)
-        main = CAUSES[np.argmax([sizes[causes == cause].sum() for cause in CAUSES])]
+        main = CAUSES[np.argmax([sizes[places].sum() for places in worse.losses(metric).places.values()])]
         order = np.lexsort((-sizes, causes != main, holders))
         for place in order[sizes[order] > 0][:_SHOWN_EXAMPLES]:
             row, cause = a.rows[place], str(causes[place])

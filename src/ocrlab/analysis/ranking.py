@@ -6,7 +6,8 @@ from itertools import combinations
 
 from ocrlab.analysis.stats.intervals import Interval, interval_of
 from ocrlab.analysis.stats.significance import corrected, difference
-from ocrlab.analysis.stats.tally import Tally, groups_of
+from ocrlab.analysis.stats.tally import Tally
+from ocrlab.analysis.tallied import TalliedRun, shared_metrics
 from ocrlab.errors import UserError
 from ocrlab.records import Result
 from ocrlab.scoring.metric import Metric, Rows
@@ -21,31 +22,20 @@ class Standing:
     identical_to: list[str]  # those of them that made the same predictions
 
 
-def shared_metrics(results: Sequence[Result]) -> list[Metric]:
-    """Lists the headline metrics that all of the results have. The first ranks them."""
-    return [
-        metric
-        for metric in results[0].task.headline
-        if all(metric.name in result.headline for result in results)
-    ]
-
-
 def same_predictions(a: Rows, b: Rows) -> bool:
     return all(left["prediction"] == right["prediction"] for left, right in zip(a, b, strict=True))
 
 
-def standings(results: Sequence[Result]) -> list[Standing]:
+def standings(runs: Sequence[TalliedRun]) -> list[Standing]:
     """Ranks one benchmark's results, best first. Ties come from paired tests with Holm's correction."""
+    results = [run.result for run in runs]
     if len({result.manifest.conditions.get("data") for result in results}) > 1:
         raise UserError(f"{results[0].benchmark}: the models were scored on different data. Run `dvc repro`.")
     if not (metrics := shared_metrics(results)):
         return [Standing(result, 1, {}, [], []) for result in results]
-    first, groups = metrics[0], groups_of(results[0].rows)
+    first, by_model = metrics[0], {run.result.model: run.tallies for run in runs}
     ordered = sorted(results, key=lambda result: result.headline[first.name], reverse=first.higher_is_better)
-    tallies = {
-        result.model: {metric.name: Tally(metric, result.rows, groups) for metric in shared_metrics([result])}
-        for result in ordered
-    }
+    tallies = {result.model: by_model[result.model] for result in ordered}
     verdicts = _verdicts(ordered, tallies, first)
     beats = {pair for pair, verdict in verdicts.items() if verdict == "worse"}
     twins = {frozenset(pair) for pair, verdict in verdicts.items() if verdict == "identical"}

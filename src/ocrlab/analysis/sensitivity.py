@@ -6,7 +6,7 @@ from functools import cache
 from itertools import permutations, product
 
 from ocrlab import workspace
-from ocrlab.analysis.ranking import shared_metrics
+from ocrlab.analysis.tallied import shared_metrics
 from ocrlab.data.selection import read_selection
 from ocrlab.errors import UserError, unknown
 from ocrlab.records import Result, Sample

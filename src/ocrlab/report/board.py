@@ -6,10 +6,11 @@ from functools import cached_property
 
 from ocrlab.analysis.causes import Losses
 from ocrlab.analysis.compare import MODEL_CONDITIONS
-from ocrlab.analysis.cost import Cost, cost_of
-from ocrlab.analysis.ranking import Standing, shared_metrics, standings
-from ocrlab.analysis.slices import LABEL_LENGTH, slice_places
-from ocrlab.analysis.stats.tally import Tally, groups_of, samples_behind
+from ocrlab.analysis.cost import Cost
+from ocrlab.analysis.ranking import Standing, standings
+from ocrlab.analysis.slices import LABEL_LENGTH
+from ocrlab.analysis.stats.tally import Tally
+from ocrlab.analysis.tallied import TalliedRun, shared_metrics
 from ocrlab.records import Conditions, Grade, Result
 from ocrlab.report.strings import Strings
 from ocrlab.report.summary import redact_notice
@@ -26,8 +27,12 @@ class Board:
     public: bool = False  # a summary that keeps its prompts, sources and slices
 
     @cached_property
+    def tallied(self) -> dict[str, TalliedRun]:
+        return {result.model: TalliedRun(result) for result in self.runs}
+
+    @cached_property
     def standings(self) -> list[Standing]:
-        return standings(self.runs)
+        return standings(list(self.tallied.values()))
 
     @cached_property
     def results(self) -> list[Result]:
@@ -54,7 +59,7 @@ class Board:
         return any(run.metrics[name] is not None for run in self.runs)
 
     def samples_behind(self, result: Result, metric: Metric) -> int:
-        return samples_behind(metric, result.rows)
+        return self.tallied[result.model].tally(metric).samples
 
     def is_best(self, result: Result, metric: Metric) -> bool:
         """Says whether some model scores worse, and none better."""
@@ -63,18 +68,18 @@ class Board:
         return len(values) > 1 and result.headline.get(metric.name) == best(values)
 
     def tallies(self, metric: Metric) -> dict[str, Tally]:
-        groups = groups_of(self.runs[0].rows)
-        return {result.model: Tally(metric, result.rows, groups) for result in self.results}
+        return {result.model: self.tallied[result.model].tally(metric) for result in self.results}
 
     @cached_property
     def costs(self) -> dict[str, Cost]:
-        return {result.model: cost_of(result) for result in self.results}
+        return {result.model: self.tallied[result.model].cost for result in self.results}
 
     @cached_property
     def losses(self) -> dict[str, Losses]:
         """Holds each model's losses on the metric that ranks. It is empty if none does."""
-        tallies = self.tallies(self.ranked_by) if self.ranked_by else {}
-        return {run.model: Losses(tallies[run.model], run.rows) for run in self.results if tallies}
+        if not (metric := self.ranked_by):
+            return {}
+        return {result.model: self.tallied[result.model].losses(metric.name) for result in self.results}
 
     def main_cause(self, model: str) -> str:
         """Names what costs a model most points, with the number of such samples."""
@@ -85,7 +90,7 @@ class Board:
     @cached_property
     def slices(self) -> dict[str, dict[str, list[int]]]:
         """Maps each attribute and value to its rows' indexes. A summary has only the label's length."""
-        found = slice_places(self.runs[0].rows)
+        found = self.tallied[self.runs[0].model].slices
         slices: dict[str, dict[str, list[int]]] = {}
         for name, values in found.items():
             if name == LABEL_LENGTH or not self.summary_only or (self.public and _is_shared(values)):

@@ -15,6 +15,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import msgspec
 from math_core import LatexError, LatexToMathML
 from PIL import ExifTags, Image
 
@@ -35,7 +36,7 @@ from ocrlab.tasks import View
 MOST_SAMPLES = 10_000
 LONGEST_TEXT = 30_000  # characters; past the longest real page, so only a runaway answer is cut
 _TEXT_SHARE = 0.75  # of the budget, at most
-_CHUNK_CHARACTERS = 400_000
+_CHUNK_BYTES = 600_000
 _CONFUSIONS = 20
 
 
@@ -106,21 +107,21 @@ class _Chunks:
     def __init__(self) -> None:
         self.packed: list[tuple[int, str]] = []  # how many samples, and their deflated JSON
         self.size = 0
-        self._waiting: list[str] = []
-        self._characters = 0
+        self._waiting: list[bytes] = []
+        self._bytes = 0
 
     def add(self, record: Row) -> None:
-        self._waiting.append(json.dumps(record, ensure_ascii=False, separators=(",", ":")))
-        self._characters += len(self._waiting[-1])
-        if self._characters >= _CHUNK_CHARACTERS:
+        self._waiting.append(msgspec.json.encode(record))
+        self._bytes += len(self._waiting[-1])
+        if self._bytes >= _CHUNK_BYTES:
             self.close()
 
     def close(self) -> None:
         if self._waiting:
-            text = f"[{','.join(self._waiting)}]".encode(errors="replace")
+            text = b"[%s]" % b",".join(self._waiting)
             self.packed.append((len(self._waiting), b64encode(zlib.compress(text)).decode()))
             self.size += len(self.packed[-1][1])
-            self._waiting, self._characters = [], 0
+            self._waiting, self._bytes = [], 0
 
 
 def _by_interest(merits: list[list[float]]) -> list[int]:

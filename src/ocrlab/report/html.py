@@ -113,7 +113,8 @@ def _by_mean_place(boards: list[Board]) -> list[str]:
 
 def _pairs(board: Board) -> list[Comparison]:
     runs = [NamedResult(result.model, result) for result in board.results[:_MOST_PAIRED]]
-    pairs = [pair for pair in compare([*combinations(runs, 2)]) if pair.differences]
+    compared = compare([*combinations(runs, 2)], counted=[*board.tallied.values()])
+    pairs = [pair for pair in compared if pair.differences]
     if not board.summary_only:
         return pairs
     return [redact_comparison(pair, board.public) for pair in pairs]

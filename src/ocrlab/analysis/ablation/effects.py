@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from ocrlab.analysis.ablation.plan import Variant
 from ocrlab.analysis.compare import MAY_BE_IGNORED, Comparison, NamedResult, compare, confounding
-from ocrlab.analysis.ranking import shared_metrics
 from ocrlab.analysis.stats.intervals import Interval
 from ocrlab.analysis.stats.significance import contrast, holm
 from ocrlab.analysis.stats.tally import Tally, groups_of
+from ocrlab.analysis.tallied import shared_metrics
 from ocrlab.records import Notice, Result, attributes_of, dump_mapping
 from ocrlab.scoring.metric import Metric
 

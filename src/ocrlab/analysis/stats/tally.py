@@ -106,7 +106,7 @@ class Tally:
         drawn = self.by_group
         if len(drawn) > _MOST_DRAWN:
             drawn = _add_up(drawn, np.random.default_rng(SEED).permutation(len(drawn)) % _MOST_DRAWN)
-        totals = _resampled_totals(drawn.astype(np.float32).tobytes(), len(drawn))
+        totals = _times_drawn(len(drawn)) @ drawn.reshape(len(drawn), -1).astype(np.float32)
         return self._of(totals.astype(float).reshape(RESAMPLES, *drawn.shape[1:]))
 
 
@@ -118,11 +118,6 @@ def samples_behind(metric: Metric, rows: Rows) -> int:
 def _add_up(counts: Floats, numbers: Places) -> Floats:
     columns = [np.bincount(numbers, column) for column in counts.reshape(len(counts), -1).T]
     return np.array(columns, dtype=float).T.reshape(-1, *counts.shape[1:])
-
-
-@lru_cache(maxsize=256)  # a ranking, a comparison and a check each resample the same counts
-def _resampled_totals(counts: bytes, groups: int) -> NDArray[np.float32]:
-    return _times_drawn(groups) @ np.frombuffer(counts, np.float32).reshape(groups, -1)
 
 
 @lru_cache(maxsize=4)
