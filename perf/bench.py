@@ -15,6 +15,7 @@ from support.workspace import Workspace
 
 from ocrlab.params import read_yaml
 
+WHOLE_REPLIES = "PERF_WHOLE_REPLIES"  # if this variable is set, the server ignores `stream`
 _DEMOS = {"text": "demo_words", "names": "demo_names", "pages": "demo_pages"}
 
 
@@ -28,7 +29,7 @@ def bench(folder: Path, sets: dict[str, DataSet], models: int = 1) -> Iterator[W
         server.labels = {
             file.read_bytes(): (data, name) for data in sets.values() for name, file in data.images.items()
         }
-        server.answer = _answer
+        server.answer, server.streams = _answer, not os.environ.get(WHOLE_REPLIES)
         demos = read_yaml(folder / "params.yaml")["benchmarks"]
         changes = {
             f"models.m{number}": {"backend": "ollama", "tag": f"m{number}"} for number in range(models)

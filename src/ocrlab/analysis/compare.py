@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from math import isnan
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
@@ -142,7 +143,7 @@ def _compare(
     shared = sorted((name for name in a.tallies if name in b.tallies), key=lambda name: name != lead)
     same = same_predictions(a.rows, b.rows)
     differences = [found for name in shared if (found := difference(a.tallies[name], b.tallies[name], same))]
-    identical = sum(left["raw"] == right["raw"] for left, right in zip(a.rows, b.rows, strict=True))
+    identical = sum(map(eq, a.answers, b.answers))
     same_scores = not any(found.gained or found.lost for found in differences)
     warnings = warnings + without_effect(changes, identical == len(a.rows), same_scores)
     # Answers that were never in a store may be of any two models.

@@ -51,6 +51,10 @@ class TalliedRun:
         return [(row["image"], row["label"]) for row in self.rows]
 
     @cached_property
+    def answers(self) -> list[str]:
+        return [row["raw"] for row in self.rows]
+
+    @cached_property
     def slices(self) -> dict[str, dict[str, list[int]]]:
         return slice_places(self.rows)
 

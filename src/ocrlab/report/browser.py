@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from io import BytesIO
 from itertools import accumulate, chain
 from math import ceil, sqrt
@@ -28,7 +29,6 @@ from ocrlab.report.board import Board
 from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
 from ocrlab.report.views import is_right, merit
-from ocrlab.scoring.metric import Metric
 from ocrlab.scoring.names.fields import readings_of
 from ocrlab.scoring.scorers import strict_form
 from ocrlab.tasks import View
@@ -58,8 +58,14 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     confused: list[Counter[tuple[str, str]]] = [Counter() for _ in board.results]
     chunks = _Chunks()
     held: list[int] = []
+    columns = [metric.name for metric in metrics]
+
+    @cache  # most answers have the scores of many others
+    def as_points(*values: float | None) -> list[str]:
+        return list(map(points, values, metrics))
+
     for place in _by_interest(merits):
-        record = _record(by_sample[place], metrics, board.t.language)
+        record = _record(by_sample[place], lambda row: as_points(*map(row.get, columns)), board.t.language)
         _count_confusions(view, record, confused)
         if len(held) < MOST_SAMPLES and chunks.size < budget.most_bytes * _TEXT_SHARE:
             held.append(place)
@@ -70,7 +76,7 @@ def build_browser(board: Board, view: View, dataset: Path, layout: str) -> Brows
     tags: dict[str, int] = {}
     data = {
         "models": [result.model for result in board.results],
-        "metrics": [metric.name for metric in metrics],
+        "metrics": columns,
         "display": view.display,
         "formula": FORMULA.pattern,
         "merits": [merits[place] for place in held],
@@ -132,14 +138,14 @@ def _by_interest(merits: list[list[float]]) -> list[int]:
     return list(dict.fromkeys(chain(*mixed, worst)))
 
 
-def _record(rows: tuple[Row, ...], metrics: list[Metric], language: str) -> Row:
+def _record(rows: tuple[Row, ...], scores: Callable[[Row], list[str]], language: str) -> Row:
     label = strict_form(rows[0]["label"])[:LONGEST_TEXT]
     answers = []
     for row in rows:
         prediction = strict_form(row["prediction"][:LONGEST_TEXT])
         answer: dict[str, Any] = {
             "prediction": prediction,
-            "scores": [points(row.get(metric.name), metric) for metric in metrics],
+            "scores": scores(row),
             "diff": diff(label, prediction),
         }
         if row["raw"] != prediction:

@@ -43,7 +43,7 @@ class Tally:
         self.value = float(self._of(self.totals))  # NaN if it was not computed
 
     def value_at(self, places: Sequence[int]) -> float:
-        totals = self.by_sample[places].sum(axis=0)
+        totals = self.by_sample.T.take(places, axis=-1).sum(axis=-1).T  # along rows, which is far quicker
         if isinstance(places, GroupPlaces):
             totals *= [not isinstance(it, GroupTerm) or it.group == places.group for it in self.metric.terms]
         return float(self._of(totals))
@@ -59,7 +59,7 @@ class Tally:
     def by_group(self) -> Floats:
         return _add_up(self.by_sample, self._groups)
 
-    @property
+    @cached_property
     def samples(self) -> int:
         """Counts the samples that the metric rests on. TEDS, for one, needs a page with a table."""
         return int(self.by_sample.any(axis=(1, 2)).sum())

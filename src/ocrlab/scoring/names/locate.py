@@ -15,7 +15,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from ocrlab.scoring.names.captions import restate_both
-from ocrlab.scoring.names.contact import agreement, contact, outwards
+from ocrlab.scoring.names.contact import Contact, agreement, contact, outwards
 from ocrlab.scoring.names.fields import AMOUNT, PERSON, Field, Found, Span, Verdict
 from ocrlab.scoring.names.kinds import NOTATIONS, compare
 from ocrlab.scoring.names.letters import COLONS, Letters, bare, hits, letters_of, sort_of, whole_occurrences
@@ -81,6 +81,7 @@ class Search:
         self.label, self.fields, self.answer = label, fields, answer
         self.values = {letters_of(field.value) for field in fields}
         self.claimed: set[int] = set()  # the answer's letters that are a field's intact value
+        self._contacts: dict[tuple[Span, Span, str], Contact] = {}
 
     def run(self) -> list[Found]:
         owned = [self._places(field) for field in self.fields]
@@ -141,11 +142,13 @@ class Search:
             place.occurrence = given.get(place.span) or contested.get(place.span)
             if place.span in contested:
                 place.doubt("contested")
-            if (
-                place.occurrence
-                and contact(self.answer, place.occurrence, field.kind, self.label, place.span) == "near"
-            ):
+            if place.occurrence and self._contact(place.span, place.occurrence, field.kind) == "near":
                 place.doubt("touching")
+
+    def _contact(self, place: Span, span: Span, kind: str) -> Contact:
+        if (key := (place, span, kind)) not in self._contacts:
+            self._contacts[key] = contact(self.answer, span, kind, self.label, place)
+        return self._contacts[key]
 
     def _options(self, field: Field, spots: list[Span], spans: list[Span]) -> list[tuple[object, Span, Span]]:
         """Lists the pairs of a place and an occurrence that is whole there, the best first."""
@@ -156,7 +159,7 @@ class Search:
         for index, spot in enumerate(spots):
             first = max(min(index, len(spans)) - _NEAREST, 0)
             for rank, span in enumerate(spans[first : index + _NEAREST], first):
-                if (touch := contact(self.answer, span, field.kind, self.label, spot)) != "joined":
+                if (touch := self._contact(spot, span, field.kind)) != "joined":
                     order = (*self.fit(spot, span).rank, touch == "apart", -abs(rank - index))
                     options.append((order, spot, span))
         return sorted(options, reverse=True)
