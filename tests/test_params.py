@@ -44,6 +44,17 @@ def test_params_are_read_as_yaml_1_2(tmp_path):
     assert read_yaml(tmp_path / "a.yaml") == {"a": 1e-5, "b": "no"}
 
 
+def test_yaml_is_cached_only_in_a_workspace_and_only_as_it_is(tmp_path):
+    file, cache = tmp_path / "a.yaml", tmp_path / ".store/cache"
+    file.write_text("a: 1")
+    assert read_yaml(file) == {"a": 1} and not cache.parent.exists()
+    cache.mkdir(parents=True)
+    for text in ("a: 2", "a: 3", "a: 3.0", "a: 2027-01-04", "1: a", "a: .inf", "", "a: 2"):
+        file.write_text(text)
+        assert repr(read_yaml(file)) == repr(read_yaml(file)) == repr(YAML(typ="safe").load(text))
+    assert len(list(cache.glob("yaml/*"))) == 1
+
+
 def test_the_committed_params_are_in_the_form_that_dvc_writes_back(tmp_path):
     YAML().dump(YAML().load(REPO / "params.yaml"), tmp_path / "again.yaml")
     assert (tmp_path / "again.yaml").read_bytes() == (REPO / "params.yaml").read_bytes()

@@ -99,10 +99,10 @@ def test_a_connection_is_used_again_until_the_server_closes_it(start):
     session, image = Session(peer.url, {}), bytes(range(256)) * 4000
     assert [fetch(session), fetch(session, image)] == [(200, b"ok")] * 2
     assert (peer.connections, peer.bodies) == (1, [b"", image])
-    peer.hangs_up = True
-    fetch(session)
+    peer = start(hangs_up=True)
+    fetch(session := Session(peer.url, {}))
     assert peer.has_closed.wait(20)
-    assert (fetch(session), peer.connections, len(peer.heads)) == ((200, b"ok"), 2, 4)
+    assert (fetch(session), peer.connections, len(peer.heads)) == ((200, b"ok"), 2, 2)
 
 
 def test_leaving_a_reply_early_closes_the_connection(start):

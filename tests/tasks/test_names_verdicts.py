@@ -1,7 +1,10 @@
 """Labels with values only, unsure verdicts, overrules, and what `check` makes of them."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
+from random import Random
 
 import pytest
 from support.needs import SHARED, needs_shared
@@ -12,7 +15,8 @@ from ocrlab.errors import UserError
 from ocrlab.records import Sample
 from ocrlab.report.tables import verdict_text
 from ocrlab.scoring.explain import explain
-from ocrlab.scoring.names.fields import readings_of
+from ocrlab.scoring.names.document import count_characters
+from ocrlab.scoring.names.fields import read_fields, readings_of
 from ocrlab.tasks import get_task
 
 TASK = get_task("names")
@@ -108,6 +112,18 @@ def test_an_overrule_holds_for_its_answer_alone():
     Path("overrules.txt").write_text(f"{key} fine")
     with pytest.raises(UserError, match=r"overrules\.txt: line 1"):
         scored(RENAMED)
+
+
+def test_unordered_edits_and_spans_agree_with_a_plain_count():
+    random = Random(0)
+    for _ in range(300):
+        label, answer = ("".join(random.choices("甲乙丙𠮷 \n\u3000", k=random.randrange(30))) for _ in "ab")
+        ours, theirs = (Counter("".join(text.split())) for text in (label, answer))
+        edits = max((ours - theirs).total(), (theirs - ours).total())
+        assert count_characters(label, answer, "strict")["unordered_edits"] == edits
+        if spans := tuple(found.span() for found in re.finditer(r"甲\s*乙", label)):
+            (field,) = read_fields(label, {"fields": [{"name": "a", "kind": "person", "value": "甲 乙"}]})
+            assert field.spans == spans
 
 
 def test_the_unordered_cer_forgives_order_but_no_lost_or_added_text():
