@@ -1,5 +1,6 @@
 """The connection under every model server: reuse, TLS, proxies, and replies that end oddly."""
 
+import gzip
 import socket
 import ssl
 from base64 import b64encode
@@ -12,7 +13,7 @@ import pytest
 import trustme
 
 from ocrlab._util import http
-from ocrlab._util.http import AddressError, BrokenError, Session, TooLargeError, UnreachableError
+from ocrlab._util.http import BrokenError, Session, TooLargeError, UnreachableError, UnusableError
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -122,6 +123,12 @@ def test_leaving_a_reply_early_closes_the_connection(start):
         b"HTTP/1.1 103 Early Hints\r\nContent-Length: 0\r\n\r\nHTTP/1.1 200 OK\r\n\r\nok",
         CHUNKED + b"1;note=x\r\no\r\n1\r\nk\r\n0\r\nTrailer: x\r\n\r\n",
         CHUNKED[:-2] + b"Content-Length: 9\r\n\r\n2\r\nok\r\n0\r\n\r\n",
+        CHUNKED + b"2  \r\nok\r\n0\r\n\r\n0\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nX: a\x01\r\nFolded: a\r\n b\r\n\r\nok",
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(b"ok", mtime=0),
+        OK + OK,
+        OK + b"HTTP/1.1 408 Timeout\r\n\r\n",
+        OK + b"\0",
     ],
 )
 def test_each_framing_gives_the_body(start, reply):
@@ -141,9 +148,33 @@ def test_a_refusal_that_comes_before_the_whole_image_is_read(start):
     assert fetch(Session(peer.url, {}), bytes(2**25)) == (413, b"no")
 
 
-def test_endless_headers_are_too_large(start):
-    with pytest.raises(TooLargeError):
-        fetch(Session(start(b"HTTP/1.1 200 OK\r\n" + b"X: y\r\n" * 2**18).url, {}))
+def test_endless_headers_and_a_body_that_inflates_are_too_large(start):
+    for rest in (b"X: y\r\n" * 2**18, b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(bytes(2**23))):
+        with pytest.raises(TooLargeError):
+            fetch(Session(start(b"HTTP/1.1 200 OK\r\n" + rest, hangs_up=True).url, {}))
+
+
+def test_what_came_before_a_bad_chunk_is_given(start):
+    with (
+        pytest.raises(BrokenError),
+        Session(start(CHUNKED + b"2\r\nok\r\nzz").url, {}).stream("/", None, 20) as it,
+    ):
+        seen = []
+        seen.extend(it.chunks(1000))
+    assert seen == [b"ok"]
+
+
+def test_a_proxy_that_forwards_gets_a_new_connection_for_each_request(start, monkeypatch):
+    proxy = start()
+    monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("://", "://:secret@"))
+    session = Session("http://box.invalid", {})
+    assert [fetch(session), fetch(session), proxy.connections] == [(200, b"ok"), (200, b"ok"), 2]
+    assert f"Proxy-Authorization: Basic {b64encode(b':secret').decode()}" in proxy.heads[0]
+
+
+def test_a_header_cannot_hold_a_line_break(start):
+    with pytest.raises(UnusableError, match="Authorization"):
+        fetch(Session(start().url, {"Authorization": "a\r\nHost: b"}))
 
 
 def test_tls_needs_a_trusted_certificate_for_that_host(start, tls):
@@ -173,6 +204,6 @@ def test_a_proxy_that_refuses_or_is_of_another_kind_is_named(start, monkeypatch)
     with pytest.raises(UnreachableError, match="the proxy answered HTTP 407"):
         fetch(Session("https://box.invalid", {}))
     monkeypatch.setenv("HTTPS_PROXY", "socks5://me:secret@127.0.0.1:1")
-    with pytest.raises(AddressError, match="proxy") as caught:
+    with pytest.raises(UnusableError, match="proxy") as caught:
         fetch(Session("https://box.invalid", {}))
     assert "secret" not in str(caught.value)

@@ -1,14 +1,18 @@
 """Replies without end, replies that are no answer, and replies that quote the key."""
 
+import gc
 import json
+import weakref
 from urllib.parse import quote
 
 import pytest
 from support.jobs import OLLAMA, make_job, openai
-from support.server import Endless, Response, Said
+from support.server import HANG_UP, Endless, Response, Said
 
 from ocrlab.backends.base import Failure, Outage
 from ocrlab.backends.http import Api
+from ocrlab.inference.job import Query
+from ocrlab.inference.worker import load
 
 OK = b"HTTP/1.1 200 OK\r\n"
 KEY = "sk-very/secret+1"
@@ -38,6 +42,32 @@ def test_a_trickle_ends_at_the_deadline_and_the_next_request_works(server, reply
             api.query("/api/version", dict, timeout=0.2)
         server.intercept = lambda path, body: None
         assert api.query("/api/version", dict)
+
+
+def test_a_query_is_sent_once_more_if_the_server_has_closed_the_connection(server):
+    replies = [None, HANG_UP, None, HANG_UP, HANG_UP]
+    server.intercept = lambda path, body: replies.pop(0)
+    with Api(server.url) as api:
+        assert api.query("/api/version", dict) == api.query("/api/version", dict)
+        with pytest.raises(Outage, match="the connection broke"):
+            api.query("/api/version", dict)
+    assert not replies
+
+
+def test_a_failed_request_lets_go_of_its_image(server):
+    class Image(bytearray):
+        pass
+
+    server.answer = lambda label, body: Response(413, b"too large")
+    with load(make_job(server, 1)) as (worker, _):
+        gc.disable()
+        try:
+            held = weakref.ref(image := Image(b"words 0"))
+            assert worker.ask("key", Query(image)).answer.error
+            del image
+            assert held() is None
+        finally:
+            gc.enable()
 
 
 def test_a_flood_ends_at_the_size_limit(server):

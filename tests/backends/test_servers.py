@@ -77,6 +77,11 @@ def test_retry_after_in_all_its_forms():
     assert retry_after({"retry-after": "soon"}) is None
 
 
+def test_an_emoji_that_was_pasted_as_json_escapes_is_sent_whole(server):
+    sent = first_request(server, entry=OLLAMA, question={"json_schema": {"title": "\ud83d\ude00"}})
+    assert sent["format"] == {"title": "😀"}
+
+
 def test_a_json_schema_reaches_both_apis(server):
     question = {"json_schema": (schema := {"type": "object"})}
     assert first_request(server, entry=OLLAMA, question=question)["format"] == schema

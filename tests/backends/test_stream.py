@@ -75,7 +75,7 @@ def test_a_reply_does_not_depend_on_how_its_events_come_together(api):
         draft = OpenAIDraft() if api == "v1" else OllamaDraft()
         for it in events(iter(chunks), draft.add_tokens):
             if it.get("error"):
-                return draft.texts, it
+                return draft.whole(), it
             draft.add(it)
         return draft.reply(draft.whole(), None)
 
@@ -87,7 +87,7 @@ def test_a_reply_does_not_depend_on_how_its_events_come_together(api):
         sent = [event(text) for text in random.choices(texts, k=random.randrange(30))]
         if random.random() < 0.5:
             sent.insert(random.randint(0, len(sent)), random.choice(odd))
-        lines = [form.format(json.dumps(it)) for it in [*sent, event("", "stop")]]
+        lines = [form.format(json.dumps(it)) for it in [*sent, random.choice([event("", "stop"), GUARD])]]
         lines += random.choice([[], ["\n"], [": ping\n\n"], ["data: [DONE]\n\n"]])
         whole = "".join(lines).encode()
         cuts = [0, *sorted(random.sample(range(len(whole)), random.randrange(4))), len(whole)]

@@ -1,11 +1,10 @@
 """A scripted study of 80 crops, and a quick way to record a run as DVC would."""
 
+import hashlib
 import json
 from pathlib import Path
 
 from support.workspace import WORDS
-
-from ocrlab.pipeline.outputs import md5_of
 
 FAULTS = {"refuser": ("gave_up", 14), "looper": ("looped", 20), "wrapper": ("wrapped", 30)}
 
@@ -54,7 +53,7 @@ def commit_scores(workspace):
     """Puts the scores in DVC's cache and commits. It returns the commit."""
 
     def cache(file, suffix=""):
-        md5 = md5_of(file) + suffix
+        md5 = hashlib.md5(file.read_bytes()).hexdigest() + suffix
         (folder := Path(".dvc/cache/files/md5", md5[:2])).mkdir(parents=True, exist_ok=True)
         (folder / md5[2:]).write_bytes(file.read_bytes())
         return md5

@@ -1,5 +1,6 @@
 """A small workspace for pipeline tests."""
 
+import hashlib
 import json
 import re
 from importlib import import_module
@@ -11,7 +12,6 @@ from ruamel.yaml import YAML
 from support.commands import run
 
 from ocrlab.params import read_yaml
-from ocrlab.pipeline.outputs import md5_of
 from ocrlab.pipeline.scaffold import make_workspace
 
 WORDS = ["牛肉麵", "藥局", "中山北路", "停車場", "168巷", "臺灣大道"]
@@ -35,7 +35,7 @@ def _record_exports(root):
     lock = YAML().load(root / "dvc.lock")
     for name, stage in lock["stages"].items():
         if name.startswith("infer@") and (export := root / stage["outs"][0]["path"]).exists():
-            stage["outs"][0]["md5"] = md5_of(export)
+            stage["outs"][0]["md5"] = hashlib.md5(export.read_bytes()).hexdigest()
     YAML().dump(lock, root / "dvc.lock")
 
 

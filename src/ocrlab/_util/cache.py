@@ -1,8 +1,10 @@
 """Caches values in a folder, with a JSON file for each key, so that a stopped run can resume."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,7 +26,7 @@ class CacheEntry:
         """Return the value, or None if it is missing or damaged and so must be computed again."""
         try:
             return json.loads(self.file.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (OSError, ValueError):
             return None
 
     def write(self, value: object) -> Any:
@@ -35,12 +37,18 @@ class CacheEntry:
             partial.write_text(text, encoding="ascii")
         return json.loads(text)
 
+    def try_to_write(self, value: object) -> None:
+        """Store a value that is quick to compute again, unless the workspace is read-only."""
+        with suppress(OSError):
+            self.write(value)
+
 
 def cached(folder: Path, key: object, compute: Callable[[], Out]) -> Out:
     """Return the value that the folder holds for the key, and compute and store it if there is none."""
     entry = CacheEntry(folder, key)
-    value = entry.read()
-    return cast("Out", entry.write(compute()) if value is None else value)
+    if (value := entry.read()) is None:
+        entry.try_to_write(value := json.loads(json.dumps(compute())))
+    return cast("Out", value)
 
 
 def cached_map(
@@ -73,12 +81,24 @@ def stamp_files(files: Sequence[Path | str]) -> str:
     def hash_contents() -> str:
         return hash_json([state and hash_file(Path(file)) for file, state in zip(files, states, strict=True)])
 
-    return cached(workspace.cache_dir("stamps"), states, hash_contents)
+    return cached(_stamps_folder(), states, hash_contents)
 
 
-def cached_for_file(file: Path, compute: Callable[[Path], str]) -> str:
-    """Return what `compute` gives for a file. It runs again only if the size, a time or the inode changes."""
-    return cached(workspace.cache_dir("stamps"), [compute.__name__, _file_state(file)], lambda: compute(file))
+def digest_of(file: Path, algorithm: str) -> str:
+    """Return a file's hash. It is read again only if its size, a time or its inode has changed."""
+    entry, state = CacheEntry(_stamps_folder(), [algorithm, str(file)]), hash_json(_file_state(file))
+    if (known := entry.read()) and known[0] == state:
+        return str(known[1])
+    with file.open("rb") as opened:
+        digest = hashlib.file_digest(
+            opened, lambda: hashlib.new(algorithm, usedforsecurity=False)
+        ).hexdigest()
+    entry.try_to_write([state, digest])
+    return digest
+
+
+def _stamps_folder() -> Path:
+    return workspace.root() / workspace.CACHE / "stamps"
 
 
 def _file_state(file: Path | str) -> tuple[str, int, int, int, int] | None:

@@ -1,12 +1,13 @@
 """Sends HTTP with a deadline and a size limit. Loopback skips proxies, which would get the user's images.
 
 A streamed reply has a chunk for each token, and httpx takes them apart in Python, one at a time. So this
-takes its connections from httpx's core, and leaves the parsing to httptools, at a twentieth of the cost.
+takes its connections from httpx's core, and leaves the parsing to httptools, which is in C.
 """
 
 from __future__ import annotations
 
 import time
+import zlib
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,8 +34,8 @@ _SHORT_BYTES, _READ_INTERVAL = 2048, 0.001
 _PORTS = {"http": 80, "https": 443}
 
 
-class AddressError(Exception):
-    """The server's or the proxy's address can't be used."""
+class UnusableError(Exception):
+    """The server's address, the proxy's or a header can't be used."""
 
 
 class UnreachableError(Exception):
@@ -64,8 +65,8 @@ class _Address:
             default_port = _PORTS[parts.scheme]
             host, port = (parts.hostname or "").encode("idna").decode(), parts.port or default_port
         except (ValueError, KeyError) as error:
-            raise AddressError(f"{what} is not an http or https address") from error
-        login = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
+            raise UnusableError(f"{what} is not an http or https address") from error
+        login = unquote(f"{parts.username}:{parts.password or ''}") if "@" in parts.netloc else None
         return cls(parts.scheme == "https", host, port, quote(parts.path, safe="/%:@!$&'()*+,;="), login)
 
     def authority(self, with_default_port: bool = False) -> str:
@@ -85,10 +86,18 @@ class Response:
         self._pieces: list[bytes] = []
         self.on_body = self._pieces.append  # the parser calls each `on_…`
         self._parser = HttpResponseParser(self)
-        self._parser.set_dangerous_leniencies(lenient_chunked_length=True, lenient_optional_cr_before_lf=True)
-        self._size, self._limit = 0, _MAX_HEADER_BYTES
+        # Its strictness guards a proxy against smuggled requests, and would only make us refuse real servers.
+        self._parser.set_dangerous_leniencies(
+            lenient_headers=True,
+            lenient_chunked_length=True,
+            lenient_optional_cr_before_lf=True,
+            lenient_spaces_after_chunk_size=True,
+        )
+        self._fault: Exception | None = None
+        self._bytes_read, self._max_bytes = 0, _MAX_HEADER_BYTES
         # TLS gives one record at a time, so fewer reads would hold its stream back.
-        self._next_read = None if stream.get_extra_info("ssl_object") else time.monotonic()
+        self._interval = 0 if stream.get_extra_info("ssl_object") else _READ_INTERVAL
+        self._next_read = time.monotonic()
         while not self.status:
             self._read()
 
@@ -97,13 +106,14 @@ class Response:
         return 200 <= self.status < 300
 
     def chunks(self, max_bytes: int) -> Iterator[bytes]:
-        self._limit = max_bytes
-        while self._pieces or not self.is_complete:
-            if self._pieces:
-                yield b"".join(self._pieces)
-                self._pieces.clear()
-            else:
-                self._read()
+        """Yields the body. The limit is on all that is sent, and on what a compressed body inflates to."""
+        self._max_bytes = max_bytes
+        is_compressed = self.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
+        return _inflated(self._body(), max_bytes) if is_compressed else self._body()
+
+    def on_message_begin(self) -> None:
+        if self.is_complete:
+            raise BrokenError("a second reply follows")
 
     def on_header(self, name: bytes, value: bytes) -> None:
         self.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
@@ -117,17 +127,30 @@ class Response:
     def on_message_complete(self) -> None:
         self.is_complete = bool(self.status)
 
+    def _body(self) -> Iterator[bytes]:
+        while self._pieces or not self.is_complete:
+            if self._pieces:
+                yield b"".join(self._pieces)
+                self._pieces.clear()
+            else:
+                self._read()
+
     def _read(self) -> None:
-        if self._next_read and (early := self._next_read - time.monotonic()) > 0:
+        if self._fault:
+            raise BrokenError(str(self._fault))
+        if (early := self._next_read - time.monotonic()) > 0:
             time.sleep(early)
         data = self._stream.read(_BLOCK_BYTES, _time_left(self._deadline))
-        self._size += len(data)
-        if self._size > self._limit:
+        self._bytes_read += len(data)
+        if self._bytes_read > self._max_bytes:
             raise TooLargeError
-        if self._next_read and self._size > _SHORT_BYTES and len(data) < _BLOCK_BYTES:
-            self._next_read += _READ_INTERVAL
+        if self._bytes_read > _SHORT_BYTES and len(data) < _BLOCK_BYTES:
+            self._next_read += self._interval
         if data:
-            self._parser.feed_data(data)
+            try:
+                self._parser.feed_data(data)
+            except (HttpParserError, HttpParserUpgrade) as error:  # what came before it still counts
+                self._fault, self.keeps_alive = error, False
         elif self.status and self.headers.keys().isdisjoint({"content-length", "transfer-encoding"}):
             self.is_complete = True
         else:
@@ -140,6 +163,7 @@ class _Connection:
     def __init__(self, server: _Address, proxy: _Address | None) -> None:
         self._server, self._proxy = server, proxy
         self._stream: NetworkStream | None = None
+        self._is_forwarded = bool(proxy) and not server.is_tls  # TLS goes through a tunnel instead
         self._idle_since = 0.0
 
     def send(self, method: str, path: str, headers: dict[str, str], body: bytes, deadline: float) -> Response:
@@ -148,12 +172,13 @@ class _Connection:
             self.close()
             self._stream = self._open(deadline)
         host, target = self._server.authority(), self._server.path + path
-        if self._proxy and not self._server.is_tls:
+        if self._proxy and self._is_forwarded:
             target, headers = f"http://{host}{target}", headers | _proxy_login(self._proxy)
         return _exchange(self._stream, f"{method} {target}", {"Host": host} | headers, body, deadline)
 
     def release(self, response: Response | None) -> None:
-        if response and response.is_complete and response.keeps_alive:
+        # A proxy that forwards may close after each reply without saying so, as tinyproxy does.
+        if response and response.is_complete and response.keeps_alive and not self._is_forwarded:
             self._idle_since = time.monotonic()
         else:
             self.close()
@@ -208,7 +233,7 @@ class Session:
             raise UnreachableError(str(error)) from error
         except httpcore.TimeoutException as error:
             raise TimeoutError from error
-        except (httpcore.NetworkError, HttpParserError, HttpParserUpgrade) as error:
+        except (httpcore.NetworkError, zlib.error) as error:
             raise BrokenError(str(error)) from error
         finally:
             connection.release(response)
@@ -216,6 +241,9 @@ class Session:
     def _connection(self) -> _Connection:
         connection: _Connection | None = getattr(self._thread, "connection", None)
         if connection is None:
+            for name, value in self._headers.items():
+                if not value.isprintable():
+                    raise UnusableError(f"the header {name} holds a control character")
             server = _Address.parse(self._url, self._url)
             connection = self._thread.connection = _Connection(server, _proxy_for(server))
             self._connections.append(connection)
@@ -242,6 +270,15 @@ def _exchange(
         for place in range(0, len(request), _BLOCK_BYTES):
             stream.write(request[place : place + _BLOCK_BYTES], _time_left(deadline))
     return Response(stream, deadline)
+
+
+def _inflated(chunks: Iterator[bytes], room: int) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # which takes gzip's header and zlib's
+    for chunk in chunks:
+        data = inflater.decompress(chunk, room + 1)
+        if (room := room - len(data)) < 0:
+            raise TooLargeError
+        yield data
 
 
 def _time_left(deadline: float) -> float:

@@ -61,9 +61,10 @@ def read_yaml(path: Path) -> Any:
     if (known := entry.read()) and known[0] == stamp:
         return known[1]
     document = parse_yaml(text, path)
-    with suppress(TypeError, ValueError, OSError):  # JSON has no dates, and a workspace may be read-only
-        if (workspace.root() / workspace.CACHE).is_dir() and json.loads(json.dumps(document)) == document:
-            entry.write([stamp, document])
+    if entry.file.parents[1].is_dir() and b"&" not in text:  # JSON would spell out each use of an anchor
+        with suppress(TypeError):  # and it has no dates
+            if json.loads(json.dumps(document)) == document:
+                entry.try_to_write([stamp, document])
     return document
 
 

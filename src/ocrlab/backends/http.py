@@ -11,7 +11,14 @@ from urllib.parse import urlsplit
 import msgspec
 from pydantic import Field, field_validator, model_validator
 
-from ocrlab._util.http import AddressError, BrokenError, Session, TooLargeError, UnreachableError, is_loopback
+from ocrlab._util.http import (
+    BrokenError,
+    Session,
+    TooLargeError,
+    UnreachableError,
+    UnusableError,
+    is_loopback,
+)
 from ocrlab.backends.base import (
     MAX_REPLY_BYTES,
     Busy,
@@ -58,6 +65,10 @@ class BadReply(Failure):
     """The server's reply is an error, or can't be read."""
 
 
+class ConnectionBroke(Failure):
+    """The connection ended before the reply did."""
+
+
 class Api:
     """Talks to one server. No text leaves it with the API key in it."""
 
@@ -84,8 +95,10 @@ class Api:
     ) -> T:
         """Sends a request with no image, so every error is the server's."""
         try:
-            with self._stream(path, body, timeout, MAX_REPLY_BYTES) as chunks:
-                text = b"".join(chunks).decode(errors="replace")
+            try:
+                text = self._whole_reply(path, body, timeout)
+            except ConnectionBroke:  # a server may close a kept connection just as it is used
+                text = self._whole_reply(path, body, timeout)
             try:
                 return parse(parse_json(self._key.hide_in_reply(text) if self._key else text))
             except _UNREADABLE:
@@ -123,13 +136,17 @@ class Api:
                 error.doc if isinstance(error, json.JSONDecodeError) else str(event)
             ) from None
 
+    def _whole_reply(self, path: str, body: object, timeout: float) -> str:
+        with self._stream(path, body, timeout, MAX_REPLY_BYTES) as chunks:
+            return b"".join(chunks).decode(errors="replace")
+
     def _garbled(self, text: str) -> Failure:
         return BadReply(f"a garbled reply: {self._shown(text)!r}", worth_retrying=True)
 
     @contextmanager
     def _stream(self, path: str, body: object, timeout: float, max_bytes: int) -> Iterator[Iterator[bytes]]:
         """Gives a successful reply's chunks as they come. Anything else is a `Failure` or an `Outage`."""
-        content = None if body is None else msgspec.json.encode(body)  # it writes bytes as base64
+        content = None if body is None else _encoded(body)
         try:
             with self._session.stream(path, content, timeout) as response:
                 if response.is_success:
@@ -142,10 +159,12 @@ class Api:
             raise timed_out(timeout) from error
         except TooLargeError as error:
             raise over_size_limit() from error
-        except AddressError as error:
+        except UnusableError as error:
             raise Outage(str(error)) from error
         except BrokenError as error:
-            raise Failure(f"the connection broke: {self._shown(str(error))}", worth_retrying=True) from None
+            raise ConnectionBroke(
+                f"the connection broke: {self._shown(str(error))}", worth_retrying=True
+            ) from None
         raise self._fault(response.status, text, retry_after(response.headers), path)
 
     def _shown(self, error: str) -> str:
@@ -182,6 +201,14 @@ class Api:
         if status == 408 or status >= 500:
             return BadReply(said, worth_retrying=not _LASTING_500.search(text))
         return (NotFound if status in (404, 405) else Refused)(f"{self.url}{path} answered {said}")
+
+
+def _encoded(body: object) -> bytes:
+    """Returns a request as JSON, with its images in base64."""
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:  # YAML reads an emoji that JSON has escaped as two halves
+        return json.dumps(msgspec.to_builtins(body)).encode()
 
 
 class ApiKey:

@@ -115,7 +115,7 @@ class _ChatToken(msgspec.Struct, gc=False):
 
 
 class _Token(msgspec.Struct, gc=False):
-    """Describes a line with a piece of the answer, and with no thinking, ending or error."""
+    """Describes a line with a piece of the answer, and with none of the other fields that `add` reads."""
 
     done: Literal[False]
     response: str | None = None
@@ -129,8 +129,6 @@ _read_tokens = msgspec.json.Decoder(_Token).decode_lines
 
 class OllamaDraft(Draft):
     """Reads lines of JSON, of which the last has the ending and the counts."""
-
-    ending_lines = 1
 
     def tokens(self, lines: bytes) -> dict[str, list[str]]:
         tokens = _read_tokens(lines)

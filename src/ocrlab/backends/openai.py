@@ -268,7 +268,7 @@ class _Choice(msgspec.Struct, gc=False):
 
 
 class _Token(msgspec.Struct, gc=False):
-    """Describes a chunk with a piece of the answer, and with no reasoning, ending, counts or error."""
+    """Describes a chunk with a piece of the answer, and with none of the other fields that `add` reads."""
 
     choices: tuple[_Choice]
     usage: None = None

@@ -88,7 +88,7 @@ class Text:
 class Draft(ABC):
     """Adds up one reply's events to the body that the server would have sent whole."""
 
-    ending_lines: ClassVar[int]  # so many lines at the end of a stream hold more than a token
+    ending_lines: ClassVar[int] = 1  # so many lines at the end of a stream hold more than a token
 
     def __init__(self, silent_guard: bool = False, cut_loops: bool = False) -> None:
         self.silent_guard = silent_guard  # the server's repeat guard ends a reply without a word
@@ -101,27 +101,28 @@ class Draft(ABC):
     def add(self, event: Event) -> None: ...
 
     @abstractmethod
-    def tokens(self, lines: bytes) -> dict[str, list[str]]:
-        """Returns the pieces of the answer by their field. A line that holds more is a `DecodeError`."""
-
-    @abstractmethod
     def whole(self) -> Event: ...
 
     @abstractmethod
     def reply(self, body: Event, stopped_by: str | None) -> Reply:
         """Reads the whole body. `stopped_by` is the flag of what stopped it, should it have no ending."""
 
+    def tokens(self, lines: bytes) -> dict[str, list[str]]:
+        """Returns the pieces of the answer by their field. A line with more for `add` is a `DecodeError`."""
+        return {}
+
     def add_tokens(self, lines: bytes) -> bytes:
         """Adds the plain tokens that these lines start with, far quicker than `add`, and returns the rest."""
         tokens, *last = lines.rsplit(b"\n", self.ending_lines)
-        if len(last) < self.ending_lines or self._cut_loops:  # a loop is cut at the token that shows it
+        # The body takes its fields from the first tokens, and a loop is cut at the token that shows it.
+        if len(last) < self.ending_lines or not self.body or self._cut_loops:
             return lines
         try:
             found = self.tokens(tokens)
         except (msgspec.DecodeError, UnicodeError):
             return lines
         self.gather({name: "".join(pieces) for name, pieces in found.items() if pieces}, tuple(found))
-        return b"\n".join(last)
+        return b"\n".join(last) if found else lines
 
     def gather(self, message: Event, names: tuple[str, ...]) -> None:
         """Appends these fields of an event to those of the earlier ones."""

@@ -21,6 +21,7 @@ _MODULES = {
     "ablate": ["ablate"],
     "results": ["leaderboard", "report", "export"],
 }
+_MAY_ASK_MODELS = {"smoke", "infer", "guard", "ablate"}  # commands and stages
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
 
 
@@ -46,9 +47,9 @@ def ocrlab() -> None:
 
 
 def main() -> None:
-    # A quarter of a short stage went on collecting garbage: during the imports, and again at exit.
-    gc.set_threshold(250_000)
-    atexit.register(gc.freeze)
+    # Imports and tables make much that stays. Only where a model is asked may garbage hold large things.
+    gc.set_threshold(10_000 if _MAY_ASK_MODELS.intersection(sys.argv[1:3]) else 250_000)
+    atexit.register(gc.freeze)  # collecting garbage at exit is a good part of a short command
     # Else numpy's and SciPy's idle threads spin for a while, at half the cost of the import itself.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ocrlab import workspace
-from ocrlab._util.cache import stamp_files
+from ocrlab._util.cache import digest_of
 from ocrlab._util.files import Row, read_jsonl, replacing, write_jsonl
 from ocrlab.errors import UserError
 from ocrlab.inference.store import RETRIED, Store
@@ -73,7 +73,7 @@ def _is_export(path: Path) -> bool:
 def import_exports(store: Store) -> None:
     """Makes the answers in the workspace's exports stand, whether `dvc pull` or a checkout brought them."""
     for path in exports():
-        if store.imported.get(_place(path)) != stamp_files([path]):
+        if store.imported.get(_place(path)) != digest_of(path, "sha256"):
             export = read_export(path)
             with store.transaction():
                 _import(store, export)
@@ -124,7 +124,7 @@ def _note_imported(store: Store, path: Path, manifest: Manifest) -> None:
     entry = store_keys(manifest).entry
     earlier = [identity for identity in store.finished.get(entry) or [] if identity != manifest.identity]
     store.finished.set(entry, [*earlier, manifest.identity])
-    store.imported.set(_place(path), stamp_files([path]))
+    store.imported.set(_place(path), digest_of(path, "sha256"))
 
 
 def _place(path: Path) -> str:

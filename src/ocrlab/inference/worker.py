@@ -8,6 +8,7 @@ from functools import cache
 from io import BytesIO
 from queue import SimpleQueue
 from threading import Condition, Event, Lock, Thread
+from traceback import clear_frames
 from typing import Protocol
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
@@ -121,7 +122,8 @@ class Worker:
         try:
             try:
                 answer = self._with_retries(self._reader(query.prompt), query.image, attempts)
-            except Failure:
+            except Failure as failure:
+                clear_frames(failure.__traceback__)  # they hold the image, in a cycle with the error
                 self.check()  # a failure is the sample's own only if the model still reads an easy image
                 answer = attempts.pop()
         except Outage as error:

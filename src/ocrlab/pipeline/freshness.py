@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ocrlab import workspace
-from ocrlab._util.cache import cached_for_file, stamp_files
+from ocrlab._util.cache import digest_of, stamp_files
 from ocrlab._util.files import read_json, read_jsonl
 from ocrlab._util.hashing import hash_file, hash_json
 from ocrlab.data.fetch import stamp
@@ -13,7 +13,7 @@ from ocrlab.errors import UserError
 from ocrlab.inference.job import entry_hash, plan_request
 from ocrlab.inference.store import open_store
 from ocrlab.params import Benchmark, Params
-from ocrlab.pipeline.outputs import md5_of, recorded_outputs
+from ocrlab.pipeline.outputs import recorded_outputs
 from ocrlab.pipeline.probes import LockedSource, ProbeLock
 from ocrlab.records import Conditions, Identity, Manifest
 from ocrlab.scoring.postprocess import profile_conditions
@@ -80,9 +80,7 @@ class Freshness:
         """Says whether dvc.lock records another export than the one here, as after a `git checkout`."""
         export = workspace.raw_file(manifest.benchmark, manifest.model)
         return (
-            export in self._outputs
-            and export.exists()
-            and cached_for_file(export, md5_of) != self._outputs[export]
+            export in self._outputs and export.exists() and digest_of(export, "md5") != self._outputs[export]
         )
 
     @cached_property

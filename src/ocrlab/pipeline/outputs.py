@@ -1,6 +1,5 @@
 """Keeps the user's files safe from the stages, whose outputs DVC deletes before it runs them."""
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ocrlab import workspace
+from ocrlab._util.cache import digest_of
 from ocrlab._util.files import is_litter, read_json, read_table
 from ocrlab.errors import refuse
 from ocrlab.inference.export import exports
@@ -42,7 +42,7 @@ def remove_delisted(params: Params, probes: Collection[Path]) -> None:
             found += [file for file in folder.glob("*") if _is_table_of_run(file)]
     if delisted := list(_delisted_files(params)):
         recorded = recorded_outputs()
-        found += [file for file in delisted if file in recorded and recorded[file] == md5_of(file)]
+        found += [file for file in delisted if file in recorded and recorded[file] == digest_of(file, "md5")]
     inputs = [path for _, path in named_inputs(params) if not path.is_dir()]
     for file in found:
         if not any(is_same(file, path) for path in inputs):
@@ -126,8 +126,3 @@ def _delisted_files(params: Params) -> Iterator[Path]:
 def recorded_outputs() -> dict[Path, str]:
     """Returns the MD5 of each output that a stage has written."""
     return outputs_in(workspace.DVC_LOCK.read_bytes()) if workspace.DVC_LOCK.exists() else {}
-
-
-def md5_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
