@@ -11,10 +11,12 @@ from ocrlab.inference.worker import Worker
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test sees the developer's store or git settings, or reaches a default address."""
+    """No test sees the developer's store, git settings or hub time-outs, or reaches a default address."""
     for name in list(os.environ):
         if name.startswith(("OCRLAB_", "DVC_", "GIT_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OLLAMA_HOST", "no server was started for this test")
