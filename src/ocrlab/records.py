@@ -6,11 +6,12 @@ A field's name is its name in the stored files, so renaming one changes their fo
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from ocrlab import notices
 from ocrlab._util.files import Row
-from ocrlab._util.hashing import hash_bytes, hash_json
+from ocrlab._util.hashing import canonical_json, hash_bytes, hash_json
 from ocrlab.errors import UserError
 from ocrlab.scoring.metric import Metric, Rows
 
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record")
 
-_JSON_COLUMNS = ("attributes", "by_group", "failed_tests", "tests", "fields")
+_JSON_COLUMNS = ("by_group", "failed_tests", "tests", "fields")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+# Most samples share their attributes with many others.
+_parse_attributes = lru_cache(maxsize=4096)(json.loads)
+_dump_pairs = lru_cache(maxsize=4096)(lambda *pairs: _encode(dict(pairs)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,7 +35,7 @@ class PackedAnnotation(Mapping[str, Any]):
 
     @classmethod
     def of(cls, annotation: Mapping[str, Any]) -> Self:
-        return cls(_canonical(annotation))
+        return cls(canonical_json(annotation))
 
     def unpack(self) -> dict[str, Any]:
         return dict(json.loads(self.source))
@@ -75,19 +78,19 @@ class Sample:
         annotation = self.annotation
         if isinstance(annotation, PackedAnnotation):
             annotation = annotation.unpack()
-        return hash_bytes(_canonical(annotation).encode() if annotation else b"{}")
+        return hash_bytes(canonical_json(annotation).encode() if annotation else b"{}")
 
     def to_row(self) -> Row:
         return {
             "image": self.id,
             "text": self.text,
-            "attributes": dump_mapping(self.attributes),
+            "attributes": dump_attributes(self.attributes),
             "annotation": dump_mapping(self.annotation),
         }
 
     @classmethod
     def from_row(cls, row: Mapping[str, str], pages: tuple[str, ...] = ()) -> Self:
-        attributes = {} if row["attributes"] == "{}" else json.loads(row["attributes"])
+        attributes = dict(_parse_attributes(row["attributes"]))
         annotation = {} if row["annotation"] == "{}" else PackedAnnotation(row["annotation"])
         return cls(row["image"], row["text"], attributes, annotation, pages)
 
@@ -98,17 +101,19 @@ def page_names(samples: Iterable[Sample]) -> list[str]:
 
 
 def dump_mapping(mapping: Mapping[str, Any]) -> str:
-    """Returns attributes or an annotation as the JSON that a table's cell holds."""
+    """Returns an annotation as the JSON that a table's cell holds."""
     if isinstance(mapping, PackedAnnotation):
         return mapping.source
     return _encode(mapping) if mapping else "{}"
 
 
+def dump_attributes(attributes: Mapping[str, str]) -> str:
+    return _dump_pairs(*attributes.items())
+
+
 def attributes_of(rows: Rows) -> list[dict[str, str]]:
     """Returns each row's attributes, which a table stores as JSON."""
-    cells = [row.get("attributes") or "{}" for row in rows]
-    parsed = {cell: json.loads(cell) for cell in set(cells)}
-    return [parsed[cell] for cell in cells]
+    return [_parse_attributes(row.get("attributes") or "{}") for row in rows]
 
 
 @dataclass(slots=True)
@@ -436,7 +441,10 @@ class Result:
     def decoded_rows(self) -> Iterator[Row]:
         """Yields the rows, with lists and dicts in place of the JSON that a table stores."""
         for row in self.rows:
-            yield row | {name: json.loads(row[name]) for name in _JSON_COLUMNS if row.get(name)}
+            decoded = {name: json.loads(row[name]) for name in _JSON_COLUMNS if row.get(name)}
+            if attributes := row.get("attributes"):
+                decoded["attributes"] = dict(_parse_attributes(attributes))
+            yield row | decoded
 
     @property
     def headline(self) -> dict[str, float]:

@@ -79,7 +79,7 @@ def stamp_files(files: Sequence[Path | str]) -> str:
     states = [_file_state(file) for file in files]
 
     def hash_contents() -> str:
-        return hash_json([state and hash_file(Path(file)) for file, state in zip(files, states, strict=True)])
+        return hash_json([state and hash_file(file) for file, state in zip(files, states, strict=True)])
 
     return cached(_stamps_folder(), states, hash_contents)
 

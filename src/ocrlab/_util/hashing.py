@@ -4,15 +4,21 @@ import hashlib
 import json
 from pathlib import Path
 
+canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def hash_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def hash_file(path: Path | str) -> str:
+    # `hashlib.file_digest` clears a large buffer for each file, which costs more than reading a crop.
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(2**16):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def hash_json(value: object) -> str:
-    return hash_bytes(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+    return hash_bytes(canonical_json(value).encode())

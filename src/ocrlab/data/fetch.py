@@ -239,9 +239,9 @@ def _check_pin(labels: Path, key: str, wanted: object, found: object) -> None:
 
 
 def read_file(file: str) -> bytes:
-    if os.path.getsize(file) > MAX_FILE_BYTES:  # noqa: PTH202
-        raise UserError(f"{file} is larger than the limit for a file, {MAX_FILE_BYTES // 2**20} MiB")
     with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+        if os.fstat(opened.fileno()).st_size > MAX_FILE_BYTES:
+            raise UserError(f"{file} is larger than the limit for a file, {MAX_FILE_BYTES // 2**20} MiB")
         return opened.readall()
 
 

@@ -93,6 +93,8 @@ def _is_plain(image: Image.Image, data: bytes, min_side: int) -> bool:
         return False
     if image.format == "PNG" and not _PNG_METADATA.search(data):
         return True  # asking a PNG for its EXIF decodes all of it
+    if image.format == "JPEG" and "exif" not in image.info and "xmp" not in image.info:
+        return True
     return image.format in ("PNG", *_JPEG) and image.getexif().get(ExifTags.Base.Orientation) not in _TURNED
 
 

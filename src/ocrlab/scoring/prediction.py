@@ -5,6 +5,7 @@ A flag says what went wrong with an answer, and never changes a score.
 
 import re
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -12,19 +13,23 @@ from typing import Any
 from ocrlab.scoring.clean.marks import REASONING_MARK
 from ocrlab.scoring.postprocess import ECHO, ECHO_PHRASES, Reads, postprocess, storable
 
-_CONTROL_TOKENS = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s]")
-_PATTERNS = {
-    "prompt_echo": ECHO,
-    "refusal": re.compile(
-        r"[無无]法(?:辨[識识認认]|[識识][別别]|[讀读]取|看清|提供|[處处]理)|抱歉|[對对]不起"
-        r"|\bI(?:'m| am) (?:sorry|unable)|\bI (?:cannot|can't)"
-    ),
-    "markup": re.compile(
-        r"```|</?(?!think|thought)[A-Za-z][^<>]{0,200}>|\*\*|^#{1,6} |\A\s*\[?\{\s*\"|\A\s*\[\""
-    ),
-    "thinking": REASONING_MARK,
+_CONTROL_TOKENS = re.compile(
+    r"(?:<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s])++"
+)
+# Where each choice of a pattern starts with a plain character, `re` skips ahead to the next such one.
+_CANNOT = "法(?:辨[識识認认]|[識识][別别]|[讀读]取|看清|提供|[處处]理)"
+_REFUSAL = re.compile(
+    rf"無{_CANNOT}|无{_CANNOT}|抱歉|對不起|对不起|I(?<!\wI)(?:(?:'m| am) (?:sorry|unable)| cannot| can't)"
+)
+_MARKUP = re.compile(r"```|</?(?!think|thought)[A-Za-z][^<>]{0,200}>|\*\*")
+_MARKUP_START = re.compile(r'#{1,6} |\s*\[?\{\s*"|\s*\["')
+_SIGNS: dict[str, Callable[[str], object]] = {
+    "prompt_echo": ECHO.search,
+    "refusal": _REFUSAL.search,
+    "markup": lambda text: _MARKUP_START.match(text) or _MARKUP.search(text),
+    "thinking": REASONING_MARK.search,
 }
-TEXT_FLAGS = ("empty", "control_tokens", *_PATTERNS, "loop")
+TEXT_FLAGS = ("empty", "control_tokens", *_SIGNS, "loop")
 _ECHOED_CHARACTERS = 16
 _SHORTEST_ECHO = 12  # in bytes: four Chinese characters, or two English words
 _LOOP_REPEATS, _LOOP_CHARACTERS = 3, 20
@@ -51,9 +56,9 @@ def flag_answer(answer: str, label: str = "", prompt: str | None = None) -> list
         return ["empty"]
     if answer == label:
         return []
-    if not _CONTROL_TOKENS.sub("", answer):
+    if _CONTROL_TOKENS.fullmatch(answer):
         return ["control_tokens"]
-    flags = [flag for flag, found in _PATTERNS.items() if found.search(answer) and not found.search(label)]
+    flags = [flag for flag, shows in _SIGNS.items() if shows(answer) and not shows(label)]
     if "prompt_echo" not in flags and _echoes(answer, label, (prompt or "")[:_ECHOED_CHARACTERS]):
         flags.append("prompt_echo")
     if loops(answer) and not loops(label):

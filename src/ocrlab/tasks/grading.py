@@ -7,7 +7,7 @@ from typing import Any
 
 from ocrlab._util.files import Row
 from ocrlab._util.own_step import forget_if_edited
-from ocrlab.records import Answer, Notice, Sample, dump_mapping
+from ocrlab.records import Answer, Notice, Sample, dump_attributes
 from ocrlab.scoring import attempts
 from ocrlab.scoring.metric import Rows
 from ocrlab.scoring.postprocess import is_unconverted, own_steps, postprocess
@@ -118,7 +118,7 @@ def score_all(task: Task, samples: Sequence[Sample], predicted: Rows, settings: 
             "label": sample.text,
             **row,
             **score,
-            "attributes": dump_mapping(sample.attributes),
+            "attributes": dump_attributes(sample.attributes),
         }
         for sample, row, score in zip(samples, predicted, scores, strict=True)
     ]

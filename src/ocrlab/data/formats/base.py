@@ -221,7 +221,7 @@ def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
 
 def is_document(page: str) -> bool:
     """Says whether the name is of a kind of file that may have several pages."""
-    return bool(_PAGE.fullmatch(page))
+    return file_of(page).lower().endswith((".pdf", ".tif", ".tiff"))
 
 
 def is_named_pdf(page: str) -> bool:
