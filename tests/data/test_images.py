@@ -116,3 +116,8 @@ def huge_png(side):
 def test_what_no_model_could_read_is_refused_with_its_cause(data, cause):
     with pytest.raises(UserError, match=cause):
         prepare(data, 32)
+
+
+def test_a_jpeg_that_only_its_xmp_turns_is_made_upright():
+    Image.new("RGB", (80, 40)).save(file := BytesIO(), "JPEG", xmp=b'<x tiff:Orientation="6"/>')
+    assert Image.open(BytesIO(prepare(file.getvalue(), 0))).size == (40, 80)
