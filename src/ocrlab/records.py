@@ -85,7 +85,7 @@ class Sample:
             "image": self.id,
             "text": self.text,
             "attributes": dump_attributes(self.attributes),
-            "annotation": dump_mapping(self.annotation),
+            "annotation": _dump_annotation(self.annotation),
         }
 
     @classmethod
@@ -100,14 +100,14 @@ def page_names(samples: Iterable[Sample]) -> list[str]:
     return list(dict.fromkeys(page for sample in samples for page in sample.pages))
 
 
-def dump_mapping(mapping: Mapping[str, Any]) -> str:
-    """Returns an annotation as the JSON that a table's cell holds."""
-    if isinstance(mapping, PackedAnnotation):
-        return mapping.source
-    return _encode(mapping) if mapping else "{}"
+def _dump_annotation(annotation: Mapping[str, Any]) -> str:
+    if isinstance(annotation, PackedAnnotation):
+        return annotation.source
+    return _encode(annotation) if annotation else "{}"
 
 
 def dump_attributes(attributes: Mapping[str, str]) -> str:
+    """Returns attributes as the JSON that a table's cell holds."""
     return _dump_pairs(*attributes.items())
 
 

@@ -1,6 +1,5 @@
 """Caches values in a folder, with a JSON file for each key, so that a stopped run can resume."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -89,10 +88,7 @@ def digest_of(file: Path, algorithm: str) -> str:
     entry, state = CacheEntry(_stamps_folder(), [algorithm, str(file)]), hash_json(_file_state(file))
     if (known := entry.read()) and known[0] == state:
         return str(known[1])
-    with file.open("rb") as opened:
-        digest = hashlib.file_digest(
-            opened, lambda: hashlib.new(algorithm, usedforsecurity=False)
-        ).hexdigest()
+    digest = hash_file(file, algorithm)
     entry.try_to_write([state, digest])
     return digest
 

@@ -117,7 +117,8 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = value[: _LONGEST_CELL + 1].replace("\0", "\ufffd")
-    units = text.encode("utf-16-le", errors="replace") if 2 * len(text) > _LONGEST_CELL else b""
-    if len(units) > 2 * _LONGEST_CELL:
-        text = units[: 2 * _LONGEST_CELL].decode("utf-16-le", errors="ignore") + "…"
+    if 2 * len(text) > _LONGEST_CELL:  # a character is at most two units, so a shorter text fits
+        units = text.encode("utf-16-le", errors="replace")
+        if len(units) > 2 * _LONGEST_CELL:
+            text = units[: 2 * _LONGEST_CELL].decode("utf-16-le", errors="ignore") + "…"
     return f"'{text}" if _FORMULA.match(text) or _RETYPED.fullmatch(text) else text

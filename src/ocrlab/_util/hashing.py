@@ -1,4 +1,4 @@
-"""Computes the SHA-256 of bytes, files and JSON values."""
+"""Hashes bytes, files and JSON values, by default with SHA-256."""
 
 import hashlib
 import json
@@ -11,9 +11,9 @@ def hash_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def hash_file(path: Path | str) -> str:
+def hash_file(path: Path | str, algorithm: str = "sha256") -> str:
     # `hashlib.file_digest` clears a large buffer for each file, which costs more than reading a crop.
-    digest = hashlib.sha256()
+    digest = hashlib.new(algorithm, usedforsecurity=False)
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         while block := file.read(2**16):
             digest.update(block)

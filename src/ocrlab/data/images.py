@@ -94,7 +94,7 @@ def _is_plain(image: Image.Image, data: bytes, min_side: int) -> bool:
     if image.format == "PNG" and not _PNG_METADATA.search(data):
         return True  # asking a PNG for its EXIF decodes all of it
     if image.format == "JPEG" and "exif" not in image.info and "xmp" not in image.info:
-        return True
+        return True  # only these can turn it, and asking for an absent EXIF is slow too
     return image.format in ("PNG", *_JPEG) and image.getexif().get(ExifTags.Base.Orientation) not in _TURNED
 
 

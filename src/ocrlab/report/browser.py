@@ -24,7 +24,7 @@ from ocrlab._util.files import Row
 from ocrlab.analysis.causes import NOT_READINGS, cause_of
 from ocrlab.data.dataset import read_pages, read_samples
 from ocrlab.data.images import open_image, to_bitmap, upright_on_white
-from ocrlab.records import Notice
+from ocrlab.records import Notice, attributes_of
 from ocrlab.report.board import Board
 from ocrlab.report.diff import commonest, confusions, diff
 from ocrlab.report.numbers import points
@@ -164,7 +164,7 @@ def _record(rows: tuple[Row, ...], scores: Callable[[Row], list[str]], language:
         answers.append(answer | {key: row[key] for key in ("steps", "error") if row.get(key)})
     first = rows[0]
     asked = {"question": first["question"], "accepted": first["answers"]} if "question" in first else {}
-    attributes = [*json.loads(first["attributes"]).items()]
+    attributes = [*attributes_of([first])[0].items()]
     return {"image": first["image"], "label": label, "attributes": attributes, "answers": answers, **asked}
 
 

@@ -16,8 +16,8 @@ from ocrlab.scoring.postprocess import ECHO, ECHO_PHRASES, Reads, postprocess, s
 _CONTROL_TOKENS = re.compile(
     r"(?:<[|｜][^<>]{1,40}[|｜]>|</?s>|<(?:pad|unk|bos|eos|end_of_\w+)>|[\x00-\x1f\s])++"
 )
-# Where each choice of a pattern starts with a plain character, `re` skips ahead to the next such one.
 _CANNOT = "法(?:辨[識识認认]|[識识][別别]|[讀读]取|看清|提供|[處处]理)"
+# Where each choice of a pattern starts with a plain character, `re` skips ahead to the next such one.
 _REFUSAL = re.compile(
     rf"無{_CANNOT}|无{_CANNOT}|抱歉|對不起|对不起|I(?<!\wI)(?:(?:'m| am) (?:sorry|unable)| cannot| can't)"
 )

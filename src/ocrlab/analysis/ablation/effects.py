@@ -10,7 +10,7 @@ from ocrlab.analysis.stats.intervals import Interval
 from ocrlab.analysis.stats.significance import contrast, holm
 from ocrlab.analysis.stats.tally import Tally, groups_of
 from ocrlab.analysis.tallied import shared_metrics
-from ocrlab.records import Notice, Result, attributes_of, dump_mapping
+from ocrlab.records import Notice, Result, attributes_of, dump_attributes
 from ocrlab.scoring.metric import Metric
 
 Number = TypeVar("Number", int, float)
@@ -61,7 +61,7 @@ def _pooled(repeats: Sequence[Result]) -> Result:
     """Pools one variant's seeds. A sample's repeats form a group, so that they count as one observation."""
     first = repeats[0]
     rows = [
-        row | {"attributes": dump_mapping(attributes | {"group": str(group)})}
+        row | {"attributes": dump_attributes(attributes | {"group": str(group)})}
         for result in repeats
         for row, attributes, group in zip(
             result.rows, attributes_of(result.rows), groups_of(first.rows), strict=True

@@ -31,7 +31,10 @@ _TEXT_LIKE = re.compile(
     r"|ground[ _]?truth|gt|truth|caption|utf8_string|文字|文本|[內内]容|正解|[轉转][錄录寫写]"
 )
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_PAGE = re.compile(r"(.*\.(?:pdf|tiff?))(?:#page=(\d{1,9}))?", re.IGNORECASE | re.DOTALL)
+_DOCUMENTS = (".pdf", ".tif", ".tiff")
+_PAGE = re.compile(
+    rf"(.*(?:{'|'.join(map(re.escape, _DOCUMENTS))}))(?:#page=(\d{{1,9}}))?", re.IGNORECASE | re.DOTALL
+)
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}(#page=\d+)?\s*$")
 
 
@@ -221,7 +224,7 @@ def pages_by_file(pages: Iterable[str]) -> dict[str, list[str]]:
 
 def is_document(page: str) -> bool:
     """Says whether the name is of a kind of file that may have several pages."""
-    return file_of(page).lower().endswith((".pdf", ".tif", ".tiff"))
+    return file_of(page).lower().endswith(_DOCUMENTS)
 
 
 def is_named_pdf(page: str) -> bool:
